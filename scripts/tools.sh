@@ -1,0 +1,172 @@
+# shellcheck shell=bash
+# Installs what the tests and linters need. Source it from the root of the checkout.
+# Every step returns at once when its work is already done.
+
+export OSTLER_TOOLS=${OSTLER_TOOLS:-/var/tmp/ostler-tools-$UID}
+
+readonly NODE_VERSION=24.11.1
+readonly PNPM_VERSION=10.20.0
+readonly JS_MANIFESTS=(package.json pnpm-lock.yaml pnpm-workspace.yaml)
+# Tests run with an empty environment, so a program under someone's home does not count.
+readonly SYSTEM_PATH=/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin
+# Each entry is a program and the Debian package that has it.
+readonly TEST_PROGRAMS=(
+  bwrap:bubblewrap cc:build-essential chromium:chromium fc-list:fontconfig git:git ip:iproute2
+  mount:mount python3:python3 setpriv:util-linux ssh-agent:openssh-client tmux:tmux
+  unshare:util-linux
+)
+
+fail() {
+  echo "error: $*" >&2
+  exit 1
+}
+
+require_cargo() {
+  command -v cargo >/dev/null || fail "cargo is missing: install Rust with rustup"
+}
+
+require_test_programs() {
+  require_packages missing_for_tests
+}
+
+require_shellcheck() {
+  require_packages missing_programs shellcheck:shellcheck
+}
+
+# Puts node, pnpm, dsh, eslint and tsc first on PATH, and links node_modules into the checkout.
+require_js_tools() {
+  local packages
+  require_packages missing_programs flock:util-linux setpriv:util-linux
+  claim_tools_folder
+  # Named after its contents, so that checkouts with different locks can share the folder.
+  packages=$OSTLER_TOOLS/packages-$(cat "${JS_MANIFESTS[@]}" | sha256sum | cut -c1-12)
+  export PATH=$OSTLER_TOOLS/bin:$packages/node_modules/.bin:$PATH
+  (
+    umask 022
+    flock 9
+    install_node
+    install_pnpm
+    install_js_packages "$packages"
+  ) 9>"$OSTLER_TOOLS/lock"
+  if [[ -d node_modules && ! -L node_modules ]]; then
+    fail "remove $PWD/node_modules: it has to be a link into $OSTLER_TOOLS"
+  fi
+  ln -sfn "$packages/node_modules" node_modules
+}
+
+# Installs the Debian packages that the given command prints.
+require_packages() {
+  local missing as_root=()
+  mapfile -t missing < <("$@" | sort -u)
+  ((${#missing[@]})) || return 0
+  ((UID == 0)) || as_root=(sudo -n)
+  if ! command -v apt-get >/dev/null || ! "${as_root[@]}" true 2>/dev/null; then
+    fail "install these Debian packages, or your system's equivalents: ${missing[*]}"
+  fi
+  echo "Installing ${missing[*]}" >&2
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
+  mapfile -t missing < <("$@" | sort -u)
+  ((${#missing[@]} == 0)) || fail "still unusable after installing: ${missing[*]}"
+}
+
+missing_programs() {
+  local entry
+  for entry; do
+    PATH=$SYSTEM_PATH command -v "${entry%:*}" >/dev/null || echo "${entry#*:}"
+  done
+}
+
+missing_for_tests() {
+  missing_programs "${TEST_PROGRAMS[@]}"
+  [[ -n $(PATH=$SYSTEM_PATH fc-list :lang=zh-cn 2>/dev/null) ]] || echo fonts-noto-cjk
+}
+
+as_test_user() {
+  if ((UID == 0)); then
+    setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
+  else
+    "$@"
+  fi
+}
+
+# The default name is predictable and its parent is shared, and we run programs from it.
+claim_tools_folder() {
+  (umask 022 && mkdir -p "$OSTLER_TOOLS")
+  if [[ -L $OSTLER_TOOLS || ! -O $OSTLER_TOOLS || -n $(find "$OSTLER_TOOLS" -maxdepth 0 -perm /022) ]]; then
+    fail "$OSTLER_TOOLS must be a folder that you own and only you can write; or set OSTLER_TOOLS"
+  fi
+  OSTLER_TOOLS=$(realpath "$OSTLER_TOOLS")
+  [[ $OSTLER_TOOLS != /tmp/* ]] || fail "OSTLER_TOOLS cannot be under /tmp: host tests get a private one"
+  as_test_user test -r "$OSTLER_TOOLS" -a -x "$OSTLER_TOOLS" ||
+    fail "uid 65534 runs the host tests and cannot read $OSTLER_TOOLS; set OSTLER_TOOLS"
+  (umask 022 && mkdir -p "$OSTLER_TOOLS/bin")
+}
+
+# DSH needs Node 22.19. `env` starts it once setpriv's capabilities are gone.
+node_is_usable() {
+  as_test_user env "$1" -e '
+    const [major, minor] = process.versions.node.split(".").map(Number);
+    process.exit(major >= 24 || (major === 22 && minor >= 19) ? 0 : 1);' 2>/dev/null
+}
+
+install_node() {
+  local node prefix=$OSTLER_TOOLS/node
+  node_is_usable "$OSTLER_TOOLS/bin/node" && return
+  rm -rf "$prefix" "$OSTLER_TOOLS/bin/node"
+  node=$(node -p process.execPath 2>/dev/null) || true
+  if ! node_is_usable "$node" || ! command -v npm >/dev/null; then
+    echo "Installing Node ${NODE_VERSION%%.*} in $prefix" >&2
+    if command -v micromamba >/dev/null; then
+      micromamba create --yes --quiet --root-prefix "$OSTLER_TOOLS/mamba" --prefix "$prefix" \
+        --override-channels --channel conda-forge "nodejs=${NODE_VERSION%%.*}"
+    else
+      download_node "$prefix"
+    fi
+    node=$prefix/bin/node
+    ln -sf "$prefix/bin/npm" "$OSTLER_TOOLS/bin/npm"
+  fi
+  node_is_usable "$node" || fail "$node does not run"
+  ln -s "$node" "$OSTLER_TOOLS/bin/node"
+  hash -r
+}
+
+download_node() (
+  local arch tarball release=https://nodejs.org/dist/v$NODE_VERSION
+  case $(uname -sm) in
+    "Linux x86_64") arch=x64 ;;
+    "Linux aarch64") arch=arm64 ;;
+    *) fail "install Node ${NODE_VERSION%%.*}: there is no download for $(uname -sm)" ;;
+  esac
+  require_packages missing_programs curl:curl
+  tarball=node-v$NODE_VERSION-linux-$arch.tar.gz
+  mkdir "$1"
+  cd "$1" || exit
+  curl --fail --silent --show-error --location --remote-name-all \
+    "$release/$tarball" "$release/SHASUMS256.txt"
+  sha256sum --check --ignore-missing SHASUMS256.txt || fail "$tarball does not match its checksum"
+  tar --extract --no-same-owner --strip-components 1 --file "$tarball"
+  rm "$tarball" SHASUMS256.txt
+)
+
+install_pnpm() {
+  local prefix=$OSTLER_TOOLS/pnpm-$PNPM_VERSION
+  [[ -x $OSTLER_TOOLS/bin/pnpm && $(readlink "$OSTLER_TOOLS/bin/pnpm") == "$prefix"/* ]] && return
+  echo "Installing pnpm $PNPM_VERSION in $prefix" >&2
+  npm install --prefix "$prefix" --no-audit --no-fund --loglevel error "pnpm@$PNPM_VERSION"
+  ln -sf "$prefix/node_modules/.bin/pnpm" "$OSTLER_TOOLS/bin/pnpm"
+  hash -r
+}
+
+install_js_packages() {
+  local folder=$1
+  [[ -e $folder/complete ]] && return
+  echo "Installing DSH and the JavaScript tools in $folder" >&2
+  rm -rf "$folder"
+  mkdir "$folder"
+  install -m 644 "${JS_MANIFESTS[@]}" "$folder"
+  pnpm --dir "$folder" install --frozen-lockfile --store-dir "$OSTLER_TOOLS/pnpm-store" \
+    --reporter append-only --loglevel warn
+  touch "$folder/complete"
+}
