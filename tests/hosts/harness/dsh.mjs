@@ -1,0 +1,199 @@
+// Starts and drives the real DeepSeek Harness.
+
+import assert from 'node:assert/strict';
+import path from 'node:path';
+import { processes } from './census.mjs';
+import { waitFor } from './wait.mjs';
+
+/**
+ * @typedef {import('./world.mjs').World} World
+ * @typedef {import('./model.mjs').Step} Step
+ * @typedef {'headless' | 'web'} Profile
+ */
+
+/**
+ * @typedef {object} HostOptions
+ * @property {'read-only' | 'workspace-write' | 'danger-full-access'} [mode] default: the second
+ * @property {'bubblewrap' | 'landlock'} [sandbox] DSH takes bubblewrap wherever it works
+ * @property {string[]} [launcher] goes before `dsh`, as in `['ostler', 'run', '--']`
+ * @property {object[]} [patch] entries of one more configuration layer
+ * @property {(URL | {url: URL, config: object})[]} [plugins] modules to load without installing
+ * @property {NodeJS.ProcessEnv} [env]
+ */
+
+const FIRST_WEB_PORT = 3080;
+let hostCount = 0;
+
+/**
+ * Starts a host that follows the steps and exits.
+ * @param {World} world
+ * @param {Step[]} steps
+ * @param {HostOptions} [options]
+ */
+export function startHeadless(world, steps, options = {}) {
+  return new Host(world, 'headless', [world.model.script(steps)], options);
+}
+
+/**
+ * Runs a headless host to its end, which has to be a success.
+ * @param {World} world
+ * @param {Step[]} steps
+ * @param {HostOptions} [options]
+ */
+export async function runHeadless(world, steps, options = {}) {
+  const exit = await startHeadless(world, steps, options).exited();
+  assert.equal(exit.code, 0, exit.stderr);
+  return exit;
+}
+
+/**
+ * Starts a web host and waits until it serves.
+ * @param {World} world
+ * @param {HostOptions} [options]
+ */
+export async function startWeb(world, options = {}) {
+  const host = new WebHost(world, FIRST_WEB_PORT + hostCount, options);
+  await waitFor('the web host to serve', () => {
+    assert.ok(host.program.running, 'the web host exited');
+    return host.program.stdout.includes(host.url);
+  });
+  return host;
+}
+
+/**
+ * Installs a bundle as a user would. It is packed first, because DSH links to a folder, and the
+ * bundle's imports of its peers fail through a link.
+ * @param {World} world
+ * @param {Profile} profile
+ * @param {string} folder
+ */
+export async function installBundle(world, profile, folder) {
+  const tarball = world.uniquePath('bundle.tgz');
+  await world.run(['pnpm', '--dir', folder, 'pack', '--out', tarball]);
+  await world.run(['dsh', 'plugin', '--profile', profile, 'add', tarball, '--offline']);
+}
+
+class Host {
+  /**
+   * @param {World} world
+   * @param {Profile} profile
+   * @param {string[]} args
+   * @param {HostOptions} options
+   */
+  constructor(world, profile, args, options) {
+    const { mode = 'workspace-write', launcher = [], sandbox, env } = options;
+    hostCount += 1;
+    this.world = world;
+    this.patchFile = writePatch(world, options);
+    /** The process that the test started: the launcher, if there is one. */
+    this.program = world.start(
+      [...launcher, 'dsh', '--profile', profile, '--patch', this.patchFile, ...args],
+      { DSH_PERMISSION_MODE: mode, ...(sandbox === 'landlock' && hideBubblewrap(world)), ...env },
+    );
+  }
+
+  /** The pid of DSH itself, once it has booted. Its patch file tells it from other hosts. */
+  get pid() {
+    const host = processes().find(
+      ({ command }) => /^(\S*\/)?node /.test(command) && command.includes(this.patchFile),
+    );
+    assert.ok(host, 'the host is not running');
+    return host.pid;
+  }
+
+  /**
+   * Signals DSH itself, not its launcher.
+   * @param {NodeJS.Signals} signal
+   */
+  kill(signal) {
+    process.kill(this.pid, signal);
+  }
+
+  /** Waits for the host, or its launcher, to exit. Throws if a step failed. */
+  async exited() {
+    const exit = await this.program.exited();
+    this.world.model.throwIfFailed();
+    return exit;
+  }
+}
+
+class WebHost extends Host {
+  /**
+   * @param {World} world
+   * @param {number} port
+   * @param {HostOptions} options
+   */
+  constructor(world, port, options) {
+    super(world, 'web', ['--no-open', '--port', String(port)], options);
+    this.port = port;
+    this.url = `http://127.0.0.1:${port}`;
+  }
+
+  /**
+   * Calls the API that the page uses, and returns the value or throws.
+   * @param {string} method
+   * @param {object} [payload]
+   */
+  async rpc(method, payload = {}) {
+    const response = await fetch(`${this.url}/api/${method}`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json' },
+      body: JSON.stringify({ type: 'client-request', rpcId: crypto.randomUUID(), method, payload }),
+    });
+    assert.equal(response.status, 200, `${method}: ${response.statusText}`);
+    const { result } = await response.json();
+    assert.ok(result.ok, `${method}: ${JSON.stringify(result)}`);
+    return result.value;
+  }
+
+  /**
+   * @param {object} [options] for `session.create`, such as `agentPreset`
+   * @returns {Promise<string>} the session's id
+   */
+  async openSession(options = {}) {
+    const { sessionId } = await this.rpc('session.create', { cwd: this.world.work, ...options });
+    return sessionId;
+  }
+
+  /**
+   * Makes a session follow the steps, and waits until it is idle. Throws if a step failed.
+   * @param {string} sessionId
+   * @param {Step[]} steps
+   */
+  async prompt(sessionId, steps) {
+    const { model } = this.world;
+    let hasBegun = false;
+    const text = model.script([() => void (hasBegun = true), ...steps]);
+    await this.rpc('session.prompt', { sessionId, mode: 'queue', content: [{ type: 'text', text }] });
+    await waitFor('the turn to begin', () => hasBegun);
+    const isIdle = async () => {
+      const { items } = await this.rpc('session.list');
+      return !items.find((item) => item.sessionId === sessionId).running;
+    };
+    await waitFor('the turn to end', isIdle, { timeoutMs: 120_000 });
+    model.throwIfFailed();
+  }
+}
+
+/**
+ * @param {World} world
+ * @param {HostOptions} options
+ */
+function writePatch(world, { patch = [], plugins = [] }) {
+  const insert = plugins.map((plugin, index) => {
+    const { url, config } = plugin instanceof URL ? { url: plugin } : plugin;
+    return { id: `test-plugin-${index}`, name: url.href, config };
+  });
+  // JSON is YAML too.
+  const entries = JSON.stringify(insert.length > 0 ? [...patch, { insert }] : patch);
+  return world.write(world.uniquePath('patch.yml'), entries);
+}
+
+/**
+ * DSH has no setting for Landlock, but falls back on it when `bwrap` fails.
+ * @param {World} world
+ */
+function hideBubblewrap(world) {
+  const stub = world.write(path.join(world.root, 'stubs/bwrap'), '#!/bin/sh\nexit 1\n', 0o755);
+  return { PATH: `${path.dirname(stub)}:${world.env.PATH}` };
+}

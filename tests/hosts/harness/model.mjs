@@ -1,0 +1,197 @@
+// A chat-completions server on loopback that follows scripts.
+
+import { once } from 'node:events';
+import http from 'node:http';
+import { json } from 'node:stream/consumers';
+
+const SCRIPT_MARK = /\[script (\d+)\]/g;
+
+/**
+ * What the host sent to get one reply.
+ * @typedef {object} Request
+ * @property {string} session
+ * @property {string[]} results the tool results since the last reply
+ * @property {string} result the same, as one text
+ * @property {string[]} notices the user messages since the last reply, such as a job's completion
+ * @property {string[]} tools the names of the tools on offer
+ * @property {any} body the whole request
+ */
+
+/**
+ * One tool call, several at once, or a text that ends the turn.
+ * @typedef {{tool: string, args: object}} Call
+ * @typedef {Call | Call[] | string} Reply
+ */
+
+/**
+ * A reply, or a function that runs while the host waits for one. If the function returns
+ * nothing, the next step answers the same request.
+ * @typedef {Reply | ((request: Request) => Reply | void | Promise<Reply | void>)} Step
+ */
+
+export class Model {
+  /** @type {Request[]} */
+  requests = [];
+  /** @type {Step[][]} */
+  #scripts = [];
+  /** @type {unknown[]} */
+  #failures = [];
+  #callCount = 0;
+  #server = http.createServer((incoming, response) => {
+    this.#answer(incoming, response).catch((error) => response.destroy(error));
+  });
+
+  async listen() {
+    await once(this.#server.listen(0, '127.0.0.1'), 'listening');
+  }
+
+  get port() {
+    return this.#server.address().port;
+  }
+
+  /**
+   * @param {Step[]} steps played once, in order; after them every reply is "done"
+   * @returns {string} the prompt that makes an agent or subagent follow them
+   */
+  script(steps) {
+    return `Follow [script ${this.#scripts.push([...steps]) - 1}].`;
+  }
+
+  /** Throws what a step threw. That happened in a request handler, where the test cannot see it. */
+  throwIfFailed() {
+    if (this.#failures.length > 0) throw this.#failures.splice(0)[0];
+  }
+
+  /** Throws if a step was never reached, since its assertions would pass unseen. */
+  throwIfUnfinished() {
+    const index = this.#scripts.findIndex((steps) => steps.length > 0);
+    if (index < 0) return;
+    throw new Error(`script ${index} has ${this.#scripts[index].length} unplayed step(s)`);
+  }
+
+  close() {
+    this.#server.close();
+    this.#server.closeAllConnections();
+  }
+
+  /**
+   * @param {http.IncomingMessage} incoming
+   * @param {http.ServerResponse} response
+   */
+  async #answer(incoming, response) {
+    const body = await json(incoming);
+    // DSH also asks for a title for each session. That request offers no tools.
+    const reply = body.tools?.length
+      ? await this.#play(describe(incoming.headers['x-deepseek-harness-session-id'], body))
+      : 'Scripted session';
+    response.setHeader('content-type', 'text/event-stream');
+    response.end(this.#encode(reply));
+  }
+
+  /**
+   * @param {Request} request
+   * @returns {Promise<Reply>}
+   */
+  async #play(request) {
+    this.requests.push(request);
+    // The newest mark counts: a later prompt, or a forked subagent, carries the older ones too.
+    const prompts = textsOf(request.body.messages, 'user').join('\n');
+    const steps = this.#scripts[[...prompts.matchAll(SCRIPT_MARK)].at(-1)?.[1]] ?? [];
+    try {
+      while (steps.length > 0) {
+        const step = steps.shift();
+        const reply = typeof step === 'function' ? await step(request) : step;
+        if (isReply(reply)) return reply;
+      }
+    } catch (error) {
+      this.#failures.push(error);
+      steps.length = 0;
+    }
+    return 'done';
+  }
+
+  /** @param {Reply} reply */
+  #encode(reply) {
+    const isText = typeof reply === 'string';
+    const toolCall = ({ tool, args }, index) => ({
+      index,
+      id: `call-${++this.#callCount}`,
+      type: 'function',
+      function: { name: tool, arguments: JSON.stringify(args) },
+    });
+    const message = isText ? { content: reply } : { tool_calls: [reply].flat().map(toolCall) };
+    const chunk = JSON.stringify({
+      choices: [
+        {
+          index: 0,
+          delta: { role: 'assistant', ...message },
+          finish_reason: isText ? 'stop' : 'tool_calls',
+        },
+      ],
+      usage: { prompt_tokens: 1, completion_tokens: 1 },
+    });
+    return `data: ${chunk}\n\ndata: [DONE]\n\n`;
+  }
+}
+
+/**
+ * @param {string} tool
+ * @param {object} [args]
+ * @returns {Call}
+ */
+export function call(tool, args = {}) {
+  return { tool, args };
+}
+
+/**
+ * @param {string} command
+ * @param {object} [args] more arguments, such as `run_in_background`
+ */
+export function bash(command, args = {}) {
+  return call('bash', { description: 'Scripted command', command, ...args });
+}
+
+/**
+ * @param {string} prompt from `Model.script`
+ * @param {object} [args] more arguments; by default the parent waits for the subagent
+ */
+export function subagent(prompt, args = {}) {
+  const defaults = { description: 'Scripted subagent', run_in_background: false };
+  return call('subagent', { ...defaults, prompt, ...args });
+}
+
+/** A step such as `() => waitFor(...)` returns a value that is not meant as a reply. */
+function isReply(value) {
+  return typeof value === 'string' || [value].flat()[0]?.tool !== undefined;
+}
+
+/**
+ * @param {string} session
+ * @param {any} body
+ * @returns {Request}
+ */
+function describe(session, body) {
+  const lastReply = body.messages.findLastIndex(({ role }) => role === 'assistant');
+  const news = body.messages.slice(lastReply + 1);
+  const results = textsOf(news, 'tool');
+  return {
+    session,
+    results,
+    result: results.join('\n'),
+    notices: textsOf(news, 'user'),
+    tools: body.tools.map((tool) => tool.function.name),
+    body,
+  };
+}
+
+/**
+ * @param {{role: string, content: string | {text?: string}[]}[]} messages
+ * @param {string} role
+ */
+function textsOf(messages, role) {
+  return messages
+    .filter((message) => message.role === role)
+    .map(({ content }) =>
+      typeof content === 'string' ? content : content.map((part) => part.text ?? '').join(''),
+    );
+}

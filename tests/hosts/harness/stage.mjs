@@ -1,0 +1,18 @@
+// The folder that isolate.mjs prepared for this test file.
+
+import path from 'node:path';
+
+const stage = process.env.OSTLER_TEST_STAGE;
+
+// The harness kills every process that it can see, so it must never load outside the namespaces.
+if (!stage || process.ppid !== 1) throw new Error('run the host tests with `scripts/test hosts`');
+
+export const worldsFolder = path.join(stage, 'worlds');
+
+/**
+ * Where to write a file, such as a screenshot, that should be kept in target/host-tests/.
+ * @param {string} name
+ */
+export function artifactPath(name) {
+  return path.join(stage, 'artifacts', name);
+}
