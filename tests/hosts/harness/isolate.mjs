@@ -64,6 +64,7 @@ async function runIsolated(stage, testFile) {
       stdio: ['ignore', 'inherit', 'inherit'],
       env: {
         PATH: [`${stage}/bin`, `${OSTLER_TOOLS}/bin`, `${packages}/.bin`, SYSTEM_PATH].join(':'),
+        HOME: stage,
         NODE_TEST_CONTEXT,
         OSTLER_TEST_STAGE: stage,
       },

@@ -25,7 +25,7 @@ const SCRIPT_MARK = /\[script (\d+)\]/g;
 
 /**
  * A reply, or a function that runs while the host waits for one. If the function returns
- * nothing, the next step answers the same request.
+ * neither a call nor a string, the next step answers the same request.
  * @typedef {Reply | ((request: Request) => Reply | void | Promise<Reply | void>)} Step
  */
 

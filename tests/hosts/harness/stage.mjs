@@ -1,11 +1,13 @@
 // The folder that isolate.mjs prepared for this test file.
 
+import fs from 'node:fs';
 import path from 'node:path';
 
 const stage = process.env.OSTLER_TEST_STAGE;
+const isIsolated = stage && fs.readFileSync('/proc/1/cmdline', 'utf8').includes(stage);
 
 // The harness kills every process that it can see, so it must never load outside the namespaces.
-if (!stage || process.ppid !== 1) throw new Error('run the host tests with `scripts/test hosts`');
+if (!isIsolated) throw new Error('run the host tests with `scripts/test hosts`');
 
 export const worldsFolder = path.join(stage, 'worlds');
 
