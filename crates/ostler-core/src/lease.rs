@@ -1,0 +1,277 @@
+//! Leases, in the form that the ledger and the keepers' records store.
+//!
+//! A lease has two writers. The daemon sets its [`Terms`], and the keeper, where there is one,
+//! sets the facts of its [`Command`]. Each takes the other's part as it comes, so neither needs
+//! the other to be alive.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::process::{Exit, Named, ProcessId};
+use crate::session::Link;
+use crate::time::{Awake, Moment};
+
+pub const ID_LENGTH: usize = 12;
+const SHORT_ID_LENGTH: usize = 6;
+pub const MIN_ID_PREFIX: usize = 4;
+
+/// An id from random bytes, in letters and digits that are hard to mistake for each other.
+pub fn id_from(random: [u8; ID_LENGTH]) -> String {
+    const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+    random.iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect()
+}
+
+pub fn short_id(id: &str) -> &str {
+    id.get(..SHORT_ID_LENGTH).unwrap_or(id)
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Lease {
+    pub id: String,
+    pub session: String,
+    pub label: String,
+    pub created: Moment,
+    pub resource: Resource,
+    pub terms: Terms,
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Resource {
+    Command(Box<Command>),
+    Process {
+        root: ProcessId,
+    },
+    Port {
+        root: ProcessId,
+        port: u16,
+    },
+    /// With a keeper, that keeper runs a clean-up command. Without, a person must act.
+    Custom {
+        keeper: Option<ProcessId>,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Command {
+    pub keeper: ProcessId,
+    pub root: ProcessId,
+    /// It was started by `run`, so its first process holds the session.
+    pub holds_session: bool,
+    /// When the first process exited or was promoted. The TTL counts from here.
+    pub background_since: Option<Moment>,
+    pub exit: Option<Exit>,
+    /// Why ostler ended the first process, if it did.
+    pub stopped: Option<Stop>,
+    /// Programs of the spare list that were found in the tree.
+    pub spared: Vec<Spared>,
+}
+
+impl Command {
+    pub fn new(keeper: ProcessId, root: ProcessId) -> Self {
+        Self {
+            keeper,
+            root,
+            holds_session: false,
+            background_since: None,
+            exit: None,
+            stopped: None,
+            spared: Vec::new(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spared {
+    pub id: ProcessId,
+    pub label: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Policy {
+    #[default]
+    Session,
+    Pinned,
+    System,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Terms {
+    /// Grows with each change, so that the newer of two copies is known.
+    pub revision: u64,
+    pub policy: Policy,
+    /// The session and its ancestors, innermost first. Empty once the session has ended.
+    pub lineage: Vec<Link>,
+    pub ttl: Option<Duration>,
+    pub renewed: Option<Moment>,
+    /// The order to reclaim.
+    pub stop: Option<Stop>,
+}
+
+impl Terms {
+    pub fn holders(&self) -> impl Iterator<Item = ProcessId> {
+        self.lineage.iter().filter_map(|link| link.holder)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// The resource ended by itself.
+    Exited,
+    SessionEnd,
+    Ttl,
+    Cancelled,
+    /// Also what a keeper makes of a reason that is newer than itself.
+    #[serde(other)]
+    Release,
+}
+
+/// Why a lease ends, and at whose word.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stop {
+    pub reason: Reason,
+    pub by: String,
+}
+
+impl Reason {
+    pub fn by(self, who: impl Into<String>) -> Stop {
+        Stop { reason: self, by: who.into() }
+    }
+}
+
+impl Stop {
+    pub fn exited() -> Self {
+        Reason::Exited.by("itself")
+    }
+
+    pub fn expired() -> Self {
+        Reason::Ttl.by("its deadline")
+    }
+
+    pub fn holder_gone(holder: ProcessId) -> Self {
+        Reason::SessionEnd.by(format!("the exit of holder {}", holder.pid))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub at: Timestamp,
+    pub stop: Stop,
+    /// What went wrong, if the resource is still there.
+    pub failure: Option<String>,
+    pub reclaimed: Vec<Named>,
+}
+
+impl Outcome {
+    pub fn closed(stop: Stop, now: Moment) -> Self {
+        Self { at: now.wall, stop, failure: None, reclaimed: Vec::new() }
+    }
+
+    pub fn failed(stop: Stop, failure: impl Into<String>, now: Moment) -> Self {
+        Self { failure: Some(failure.into()), ..Self::closed(stop, now) }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Active,
+    Closed,
+    Failed,
+}
+
+impl Lease {
+    pub fn new(id: String, session: String, label: &str, resource: Resource, now: Moment) -> Self {
+        let label = crate::text::label(label);
+        Self { id, session, label, created: now, resource, terms: Terms::default(), outcome: None }
+    }
+
+    pub fn state(&self) -> State {
+        match &self.outcome {
+            None => State::Active,
+            Some(Outcome { failure: None, .. }) => State::Closed,
+            Some(_) => State::Failed,
+        }
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self.resource {
+            Resource::Command(_) => "command",
+            Resource::Process { .. } => "process",
+            Resource::Port { .. } => "port",
+            Resource::Custom { .. } => "custom",
+        }
+    }
+
+    pub fn command(&self) -> Option<&Command> {
+        match &self.resource {
+            Resource::Command(command) => Some(command),
+            _ => None,
+        }
+    }
+
+    pub fn command_mut(&mut self) -> Option<&mut Command> {
+        match &mut self.resource {
+            Resource::Command(command) => Some(command),
+            _ => None,
+        }
+    }
+
+    pub fn keeper(&self) -> Option<ProcessId> {
+        match &self.resource {
+            Resource::Command(command) => Some(command.keeper),
+            Resource::Custom { keeper } => *keeper,
+            _ => None,
+        }
+    }
+
+    /// The process that was started or registered.
+    pub fn root(&self) -> Option<ProcessId> {
+        match &self.resource {
+            Resource::Command(command) => Some(command.root),
+            Resource::Process { root } | Resource::Port { root, .. } => Some(*root),
+            _ => None,
+        }
+    }
+
+    /// The process at the top of everything that the lease owns.
+    pub fn anchor(&self) -> Option<ProcessId> {
+        self.keeper().or(self.root())
+    }
+
+    /// Only a forced release ends it.
+    pub fn is_protected(&self) -> bool {
+        self.terms.policy != Policy::Session
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.terms.stop.is_some() && self.outcome.is_none()
+    }
+
+    fn ttl_start(&self) -> Option<Moment> {
+        let start = self.command().map_or(Some(self.created), |command| command.background_since)?;
+        Some(self.terms.renewed.filter(|renewed| renewed.awake > start.awake).unwrap_or(start))
+    }
+
+    pub fn deadline(&self) -> Option<Awake> {
+        if self.is_protected() || self.outcome.is_some() || self.terms.stop.is_some() {
+            return None;
+        }
+        self.ttl_start()?.awake.checked_add(self.terms.ttl?)
+    }
+
+    pub fn expires_at(&self, now: Moment) -> Option<Timestamp> {
+        Some(self.ttl_start()?.wall_time_of(self.deadline()?, now))
+    }
+}
+
+/// Settings and flags write "no expiry" as zero.
+pub fn ttl_from(duration: Duration) -> Option<Duration> {
+    (!duration.is_zero()).then_some(duration)
+}

@@ -1,0 +1,21 @@
+//! The words, the protocol, the settings and every decision of ostler.
+//!
+//! Nothing here does I/O or reads a clock: callers pass in what they saw and carry out the answer.
+
+pub mod eligibility;
+pub mod failure;
+pub mod lease;
+pub mod process;
+pub mod protocol;
+pub mod reclaim;
+pub mod registry;
+pub mod session;
+pub mod settings;
+pub mod spare;
+pub mod survey;
+pub mod text;
+pub mod time;
+pub mod view;
+
+#[cfg(test)]
+mod fixtures;

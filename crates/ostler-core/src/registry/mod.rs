@@ -1,0 +1,66 @@
+//! The open sessions and leases, and the rules for changing them.
+//!
+//! The registry only notes what changed. The daemon stores those changes and acts on them.
+
+mod leases;
+mod sessions;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::lease::{Lease, Terms};
+use crate::session::Session;
+
+#[derive(Debug, Default)]
+pub struct Registry {
+    sessions: BTreeMap<String, Session>,
+    /// Active and failed leases, and closed ones until they are stored.
+    leases: BTreeMap<String, Lease>,
+    changes: Changes,
+}
+
+/// Ids of what was added, changed or removed.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Changes {
+    pub sessions: BTreeSet<String>,
+    pub leases: BTreeSet<String>,
+}
+
+impl Changes {
+    pub fn is_empty(&self) -> bool {
+        self.sessions.is_empty() && self.leases.is_empty()
+    }
+}
+
+impl Registry {
+    pub fn restore(sessions: Vec<Session>, leases: Vec<Lease>) -> Self {
+        let changes =
+            Changes { leases: leases.iter().map(|lease| lease.id.clone()).collect(), ..Changes::default() };
+        Self {
+            sessions: sessions.into_iter().map(|session| (session.id.clone(), session)).collect(),
+            leases: leases.into_iter().map(|lease| (lease.id.clone(), lease)).collect(),
+            changes,
+        }
+    }
+
+    pub fn take_changes(&mut self) -> Changes {
+        std::mem::take(&mut self.changes)
+    }
+
+    /// Changes a lease that is known, and notes it.
+    pub fn edit(&mut self, id: &str, change: impl FnOnce(&mut Lease)) {
+        if let Some(lease) = self.leases.get_mut(id) {
+            change(lease);
+            self.changes.leases.insert(id.to_owned());
+        }
+    }
+
+    /// Changes a lease's terms, as a new revision.
+    pub fn amend(&mut self, id: &str, change: impl FnOnce(&mut Terms)) {
+        self.edit(id, |lease| {
+            change(&mut lease.terms);
+            lease.terms.revision += 1;
+        });
+    }
+}

@@ -1,0 +1,53 @@
+//! The settings of `config.toml`, and their defaults.
+
+mod parse;
+mod units;
+
+use std::time::Duration;
+
+pub use parse::{Problem, parse};
+pub use units::{Size, parse_duration};
+
+use crate::spare::SpareList;
+use parse::{Key, duration, size, strings};
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Settings {
+    pub grace: Duration,
+    pub command_ttl: Duration,
+    pub default_ttl: Duration,
+    pub keep_closed: Duration,
+    pub spare: SpareList,
+    pub log_limit: Size,
+    pub idle_exit: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            grace: Duration::from_secs(2),
+            command_ttl: 6 * HOUR,
+            default_ttl: 4 * HOUR,
+            keep_closed: 72 * HOUR,
+            spare: SpareList::default(),
+            log_limit: Size::Bytes(64 << 20),
+            idle_exit: Duration::from_secs(60),
+        }
+    }
+}
+
+const KEYS: &[Key] = &[
+    ("leases", "grace", |to, value| duration(value).map(|it| to.grace = it)),
+    ("leases", "command_ttl", |to, value| duration(value).map(|it| to.command_ttl = it)),
+    ("leases", "default_ttl", |to, value| duration(value).map(|it| to.default_ttl = it)),
+    ("leases", "keep_closed", |to, value| duration(value).map(|it| to.keep_closed = it)),
+    ("leases", "spare", |to, value| {
+        // Every good entry counts even beside a bad one, since each may prevent a kill.
+        let edits: Vec<_> = strings(value)?.map(|entry| to.spare.edit(entry?)).collect();
+        edits.into_iter().collect()
+    }),
+    ("commands", "log_limit", |to, value| size(value).map(|it| to.log_limit = it)),
+    ("daemon", "idle_exit", |to, value| duration(value).map(|it| to.idle_exit = it)),
+];

@@ -1,0 +1,134 @@
+//! Reading the settings file. A bad line is reported, and the good ones still apply.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use toml::de::{DeTable, DeValue};
+
+use super::{KEYS, Settings, Size, parse_duration};
+
+/// A table, a key in it, and how its value is applied.
+pub(super) type Key = (&'static str, &'static str, fn(&mut Settings, &DeValue) -> Result<(), String>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Problem {
+    pub line: usize,
+    pub message: String,
+}
+
+pub fn parse(text: &str) -> (Settings, Vec<Problem>) {
+    let line_at = |offset: usize| text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+    let (document, errors) = DeTable::parse_recoverable(text);
+    let mut problems: Vec<Problem> = errors
+        .iter()
+        .map(|error| {
+            let line = line_at(error.span().map_or(0, |span| span.start));
+            let written = crate::text::shorten(text.lines().nth(line - 1).unwrap_or_default().trim(), 80);
+            Problem { line, message: format!("`{written}`: {}", error.message()) }
+        })
+        .collect();
+    let mut settings = Settings::default();
+    let mut seen = HashSet::new();
+    for (table_name, table) in document.get_ref() {
+        let mut report = |offset, message| problems.push(Problem { line: line_at(offset), message });
+        let name = table_name.get_ref().trim().to_lowercase();
+        let Some(table) = table.get_ref().as_table().filter(|_| KEYS.iter().any(|key| key.0 == name)) else {
+            report(table_name.span().start, format!("`{}`: {}", table_name.get_ref(), unknown("", &name)));
+            continue;
+        };
+        for (key, value) in table {
+            let key_name = key.get_ref().trim().to_lowercase();
+            let applied = match KEYS.iter().find(|known| known.0 == name && known.1 == key_name) {
+                None => Err(unknown(&name, &key_name)),
+                Some(known) if !seen.insert((known.0, known.1)) => Err("it is set twice".to_owned()),
+                Some((.., apply)) => apply(&mut settings, value.get_ref()),
+            };
+            if let Err(why) = applied {
+                report(key.span().start, format!("`{name}.{}`: {why}", key.get_ref()));
+            }
+        }
+    }
+    problems.sort_by_key(|problem| problem.line);
+    problems.dedup_by_key(|problem| problem.line);
+    (settings, problems)
+}
+
+fn unknown(table: &str, key: &str) -> String {
+    if let Some((home, ..)) = KEYS.iter().find(|known| known.1 == key) {
+        return format!("this key belongs under [{home}]");
+    }
+    let mut choices: Vec<&str> = KEYS
+        .iter()
+        .filter_map(
+            |known| if table.is_empty() { Some(known.0) } else { (known.0 == table).then_some(known.1) },
+        )
+        .collect();
+    choices.dedup();
+    let what = if table.is_empty() { "table" } else { "key" };
+    format!("unknown {what}; expected one of {}", choices.join(", "))
+}
+
+/// A whole number is read as if it were quoted, so that `0` needs no quotes.
+fn scalar(value: &DeValue) -> Result<String, String> {
+    match value {
+        DeValue::String(text) => Ok(text.to_string()),
+        DeValue::Integer(number) => Ok(number.to_string()),
+        other => Err(format!("expected a string, found {}", other.type_str())),
+    }
+}
+
+pub(super) fn duration(value: &DeValue) -> Result<Duration, String> {
+    parse_duration(&scalar(value)?)
+}
+
+pub(super) fn size(value: &DeValue) -> Result<Size, String> {
+    scalar(value)?.parse()
+}
+
+pub(super) fn strings<'a>(
+    value: &'a DeValue,
+) -> Result<impl Iterator<Item = Result<&'a str, String>>, String> {
+    let expected = || r#"expected a list of strings, such as ["one", "two"]"#.to_owned();
+    Ok(value
+        .as_array()
+        .ok_or_else(expected)?
+        .iter()
+        .map(move |item| item.get_ref().as_str().ok_or_else(expected)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_as_saved_on_windows_reads_like_a_clean_one() {
+        let clean = parse("[leases]\ngrace = \"5s\"\n");
+        assert_eq!(clean.0.grace, Duration::from_secs(5));
+        assert_eq!(parse("\u{feff}[ Leases ]\r\n  GRACE=\" 5 S \"  \r\n"), clean);
+    }
+
+    #[test]
+    fn each_problem_names_its_line_and_key_and_the_rest_applies() {
+        let (settings, problems) = parse(
+            "grace = \"1s\"\n[leases]\ngrcae = \"1s\"\ncommand_ttl = \"soon\"\ngrace = \"7s\"\nkeep_closed = 3h\n[lease]\n",
+        );
+        assert_eq!(settings.grace, Duration::from_secs(7));
+        let expected = [
+            (1, "under [leases]"),
+            (3, "`leases.grcae`"),
+            (4, "`leases.command_ttl`"),
+            (6, "keep_closed"),
+            (7, "`lease`"),
+        ];
+        assert_eq!(problems.len(), expected.len(), "{problems:?}");
+        for (problem, (line, text)) in problems.iter().zip(expected) {
+            assert!(problem.line == line && problem.message.contains(text), "{problem:?}");
+        }
+    }
+
+    #[test]
+    fn two_spellings_of_one_key_are_ambiguous() {
+        let (_, problems) = parse("[leases]\ngrace = \"1s\"\nGrace = \"2s\"\n");
+        assert!(problems[0].message.contains("set twice"));
+    }
+}

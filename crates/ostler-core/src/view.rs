@@ -1,0 +1,94 @@
+//! What `--json` prints. Fields may be added here, and never renamed or removed.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::lease::{Lease, Policy, Reason, State};
+use crate::process::Named;
+use crate::time::Moment;
+
+/// What a lease's processes are and use right now.
+#[derive(Debug, Clone, Default)]
+pub struct Usage {
+    pub processes: Vec<Named>,
+    pub ports: Vec<u16>,
+    pub memory_bytes: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LeaseView {
+    pub id: String,
+    pub session: String,
+    pub kind: String,
+    pub label: String,
+    pub policy: Policy,
+    pub state: State,
+    pub pids: Vec<u32>,
+    pub processes: Vec<Named>,
+    pub ports: Vec<u16>,
+    pub memory_bytes: u64,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+    pub closed_at: Option<Timestamp>,
+    pub close_reason: Option<Reason>,
+    pub closed_by: Option<String>,
+    pub failure: Option<String>,
+    pub reclaimed: Vec<Named>,
+}
+
+impl LeaseView {
+    pub fn new(lease: &Lease, usage: Usage, now: Moment) -> Self {
+        let outcome = lease.outcome.as_ref();
+        Self {
+            id: lease.id.clone(),
+            session: lease.session.clone(),
+            kind: lease.kind().to_owned(),
+            label: lease.label.clone(),
+            policy: lease.terms.policy,
+            state: lease.state(),
+            pids: usage.processes.iter().map(|process| process.pid).collect(),
+            processes: usage.processes,
+            ports: usage.ports,
+            memory_bytes: usage.memory_bytes,
+            created_at: lease.created.wall,
+            expires_at: lease.expires_at(now),
+            closed_at: outcome.filter(|outcome| outcome.failure.is_none()).map(|outcome| outcome.at),
+            close_reason: outcome.map(|outcome| outcome.stop.reason),
+            closed_by: outcome.map(|outcome| outcome.stop.by.clone()),
+            failure: outcome.and_then(|outcome| outcome.failure.clone()),
+            reclaimed: outcome.map(|outcome| outcome.reclaimed.clone()).unwrap_or_default(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Leases {
+    pub leases: Vec<LeaseView>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SessionView {
+    pub id: String,
+    pub parent: Option<String>,
+    pub holder_pid: Option<u32>,
+    /// Of its own leases and those of its descendants.
+    pub memory_bytes: u64,
+    pub lease_count: usize,
+    pub opened_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sessions {
+    pub sessions: Vec<SessionView>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Status {
+    pub daemon_pid: u32,
+    pub daemon_version: String,
+    pub total_bytes: u64,
+    pub available_bytes: u64,
+    pub active_leases: usize,
+    pub failed_leases: usize,
+    pub sessions: Vec<SessionView>,
+}

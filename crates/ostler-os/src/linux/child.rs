@@ -1,0 +1,138 @@
+//! Starting a command so that it is known before it runs, and hearing what becomes of it.
+
+use std::ffi::OsString;
+use std::io::{self, PipeWriter, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+
+use ostler_core::process::{Exit, ProcessId};
+use rustix::process::{WaitOptions, getpid, set_child_subreaper, setsid, wait};
+
+use super::{check, inherited, process};
+
+#[derive(Default)]
+pub struct Launch {
+    pub arguments: Vec<OsString>,
+    pub variables: Vec<(String, String)>,
+    pub has_empty_stdin: bool,
+    /// In place of the inherited streams.
+    pub stdout: Option<PipeWriter>,
+    pub stderr: Option<PipeWriter>,
+    /// Whether it stays in our process group, with our terminal.
+    pub shares_terminal: bool,
+}
+
+impl Launch {
+    /// The arguments that run a line of script.
+    pub fn shell(script: &std::ffi::OsStr) -> Vec<OsString> {
+        vec!["/bin/sh".into(), "-c".into(), script.to_owned()]
+    }
+
+    /// Replaces this process with the command. It returns only if that fails.
+    pub fn replace_this_process(self) -> io::Error {
+        let Some((program, arguments)) = self.arguments.split_first() else {
+            return io::ErrorKind::NotFound.into();
+        };
+        let mut command = Command::new(program);
+        command.args(arguments);
+        for (name, value) in self.variables {
+            // SAFETY: ostler has one thread. `Command::env` would sort the environment.
+            unsafe { std::env::set_var(name, value) };
+        }
+        let inherits_streams = !self.has_empty_stdin;
+        if self.has_empty_stdin {
+            command.stdin(Stdio::null());
+        }
+        command.stdout(self.stdout.map_or_else(Stdio::inherit, Stdio::from));
+        command.stderr(self.stderr.map_or_else(Stdio::inherit, Stdio::from));
+        let restore = move || {
+            inherited::restore(inherits_streams);
+            Ok(())
+        };
+        // SAFETY: `exec` does not fork, so the closure runs in an ordinary process.
+        unsafe { command.pre_exec(restore) }.exec()
+    }
+
+    /// Creates the command's process, held back before its first instruction.
+    pub fn hold(self) -> io::Result<Held> {
+        let (gate, mut inner_gate) = UnixStream::pair()?;
+        // SAFETY: ostler has one thread, so the child may run any code.
+        let pid = check(unsafe { libc::fork() })?;
+        if pid == 0 {
+            drop(gate);
+            if !self.shares_terminal {
+                let _ = setsid();
+            }
+            // If the keeper dies first, this is an end-of-file and the command never runs.
+            if inner_gate.read_exact(&mut [0]).is_ok() {
+                let error = self.replace_this_process().raw_os_error().unwrap_or(libc::ENOENT);
+                let _ = inner_gate.write_all(&error.to_ne_bytes());
+                exit_now(shell_code(&io::Error::from_raw_os_error(error)));
+            }
+            exit_now(1);
+        }
+        let id =
+            process::with_pid(pid.unsigned_abs()).ok_or_else(|| io::Error::other("it vanished at once"))?.id;
+        Ok(Held { id, gate })
+    }
+}
+
+/// What a shell exits with when a command cannot be run.
+pub fn shell_code(error: &io::Error) -> i32 {
+    if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }
+}
+
+pub(super) fn exit_now(code: i32) -> ! {
+    // SAFETY: it only ends the process, without running the exit handlers that a fork copied.
+    unsafe { libc::_exit(code) }
+}
+
+/// A process that ends without running its command if this is dropped.
+pub struct Held {
+    pub id: ProcessId,
+    gate: UnixStream,
+}
+
+impl Held {
+    /// Lets the command run. If it cannot, the process exits with its [`shell_code`].
+    pub fn release(mut self) -> io::Result<()> {
+        let mut error = [0; 4];
+        match self.gate.write_all(&[0]).and_then(|()| self.gate.read_exact(&mut error)) {
+            Ok(()) => Err(io::Error::from_raw_os_error(i32::from_ne_bytes(error))),
+            // The gate closed: by a successful `exec`, or by a death that `changes` will report.
+            Err(_) => Ok(()),
+        }
+    }
+}
+
+/// Makes orphans among our descendants our children, so that none can leave the tree.
+pub fn adopt_orphans() -> io::Result<()> {
+    Ok(set_child_subreaper(Some(getpid()))?)
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    Ended(Exit),
+    Stopped(i32),
+    Continued,
+}
+
+pub struct Changes {
+    pub by_pid: Vec<(u32, Change)>,
+    pub has_children: bool,
+}
+
+/// Collects what has happened to our children, without waiting.
+pub fn changes() -> Changes {
+    let mut by_pid = Vec::new();
+    loop {
+        let (pid, status) = match wait(WaitOptions::NOHANG | WaitOptions::UNTRACED | WaitOptions::CONTINUED) {
+            Ok(Some(change)) => change,
+            other => return Changes { by_pid, has_children: other.err() != Some(rustix::io::Errno::CHILD) },
+        };
+        let exit = status.exit_status().map(Exit::Code).or(status.terminating_signal().map(Exit::Signal));
+        let change = exit.map(Change::Ended).or(status.stopping_signal().map(Change::Stopped));
+        by_pid.push((pid.as_raw_pid().unsigned_abs(), change.unwrap_or(Change::Continued)));
+    }
+}

@@ -1,0 +1,19 @@
+pub mod child;
+pub mod clock;
+pub mod detach;
+pub mod files;
+mod inherited;
+pub mod memory;
+pub mod ports;
+pub mod process;
+pub mod signal;
+pub mod socket;
+pub mod stand_in;
+pub mod streams;
+pub mod wait;
+pub mod watchlist;
+
+/// Turns the `-1` of a libc call into its error.
+fn check(result: libc::c_int) -> std::io::Result<libc::c_int> {
+    if result == -1 { Err(std::io::Error::last_os_error()) } else { Ok(result) }
+}

@@ -1,0 +1,50 @@
+//! Which processes listen on which TCP ports.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::PathBuf;
+
+use ostler_core::process::{Process, ProcessId};
+use procfs::net::TcpState;
+
+use super::process::{self, open_files, path};
+
+/// Reads each network namespace's sockets once. Use a new one for each look.
+#[derive(Default)]
+pub struct Ports {
+    by_namespace: HashMap<PathBuf, HashMap<u64, u16>>,
+}
+
+impl Ports {
+    pub fn of(&mut self, id: ProcessId) -> Vec<u16> {
+        let sockets = sockets(id.pid);
+        if sockets.is_empty() {
+            return Vec::new();
+        }
+        let Ok(namespace) = fs::read_link(path(id.pid, "ns/net")) else { return Vec::new() };
+        let listening = self.by_namespace.entry(namespace).or_insert_with(|| listening_sockets(id.pid));
+        sockets.iter().filter_map(|socket| listening.get(socket).copied()).collect()
+    }
+}
+
+/// The processes that listen on a port of our own network. Its clients are not among them.
+pub fn listeners(port: u16) -> Vec<Process> {
+    let listening = listening_sockets(std::process::id());
+    let mut found = process::all();
+    found.retain(|process| sockets(process.id.pid).iter().any(|socket| listening.get(socket) == Some(&port)));
+    found
+}
+
+fn sockets(pid: u32) -> Vec<u64> {
+    let inode = |file: PathBuf| file.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok();
+    open_files(pid).filter_map(inode).collect()
+}
+
+fn listening_sockets(pid: u32) -> HashMap<u64, u16> {
+    let Ok(process) = procfs::process::Process::new(pid.cast_signed()) else { return HashMap::new() };
+    let entries = process.tcp().into_iter().chain(process.tcp6()).flatten();
+    entries
+        .filter(|entry| entry.state == TcpState::Listen)
+        .map(|entry| (entry.inode, entry.local_address.port()))
+        .collect()
+}

@@ -1,0 +1,226 @@
+//! Reading processes. One that vanishes in the middle of a read is routine.
+
+use std::cell::OnceCell;
+use std::fs;
+use std::io;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use ostler_core::process::{Details, Liveness, Process, ProcessId};
+use procfs::process::{SmapsRollup, Stat, Status};
+use procfs::{FromRead, ProcError};
+use rustix::process::Pid;
+
+/// Forty-eight bits of the boot id, which any JSON reader keeps exactly.
+static BOOT: LazyLock<u64> = LazyLock::new(|| {
+    let id = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+    u64::from_str_radix(id.trim().rsplit('-').next().unwrap_or_default(), 16).unwrap_or(0)
+});
+static NAMESPACE: LazyLock<u64> = LazyLock::new(|| namespace_of("self").unwrap_or(0));
+
+fn namespace_of(pid: impl std::fmt::Display) -> Option<u64> {
+    Some(fs::metadata(format!("/proc/{pid}/ns/pid")).ok()?.ino())
+}
+
+pub(super) fn path(pid: u32, file: &str) -> PathBuf {
+    format!("/proc/{pid}/{file}").into()
+}
+
+pub(super) fn as_pid(pid: u32) -> Option<Pid> {
+    Pid::from_raw(i32::try_from(pid).ok()?)
+}
+
+fn stat(pid: u32) -> Result<Stat, ProcError> {
+    Stat::from_file(path(pid, "stat"))
+}
+
+/// A zombie whose other threads still run is alive.
+fn has_ended(stat: &Stat) -> bool {
+    matches!(stat.state, 'Z' | 'X') && stat.num_threads <= 1
+}
+
+fn describe(stat: Stat) -> Process {
+    let ticks = stat.utime + stat.stime + stat.cutime.unsigned_abs() + stat.cstime.unsigned_abs();
+    Process {
+        id: ProcessId {
+            pid: stat.pid.unsigned_abs(),
+            start: stat.starttime,
+            boot: *BOOT,
+            namespace: *NAMESPACE,
+        },
+        parent: stat.ppid.unsigned_abs(),
+        group: stat.pgrp.unsigned_abs(),
+        is_stopped: stat.state == 'T',
+        has_terminal: stat.tty_nr != 0,
+        resident_bytes: stat.rss * procfs::page_size(),
+        cpu_time: Duration::from_millis(ticks * 1000 / procfs::ticks_per_second()),
+        name: stat.comm,
+    }
+}
+
+/// The live process that has this pid now.
+pub fn with_pid(pid: u32) -> Option<Process> {
+    stat(pid).ok().filter(|stat| !has_ended(stat)).map(describe)
+}
+
+/// This process. It fails where `/proc` is missing or shows another pid namespace, since nothing
+/// read from it could then be trusted.
+pub fn own() -> io::Result<Process> {
+    let own = describe(Stat::from_file("/proc/self/stat").map_err(io::Error::other)?);
+    if own.id.pid != std::process::id() {
+        return Err(io::Error::other("/proc belongs to another pid namespace"));
+    }
+    Ok(own)
+}
+
+pub fn read(id: ProcessId) -> Option<Process> {
+    with_pid(id.pid).filter(|process| process.id == id)
+}
+
+/// Whether its pid counts in another pid namespace than ours.
+pub fn is_foreign(id: ProcessId) -> bool {
+    id.boot == *BOOT && id.namespace != *NAMESPACE
+}
+
+pub fn liveness(id: ProcessId) -> Liveness {
+    if id.boot != *BOOT {
+        return if id.boot == 0 || *BOOT == 0 { Liveness::Unknown } else { Liveness::Dead };
+    }
+    if is_foreign(id) {
+        return Liveness::Unknown;
+    }
+    match stat(id.pid) {
+        Ok(stat) if stat.starttime == id.start && !has_ended(&stat) => Liveness::Alive,
+        Ok(_) => Liveness::Dead,
+        // `/proc` can hide a live process, so only the kernel's own "no such process" counts.
+        Err(_) => match as_pid(id.pid).map(rustix::process::test_kill_process) {
+            None | Some(Err(rustix::io::Errno::SRCH)) => Liveness::Dead,
+            Some(_) => Liveness::Unknown,
+        },
+    }
+}
+
+/// The same process under the pid that it has in our namespace, if we can see it.
+pub fn localize(id: ProcessId) -> Option<ProcessId> {
+    if !is_foreign(id) {
+        return Some(id);
+    }
+    all().into_iter().map(|process| process.id).find(|local| {
+        let innermost_pid = || Status::from_file(path(local.pid, "status")).ok()?.nspid?.pop();
+        local.start == id.start
+            && namespace_of(local.pid) == Some(id.namespace)
+            && innermost_pid().map(i32::unsigned_abs) == Some(id.pid)
+    })
+}
+
+/// Whether it runs in a pid namespace below ours, where it dies with that namespace.
+pub fn is_in_inner_namespace(id: ProcessId) -> bool {
+    namespace_of(id.pid).is_some_and(|namespace| namespace != *NAMESPACE)
+}
+
+pub(super) fn numbered_entries(folder: impl AsRef<Path>) -> impl Iterator<Item = u32> {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+}
+
+pub fn all() -> Vec<Process> {
+    numbered_entries("/proc").filter_map(with_pid).collect()
+}
+
+/// The process, its parent, and so on.
+pub fn ancestry(id: ProcessId) -> Vec<Process> {
+    // A parent that is younger than its child is a stranger with a reused pid.
+    let parent = |child: &Process| with_pid(child.parent).filter(|parent| parent.id.start <= child.id.start);
+    std::iter::successors(read(id), parent).collect()
+}
+
+/// Finds children. Use one for a whole walk, and a new one for the next.
+#[derive(Default)]
+pub struct Family {
+    everyone: OnceCell<Vec<Process>>,
+}
+
+impl Family {
+    pub fn children(&self, parent: ProcessId) -> Vec<Process> {
+        static KERNEL_LISTS_CHILDREN: LazyLock<bool> =
+            LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
+        let mut children: Vec<Process> = if *KERNEL_LISTS_CHILDREN {
+            let lists: String = numbered_entries(path(parent.pid, "task"))
+                .filter_map(|task| {
+                    fs::read_to_string(path(parent.pid, &format!("task/{task}/children"))).ok()
+                })
+                .collect();
+            lists.split_whitespace().filter_map(|pid| with_pid(pid.parse().ok()?)).collect()
+        } else {
+            self.everyone
+                .get_or_init(all)
+                .iter()
+                .filter(|process| process.parent == parent.pid)
+                .cloned()
+                .collect()
+        };
+        children.retain(|child| child.parent == parent.pid && child.id.start >= parent.start);
+        // The parent's pid may have gone to a stranger while its children were read.
+        if !children.is_empty() && read(parent).is_none() {
+            children.clear();
+        }
+        children
+    }
+}
+
+pub fn belongs_to_this_user(id: ProcessId) -> bool {
+    let user = rustix::process::getuid().as_raw();
+    Status::from_file(path(id.pid, "status")).is_ok_and(|status| status.ruid == user)
+}
+
+fn strings(pid: u32, file: &str) -> Vec<String> {
+    let bytes = fs::read(path(pid, file)).unwrap_or_default();
+    String::from_utf8_lossy(&bytes).split('\0').filter(|word| !word.is_empty()).map(str::to_owned).collect()
+}
+
+pub fn arguments(id: ProcessId) -> Vec<String> {
+    strings(id.pid, "cmdline")
+}
+
+/// A variable as it was when the process started.
+pub fn variable(id: ProcessId, name: &str) -> Option<String> {
+    strings(id.pid, "environ")
+        .iter()
+        .find_map(|entry| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+}
+
+pub(super) fn open_files(pid: u32) -> impl Iterator<Item = PathBuf> {
+    fs::read_dir(path(pid, "fd"))
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| fs::read_link(entry.ok()?.path()).ok())
+}
+
+pub fn details(process: &Process) -> Details {
+    let session = |pid| stat(pid).ok().map(|stat| stat.session);
+    Details {
+        arguments: arguments(process.id),
+        serves_a_mount: open_files(process.id.pid).any(|file| file == Path::new("/dev/fuse")),
+        has_headless_environment: variable(process.id, "MOZ_HEADLESS").is_some(),
+        is_detached: session(process.id.pid) != session(process.parent),
+    }
+}
+
+/// Resident memory, with each shared page divided among its users. It costs more than a [`Process`].
+pub fn proportional_bytes(process: &Process) -> u64 {
+    let rollup = SmapsRollup::from_file(path(process.id.pid, "smaps_rollup")).ok();
+    let proportional =
+        rollup.and_then(|all| all.memory_map_rollup.0.first()?.extension.map.get("Pss").copied());
+    proportional.unwrap_or(process.resident_bytes)
+}
+
+/// Sets the name that `ps` shows, and by which ostler knows its own processes.
+pub fn set_own_name(name: &str) {
+    if let Ok(name) = std::ffi::CString::new(name) {
+        let _ = rustix::thread::set_name(&name);
+    }
+}

@@ -1,0 +1,107 @@
+//! What a front does to pass for its command: take its signals, stop with it and die like it.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+
+use ostler_core::process::{Exit, ProcessId};
+use rustix::process::{DumpableBehavior, getpgrp, getpid, getsid, set_dumpable_behavior};
+
+use super::signal::{self, Queue, set_ignored, set_mask, set_of};
+use super::{inherited, process};
+
+/// A signal that the front received in place of its command.
+#[derive(Debug, Clone, Copy)]
+pub struct Caught {
+    /// What to pass on, unless the command got it too.
+    pub forward: Option<i32>,
+    /// It was probably meant for a whole process group.
+    pub is_for_group: bool,
+    /// It asks the front's caller's job to end.
+    pub is_request_to_end: bool,
+    pub is_hangup: bool,
+}
+
+pub struct StandIn {
+    queue: Queue,
+    shares_terminal: bool,
+}
+
+impl StandIn {
+    /// From here on, no signal that can be caught ends or stops this process.
+    pub fn new(shares_terminal: bool) -> io::Result<Self> {
+        Ok(Self { queue: Queue::of(signal::every())?, shares_terminal })
+    }
+
+    /// The signals since the last call, without the keeper's own wake-ups.
+    pub fn take(&self, keeper: u32) -> Vec<Caught> {
+        let is_own = |info: &libc::signalfd_siginfo| {
+            info.ssi_signo.cast_signed() == libc::SIGCHLD
+                || [keeper, std::process::id()].contains(&info.ssi_pid)
+        };
+        std::iter::from_fn(|| self.queue.next())
+            .filter(|info| !is_own(info))
+            .map(|info| self.judge(&info))
+            .collect()
+    }
+
+    fn judge(&self, info: &libc::signalfd_siginfo) -> Caught {
+        let signal = info.ssi_signo.cast_signed();
+        let is_from_terminal = info.ssi_code == libc::SI_KERNEL && signal != libc::SIGALRM;
+        let is_ending = matches!(signal, libc::SIGHUP | libc::SIGINT | libc::SIGQUIT | libc::SIGTERM);
+        let is_stopping = matches!(signal, libc::SIGTSTP | libc::SIGTTIN | libc::SIGTTOU);
+        let forward = if self.shares_terminal {
+            // A terminal signals its whole foreground group, but tells only the session's leader of a hang-up.
+            let is_for_leader =
+                matches!(signal, libc::SIGHUP | libc::SIGCONT) && getsid(None) == Ok(getpid());
+            (!is_from_terminal || is_for_leader).then_some(signal)
+        } else {
+            // The command's group has no parent in its session, so the kernel would discard a polite stop.
+            Some(if is_stopping { libc::SIGSTOP } else { signal })
+        };
+        let is_job_control = is_ending || is_stopping || signal == libc::SIGCONT;
+        let is_heeded = !inherited::was_ignored(signal);
+        Caught {
+            forward,
+            is_for_group: !self.shares_terminal
+                && is_job_control
+                && (is_from_terminal || getpgrp() == getpid()),
+            is_request_to_end: is_ending && is_heeded,
+            is_hangup: signal == libc::SIGHUP && is_heeded,
+        }
+    }
+
+    /// Stops this process if the command is stopped, so that a shell sees the job stop.
+    pub fn stop_with(&self, command: ProcessId, signal: i32) {
+        // Raised while blocked, and checked afterwards: a CONT at any moment from here on cancels it.
+        // STOP cannot be blocked, so TSTP stands in for it.
+        let signal = if signal == libc::SIGSTOP { libc::SIGTSTP } else { signal };
+        raise(signal);
+        if process::read(command).is_some_and(|command| command.is_stopped) {
+            set_mask(libc::SIG_UNBLOCK, &set_of([signal]));
+            set_mask(libc::SIG_BLOCK, &set_of([signal]));
+        }
+    }
+}
+
+impl AsFd for StandIn {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.queue.as_fd()
+    }
+}
+
+fn raise(signal: i32) {
+    // SAFETY: it takes only numbers.
+    unsafe { libc::kill(libc::getpid(), signal) };
+}
+
+/// Ends this process the way the command ended.
+pub fn exit_like(exit: Exit) -> ! {
+    if let Exit::Signal(signal) = exit {
+        // The command has left its own core file, if any; ours would overwrite it.
+        let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
+        set_ignored(signal, false);
+        raise(signal);
+        set_mask(libc::SIG_UNBLOCK, &set_of([signal]));
+    }
+    std::process::exit(exit.as_shell_code())
+}

@@ -1,0 +1,111 @@
+//! The standard streams and other descriptors that the caller passed in.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, PipeReader, PipeWriter};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd, RawFd};
+
+use rustix::fs::{FileType, fstat};
+use rustix::net::SendFlags;
+use rustix::stdio;
+
+use super::process::numbered_entries;
+use super::wait::{Interest, Wait};
+
+pub fn has_terminal() -> bool {
+    io::stdin().is_terminal() || io::stdout().is_terminal() || io::stderr().is_terminal()
+}
+
+/// Descriptors above the standard ones that the caller passed. Ours all close on `exec`, and these do not.
+pub(super) fn inherited_descriptors() -> Vec<RawFd> {
+    // SAFETY: it only asks about a number.
+    let survives_exec = |fd: &RawFd| *fd > 2 && unsafe { libc::fcntl(*fd, libc::F_GETFD) } == 0;
+    numbered_entries("/proc/self/fd").map(u32::cast_signed).filter(survives_exec).collect()
+}
+
+pub(super) fn close(descriptors: &[RawFd]) {
+    for fd in descriptors {
+        // SAFETY: no value of ours owns an inherited descriptor.
+        unsafe { libc::close(*fd) };
+    }
+}
+
+/// Closes our copies of what the caller passed, so that only the command holds them open.
+pub fn let_go(keeps_stderr: bool) {
+    close(&inherited_descriptors());
+    if let Ok(nothing) = File::options().read(true).write(true).open("/dev/null") {
+        let _ = stdio::dup2_stdin(&nothing).and(stdio::dup2_stdout(&nothing));
+        if !keeps_stderr {
+            let _ = stdio::dup2_stderr(&nothing);
+        }
+    }
+}
+
+/// A pipe whose reading end never waits.
+pub fn pipe() -> io::Result<(PipeReader, PipeWriter)> {
+    let (reader, writer) = io::pipe()?;
+    rustix::io::ioctl_fionbio(&reader, true)?;
+    Ok((reader, writer))
+}
+
+/// How many bytes wait in a pipe.
+pub fn pending_bytes(pipe: &PipeReader) -> usize {
+    rustix::io::ioctl_fionread(pipe).map_or(0, |count| count as usize)
+}
+
+/// A pipe or socket of the caller. Its flags are shared with the caller, so they are never changed.
+pub struct Outlet {
+    fd: OwnedFd,
+    is_socket: bool,
+}
+
+impl Outlet {
+    /// Writes what fits now, which may be nothing.
+    pub fn write_some(&self, bytes: &[u8]) -> io::Result<usize> {
+        let written = if self.is_socket {
+            rustix::net::send(&self.fd, bytes, SendFlags::DONTWAIT | SendFlags::NOSIGNAL)
+        } else if Wait::is_ready_now(self, Interest::Write) {
+            // A pipe that has room takes this much without blocking.
+            rustix::io::write(&self.fd, &bytes[..bytes.len().min(rustix::pipe::PIPE_BUF)])
+        } else {
+            Ok(0)
+        };
+        Ok(written.or_else(|error| if error == rustix::io::Errno::AGAIN { Ok(0) } else { Err(error) })?)
+    }
+}
+
+impl AsFd for Outlet {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.fd.as_fd()
+    }
+}
+
+/// Pipes of our own in front of the caller's pipes and sockets. Terminals and files get none.
+#[derive(Default)]
+pub struct Interposed {
+    pub stdout: Option<PipeWriter>,
+    pub stderr: Option<PipeWriter>,
+    pub relays: Vec<(PipeReader, Outlet)>,
+}
+
+pub fn interpose() -> io::Result<Interposed> {
+    let mut interposed = Interposed::default();
+    let mut relay = |stream: BorrowedFd| -> io::Result<Option<PipeWriter>> {
+        let kind = FileType::from_raw_mode(fstat(stream)?.st_mode);
+        if !matches!(kind, FileType::Fifo | FileType::Socket) {
+            return Ok(None);
+        }
+        let (reader, writer) = pipe()?;
+        let outlet = Outlet { fd: stream.try_clone_to_owned()?, is_socket: kind == FileType::Socket };
+        interposed.relays.push((reader, outlet));
+        Ok(Some(writer))
+    };
+    let identity = |stream| fstat(stream).map(|stat| (stat.st_dev, stat.st_ino));
+    let stdout = relay(stdio::stdout())?;
+    // Two pipes to one destination would lose the order of the writes.
+    let stderr = if identity(stdio::stdout())? == identity(stdio::stderr())? {
+        stdout.as_ref().map(PipeWriter::try_clone).transpose()?
+    } else {
+        relay(stdio::stderr())?
+    };
+    Ok(Interposed { stdout, stderr, ..interposed })
+}
