@@ -2,7 +2,7 @@ import js from '@eslint/js';
 import globals from 'globals';
 
 // DSH loads a plugin's client as a plain script in the page.
-const browserScripts = ['plugins/**/client.js'];
+const browserScripts = ['plugins/**/client.js', 'plugins/**/client/*.js'];
 
 export default [
   { ignores: ['target/'] },
@@ -16,5 +16,8 @@ export default [
     },
   },
   { ignores: browserScripts, languageOptions: { globals: globals.nodeBuiltin } },
-  { files: browserScripts, languageOptions: { sourceType: 'script', globals: globals.browser } },
+  {
+    files: browserScripts,
+    languageOptions: { sourceType: 'script', globals: { ...globals.browser, parts: 'readonly' } },
+  },
 ];

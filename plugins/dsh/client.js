@@ -1,0 +1,77 @@
+// The plugin's script in the host's page. The host serves one file per package, so
+// `ostler setup dsh` puts each script of client/ before this one, where it adds itself to `parts`.
+
+window.__ModuleLoader__.load({
+  id: 'dsh-ostler',
+  factory: (hostModule) => ({
+    inject: ['locale', 'slots'],
+    apply(ctx) {
+      /** @type {Kit['React']} */
+      const React = hostModule('react');
+
+      /** @type {Kit['fetchJson']} */
+      async function fetchJson(path, body) {
+        const response = await fetch(
+          path,
+          body && {
+            method: 'POST',
+            headers: { 'content-type': 'application/json' },
+            body: JSON.stringify(body),
+          },
+        );
+        const answer = await response.json().catch(() => ({}));
+        if (!response.ok) throw new Error(answer.error ?? `HTTP ${response.status}`);
+        return answer;
+      }
+
+      /** @type {Kit['usePolled']} */
+      function usePolled(path, intervalMs) {
+        const [latest, setLatest] = React.useState({});
+        const [round, setRound] = React.useState(0);
+        const refresh = React.useCallback(() => setRound((count) => count + 1), []);
+        React.useEffect(() => {
+          let isCurrent = true;
+          let timer = 0;
+          fetchJson(path)
+            .then(
+              (data) => ({ data }),
+              (error) => ({ error: error.message }),
+            )
+            .then((outcome) => {
+              if (!isCurrent) return;
+              setLatest(outcome);
+              timer = window.setTimeout(() => document.hidden || refresh(), intervalMs);
+            });
+          document.addEventListener('visibilitychange', refresh);
+          return () => {
+            isCurrent = false;
+            window.clearTimeout(timer);
+            document.removeEventListener('visibilitychange', refresh);
+          };
+        }, [path, intervalMs, round, refresh]);
+        return { ...latest, refresh };
+      }
+
+      /** @type {Kit['addStyle']} */
+      function addStyle(css) {
+        ctx.effect(() => {
+          const style = document.createElement('style');
+          style.dataset.plugin = 'dsh-ostler';
+          style.textContent = css;
+          document.head.append(style);
+          return () => style.remove();
+        });
+      }
+
+      /** @type {Kit['formatBytes']} */
+      function formatBytes(bytes) {
+        const megabytes = bytes / 2 ** 20;
+        if (megabytes >= 1000) return `${(megabytes / 1024).toFixed(1)} GB`;
+        return `${megabytes.toFixed(megabytes < 10 ? 1 : 0)} MB`;
+      }
+
+      const ui = hostModule('@deepseek-ai/dsh-client-ui-primitives');
+      for (const part of parts) part({ ctx, React, ui, fetchJson, usePolled, addStyle, formatBytes });
+    },
+  }),
+});

@@ -1,0 +1,122 @@
+// Decides what goes in front of each process that the host starts.
+
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import path from 'node:path';
+import { BINARY } from '../binary.js';
+
+const ID_ALPHABET = '0123456789abcdefghjkmnpqrstvwxyz';
+const ID_LENGTH = 12;
+
+/**
+ * @typedef {object} Spec
+ * @property {readonly string[]} argv
+ * @property {string} cwd
+ * @property {NodeJS.ProcessEnv} [env]
+ */
+
+/**
+ * How a tool wants its command started, where that is not by a plain `ostler exec`.
+ * @typedef {object} Choice
+ * @property {string} [verb]
+ * @property {string[]} [options]
+ * @property {string} [leaseId]
+ */
+
+/** @type {Spawns | undefined} The provider outlives the plugin, and then adds nothing. */
+let loaded;
+
+/**
+ * @template {Spec} T
+ * @param {T} spec
+ * @param {{isTerminal: boolean}} kind
+ * @returns {T}
+ */
+export function prefixed(spec, kind) {
+  // The host tells a program that is missing from one that failed, so it must see that itself.
+  if (!loaded || !canRun(BINARY, spec) || !canRun(spec.argv[0] ?? '', spec)) return spec;
+  return { ...spec, argv: [...loaded.prefixFor(spec, kind), '--', ...spec.argv] };
+}
+
+export function newLeaseId() {
+  return Array.from(randomBytes(ID_LENGTH), (byte) => ID_ALPHABET[byte % 32]).join('');
+}
+
+export class Spawns {
+  /** @type {string[]} Options for every command of a conversation. Features may add to it. */
+  commandOptions = [];
+  /** @type {AsyncLocalStorage<Choice[]>} */
+  #choice = new AsyncLocalStorage();
+  #sessions;
+  #calls;
+
+  /**
+   * @param {import('../types.js').Context} ctx
+   * @param {import('./sessions.js').Sessions} sessions
+   * @param {import('./calls.js').Calls} calls
+   */
+  constructor(ctx, sessions, calls) {
+    this.#sessions = sessions;
+    this.#calls = calls;
+    ctx.effect(() => {
+      loaded = this;
+      return () => {
+        if (loaded === this) loaded = undefined;
+      };
+    });
+  }
+
+  /** Whether commands are started through ostler, which takes its binary. */
+  get isPrefixing() {
+    return canRun(BINARY, { argv: [], cwd: '.' });
+  }
+
+  /**
+   * Applies a choice to the first command of a conversation that `action` starts.
+   * @template T
+   * @param {Choice} choice
+   * @param {() => T} action
+   */
+  choose(choice, action) {
+    return this.#choice.run([choice], action);
+  }
+
+  /**
+   * @param {Spec} spec
+   * @param {{isTerminal: boolean}} kind
+   */
+  prefixFor(spec, { isTerminal }) {
+    const id = spec.env?.DSH_SESSION_ID;
+    const common = ['--quiet', ...this.#sessions.ownerOptions(id)];
+    // A language server, say, goes on to serve other conversations than the one that needed it.
+    if (id === undefined) return [BINARY, 'exec', ...common];
+
+    const choice = this.#choice.getStore()?.pop() ?? {};
+    const { verb = 'exec', options = [], leaseId = newLeaseId() } = choice;
+    const call = this.#calls.current;
+    // A terminal is meant to outlive the call that opened it.
+    if (!isTerminal && call?.exec.agent?.id === id) call.leaseIds.push(leaseId);
+    const lease = ['--parent', this.#sessions.parentOf(id), '--lease-id', leaseId];
+    return [BINARY, verb, ...common, ...lease, ...this.commandOptions, ...options];
+  }
+}
+
+/**
+ * @param {string} program
+ * @param {Spec} spec
+ */
+function canRun(program, { cwd, env }) {
+  const isBare = path.basename(program) === program;
+  // Windows has search rules of its own.
+  if (isBare && process.platform === 'win32') return true;
+  const folders = isBare ? (env?.PATH ?? process.env.PATH ?? '').split(path.delimiter) : [''];
+  return folders.some((folder) => {
+    try {
+      fs.accessSync(path.resolve(cwd, folder, program), fs.constants.X_OK);
+      return true;
+    } catch {
+      return false;
+    }
+  });
+}

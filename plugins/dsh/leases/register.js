@@ -1,0 +1,64 @@
+// What `lease_register` does.
+
+import { execFile } from 'node:child_process';
+import { BINARY } from '../binary.js';
+import { ttlOf } from '../core/resources.js';
+import { minutes } from '../core/settings.js';
+
+const TTL_MINUTES = minutes(240);
+const REGISTER_MS = 15_000;
+
+/** @typedef {import('../types.js').Lease} Lease */
+
+/**
+ * @param {import('../index.js').Plugin} plugin
+ * @param {{kind?: string, pid?: number, port?: number, label?: string, ttlMinutes?: number}} args
+ * @param {import('../types.js').ToolExecution} exec
+ * @returns {Promise<Lease>}
+ */
+export async function register({ bridge, sessions }, args, exec) {
+  const { kind, pid, port, label } = args;
+  const ttlMinutes = TTL_MINUTES(args.ttlMinutes, { path: ['ttlMinutes'] });
+  const hasTarget = pid !== undefined || port !== undefined;
+
+  if (kind === 'custom' || (kind === undefined && !hasTarget)) {
+    const session = sessions.nameOf(exec.agent?.id);
+    const name = label || 'custom';
+    const reference = JSON.stringify([session, name]);
+    /** @type {{leases: Lease[]}} */
+    const { leases } = await bridge.request('list', { session });
+    const earlier = leases.find((lease) => lease.reference === reference);
+    if (earlier) throw new Error(`lease ${earlier.id} already has this label`);
+    const ttl = ttlOf(ttlMinutes);
+    return bridge.request('offer', { session, kind: 'custom', reference, label: name, ttl });
+  }
+
+  if (!hasTarget) throw new Error(`a ${kind} lease needs a pid or a port`);
+  const isByPort = port !== undefined && (kind === 'port' || pid === undefined);
+  return runRegister([
+    ...sessions.ownerOptions(exec.agent?.id),
+    isByPort ? `--port=${port}` : `--pid=${pid}`,
+    `--ttl=${Math.ceil(ttlMinutes * 60_000)}ms`,
+    ...(label ? [`--label=${label}`] : []),
+  ]);
+}
+
+/**
+ * The command, and not the daemon, works out which process a pid or a port means.
+ * @param {string[]} options
+ * @returns {Promise<Lease>}
+ */
+function runRegister(options) {
+  return new Promise((resolve, reject) => {
+    const argv = ['register', '--json', ...options];
+    execFile(BINARY, argv, { timeout: REGISTER_MS }, (error, stdout, stderr) => {
+      try {
+        const answer = JSON.parse(stdout);
+        if (answer.error) reject(new Error(answer.error.message));
+        else resolve(answer);
+      } catch {
+        reject(new Error(stderr.trim() || error?.message));
+      }
+    });
+  });
+}

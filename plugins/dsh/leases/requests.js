@@ -1,0 +1,33 @@
+// Requests that both the panel and the model make.
+
+const RECENTLY_CLOSED = 50;
+
+/**
+ * Failed leases, then active ones, then the last that closed; in each group, the newest first.
+ * @param {import('../core/bridge.js').Bridge} bridge
+ */
+export async function everyLease(bridge) {
+  /** @type {{leases: import('../types.js').Lease[]}} */
+  const { leases } = await bridge.request('list', { with_closed: true });
+  /** @param {import('../types.js').Lease} lease */
+  const timeOf = (lease) => Date.parse(lease.closed_at ?? lease.created_at);
+  leases.sort((a, b) => timeOf(b) - timeOf(a));
+  /** @param {string} state */
+  const those = (state) => leases.filter((lease) => lease.state === state);
+  return [...those('failed'), ...those('active'), ...those('closed').slice(0, RECENTLY_CLOSED)];
+}
+
+/**
+ * @param {import('../core/bridge.js').Bridge} bridge
+ * @param {boolean} pinned
+ * @param {{id: string, by: string, asker?: string}} params
+ */
+export async function setPinned(bridge, pinned, params) {
+  /** @type {string[]} */
+  const warnings = [];
+  /** @type {import('../types.js').Lease} */
+  const lease = await bridge.request(pinned ? 'pin' : 'unpin', params, {
+    onWarning: (message) => warnings.push(message),
+  });
+  return { lease, warnings };
+}
