@@ -1,1 +1,41 @@
-fn main() {}
+//! One binary plays every part: the command line, a command's front and keeper, and the daemon.
+
+mod channel;
+mod cli;
+mod client;
+mod daemon;
+mod front;
+mod home;
+mod keeper;
+mod log;
+mod records;
+mod tree;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use ostler_core::{lease, text};
+
+fn main() -> ExitCode {
+    cli::main()
+}
+
+/// Tells the person something. A closed stderr is no reason to stop.
+fn say(message: impl std::fmt::Display) {
+    let lines = message
+        .to_string()
+        .lines()
+        .map(|line| format!("ostler: {}\n", text::printable(line)))
+        .collect::<String>();
+    let _ = std::io::stderr().write_all(lines.as_bytes());
+}
+
+fn warn(message: impl std::fmt::Display) {
+    say(format_args!("warning: {message}"));
+}
+
+fn new_id() -> String {
+    let mut random = [0; lease::ID_LENGTH];
+    getrandom::fill(&mut random).expect("the system gives random bytes");
+    lease::id_from(random)
+}

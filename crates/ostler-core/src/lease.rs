@@ -16,11 +16,15 @@ use crate::time::{Awake, Moment};
 pub const ID_LENGTH: usize = 12;
 const SHORT_ID_LENGTH: usize = 6;
 pub const MIN_ID_PREFIX: usize = 4;
+const ID_ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 
 /// An id from random bytes, in letters and digits that are hard to mistake for each other.
 pub fn id_from(random: [u8; ID_LENGTH]) -> String {
-    const ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
-    random.iter().map(|byte| char::from(ALPHABET[usize::from(byte % 32)])).collect()
+    random.iter().map(|byte| char::from(ID_ALPHABET[usize::from(byte % 32)])).collect()
+}
+
+pub fn is_id(text: &str) -> bool {
+    text.len() == ID_LENGTH && text.bytes().all(|byte| ID_ALPHABET.contains(&byte))
 }
 
 pub fn short_id(id: &str) -> &str {
@@ -53,6 +57,16 @@ pub enum Resource {
     Custom {
         keeper: Option<ProcessId>,
     },
+    /// Only its host can reach it: see [`Terms::hosted`].
+    Hosted,
+}
+
+/// A job or a tab, under the name that one host process has for it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hosted {
+    pub host: ProcessId,
+    pub kind: String,
+    pub reference: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -111,6 +125,10 @@ pub struct Terms {
     pub renewed: Option<Moment>,
     /// The order to reclaim.
     pub stop: Option<Stop>,
+    /// On a command, it says that the host has made a background job of it.
+    pub hosted: Option<Hosted>,
+    /// A host's own choice in place of the setting.
+    pub keep_closed: Option<Duration>,
 }
 
 impl Terms {
@@ -142,6 +160,16 @@ pub struct Stop {
 impl Reason {
     pub fn by(self, who: impl Into<String>) -> Stop {
         Stop { reason: self, by: who.into() }
+    }
+
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Exited => "it ended",
+            Self::SessionEnd => "its session ended",
+            Self::Ttl => "its time ran out",
+            Self::Cancelled => "it was cancelled",
+            Self::Release => "it was released",
+        }
     }
 }
 
@@ -200,12 +228,13 @@ impl Lease {
         }
     }
 
-    pub fn kind(&self) -> &'static str {
-        match self.resource {
-            Resource::Command(_) => "command",
-            Resource::Process { .. } => "process",
-            Resource::Port { .. } => "port",
-            Resource::Custom { .. } => "custom",
+    pub fn kind(&self) -> &str {
+        match (&self.terms.hosted, &self.resource) {
+            (Some(hosted), _) => &hosted.kind,
+            (None, Resource::Command(_)) => "command",
+            (None, Resource::Process { .. }) => "process",
+            (None, Resource::Port { .. }) => "port",
+            (None, Resource::Custom { .. } | Resource::Hosted) => "custom",
         }
     }
 
@@ -255,7 +284,8 @@ impl Lease {
     }
 
     fn ttl_start(&self) -> Option<Moment> {
-        let start = self.command().map_or(Some(self.created), |command| command.background_since)?;
+        let foreground = self.command().filter(|_| self.terms.hosted.is_none());
+        let start = foreground.map_or(Some(self.created), |command| command.background_since)?;
         Some(self.terms.renewed.filter(|renewed| renewed.awake > start.awake).unwrap_or(start))
     }
 

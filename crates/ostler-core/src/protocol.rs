@@ -32,34 +32,82 @@ pub enum Request {
     },
     Register(Registration),
     List(Filter),
-    Pin {
-        id: String,
-    },
-    Unpin {
-        id: String,
-        by: String,
-    },
+    Pin(Target),
+    Unpin(Target),
     Renew {
         id: String,
         ttl: Duration,
     },
-    Release {
-        id: String,
-        force: bool,
-        by: String,
-    },
+    Release(Target),
     Sessions {},
-    /// With `holder`, it is about the session that this process held, even if that has just ended.
-    End {
-        session: String,
-        holder: Option<ProcessId>,
-        by: String,
-    },
+    End(Ending),
     Sweep {
         dry_run: bool,
+        /// Its leases count as due.
+        session: Option<String>,
+        asker: Option<String>,
+        by: Option<String>,
     },
     Status {},
+    Ping {},
     Shutdown {},
+
+    /// This connection speaks for a host, whose process holds `owner`. The rest are a host's requests.
+    Host {
+        owner: Owner,
+        keep_closed: Option<Duration>,
+    },
+    Open {
+        session: String,
+        parent: Option<String>,
+    },
+    Offer(Offer),
+    /// A job or tab, or every one of a kind, is no more. `by` is who closed it, if anyone did.
+    Gone {
+        kind: String,
+        reference: Option<String>,
+        by: Option<String>,
+    },
+    /// The answer to [`Event::Reclaim`].
+    Reclaimed {
+        id: String,
+        error: Option<String>,
+    },
+}
+
+/// A lease that someone wants to change.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Target {
+    /// An id, or the start of one.
+    pub id: String,
+    pub force: bool,
+    pub by: String,
+    /// The session of the model that asks. A person may change any lease.
+    pub asker: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ending {
+    pub session: String,
+    /// It is about the session that this process held, even if that has just ended. The reply then
+    /// also has the leases that stay.
+    pub holder: Option<ProcessId>,
+    pub by: String,
+    /// Leases that listen on a port pass to the parent session.
+    pub hands_over: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Offer {
+    pub session: String,
+    pub kind: String,
+    pub reference: Option<String>,
+    pub label: String,
+    pub ttl: Option<Duration>,
+    /// The lease of the command that this job runs.
+    pub command: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -80,16 +128,30 @@ pub struct Filter {
     pub session: Option<String>,
     pub port: Option<u16>,
     pub with_closed: bool,
+    /// Only so many of the closed ones, the newest first.
+    pub closed_limit: Option<u32>,
 }
 
 /// What the daemon says unasked.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "method", content = "params", rename_all = "snake_case")]
 pub enum Event {
-    Terms(Terms),
+    Terms(Box<Terms>),
     /// Something that the person behind this connection should know.
     Warning {
         message: String,
+        request: Option<u64>,
+    },
+    /// The first thing that a host hears.
+    Ready {
+        daemon_pid: u32,
+    },
+    /// Asks a host to close its job or tab.
+    Reclaim {
+        id: String,
+        kind: String,
+        reference: String,
+        session: String,
     },
 }
 

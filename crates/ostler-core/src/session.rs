@@ -33,6 +33,8 @@ pub struct Link {
 pub struct Owner {
     pub session: String,
     pub holder: Option<ProcessId>,
+    /// The parent that the caller asks for. Without one, the enclosing session is the parent.
+    pub parent: Option<String>,
     /// The session named in the caller's environment.
     pub inherited: Option<String>,
 }
@@ -40,6 +42,12 @@ pub struct Owner {
 impl Owner {
     pub fn link(&self) -> Link {
         Link { session: self.session.clone(), holder: self.holder }
+    }
+
+    /// The lineage as far as it can be known without a daemon.
+    pub fn assumed_lineage(&self) -> Vec<Link> {
+        let parent = self.parent.clone().map(|session| Link { session, holder: None });
+        [self.link()].into_iter().chain(parent).collect()
     }
 }
 

@@ -38,6 +38,18 @@ pub fn command_line(arguments: &[impl AsRef<str>]) -> String {
     shlex::try_join(words.clone()).unwrap_or_else(|_| words.collect::<Vec<_>>().join(" "))
 }
 
+/// What a host's command really runs: the text inside its sandbox wrapper and its `sh -c`.
+pub fn inner_command(arguments: &[impl AsRef<str>]) -> String {
+    let words: Vec<&str> = arguments.iter().map(AsRef::as_ref).collect();
+    let program = words.first().and_then(|path| path.rsplit(['/', '\\']).next()).unwrap_or_default();
+    let after_separator = words.iter().position(|word| *word == "--").map(|at| &words[at + 1..]);
+    match (program, words.as_slice(), after_separator) {
+        ("bwrap" | "landlock-run" | "sandbox-exec", _, Some(inner @ [_, ..])) => inner_command(inner),
+        ("sh" | "bash" | "dash" | "zsh", [_, "-c" | "-lc", script], _) => (*script).to_owned(),
+        _ => command_line(&words),
+    }
+}
+
 pub fn size(bytes: u64) -> String {
     bytesize::ByteSize(bytes).display().iec().to_string()
 }
@@ -88,6 +100,12 @@ mod tests {
     #[test]
     fn escapes_and_line_breaks_are_spelled_out() {
         assert_eq!(printable("a\x1b[2J\n\u{202e}中"), "a\\u{1b}[2J\\n\\u{202e}中");
+    }
+
+    #[test]
+    fn a_label_shows_what_runs_inside_a_sandbox() {
+        assert_eq!(inner_command(&["/bin/bwrap", "--dev", "/dev", "--", "bash", "-c", "a && b"]), "a && b");
+        assert_eq!(inner_command(&["git", "log", "--", "my file"]), "git log -- 'my file'");
     }
 
     #[test]

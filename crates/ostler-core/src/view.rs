@@ -34,6 +34,8 @@ pub struct LeaseView {
     pub closed_by: Option<String>,
     pub failure: Option<String>,
     pub reclaimed: Vec<Named>,
+    /// The host's own id of a job or a tab.
+    pub reference: Option<String>,
 }
 
 impl LeaseView {
@@ -57,6 +59,7 @@ impl LeaseView {
             closed_by: outcome.map(|outcome| outcome.stop.by.clone()),
             failure: outcome.and_then(|outcome| outcome.failure.clone()),
             reclaimed: outcome.map(|outcome| outcome.reclaimed.clone()).unwrap_or_default(),
+            reference: lease.terms.hosted.as_ref().map(|hosted| hosted.reference.clone()),
         }
     }
 }

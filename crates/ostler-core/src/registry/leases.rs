@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::Registry;
 use crate::failure::{Code, Result};
-use crate::lease::{Lease, Outcome, Policy, Reason, State, Stop, short_id};
+use crate::lease::{Lease, Outcome, Policy, Reason, Resource, State, Stop, short_id};
 use crate::time::{Awake, Moment};
 
 impl Registry {
-    pub fn leases(&self) -> impl Iterator<Item = &Lease> {
+    pub fn leases(&self) -> impl ExactSizeIterator<Item = &Lease> {
         self.leases.values()
     }
 
@@ -96,7 +96,10 @@ impl Registry {
                 if lease.terms.policy == Policy::Pinned { "is pinned" } else { "may be serving others" };
             return Err(refusal(lease, &format!("{why}; release it with force to end it")));
         }
-        self.order_stop(&lease.id, Reason::Release.by(by));
+        // A clean-up command may never succeed, and only a person can know that it is not needed.
+        let gives_up =
+            force && lease.state() == State::Failed && matches!(lease.resource, Resource::Custom { .. });
+        self.order_stop(&lease.id, if gives_up { Reason::Cancelled } else { Reason::Release }.by(by));
         Ok(())
     }
 

@@ -88,6 +88,25 @@ impl Registry {
         doomed
     }
 
+    /// Makes a lease the property of another open session.
+    pub fn hand_over(&mut self, lease: &str, session: &str) {
+        let lineage = self.lineage(session);
+        self.edit(lease, |lease| session.clone_into(&mut lease.session));
+        self.amend(lease, |terms| terms.lineage = lineage);
+    }
+
+    /// A model may act on its own session, on its descendants, and on what an ended session left.
+    pub fn check_may_act(&self, asker: Option<&str>, session: &str) -> Result<()> {
+        match asker {
+            Some(asker) if self.session(session).is_some() && !self.is_within(session, asker) => {
+                Err(Code::Refused.because(format!(
+                    "that belongs to session {session}, which is live and is not this session or its child"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub fn held_by(&self, holder: ProcessId) -> Vec<String> {
         self.sessions()
             .filter(|session| session.holder == Some(holder))

@@ -7,14 +7,14 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 use ostler_core::process::{Exit, ProcessId};
-use rustix::process::{WaitOptions, getpid, set_child_subreaper, setsid, wait};
+use rustix::process::{WaitOptions, getpid, set_child_subreaper, setsid, wait, waitpid};
 
 use super::{check, inherited, process};
 
 #[derive(Default)]
 pub struct Launch {
     pub arguments: Vec<OsString>,
-    pub variables: Vec<(String, String)>,
+    pub variables: Vec<(OsString, OsString)>,
     pub has_empty_stdin: bool,
     /// In place of the inherited streams.
     pub stdout: Option<PipeWriter>,
@@ -109,6 +109,11 @@ impl Held {
 /// Makes orphans among our descendants our children, so that none can leave the tree.
 pub fn adopt_orphans() -> io::Result<()> {
     Ok(set_child_subreaper(Some(getpid()))?)
+}
+
+/// Waits for a child that is about to end. Not every container has a first process that would.
+pub fn collect(pid: u32) {
+    let _ = waitpid(process::as_pid(pid), WaitOptions::empty());
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

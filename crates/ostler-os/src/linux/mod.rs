@@ -1,5 +1,6 @@
 pub mod child;
 pub mod clock;
+pub mod crowd;
 pub mod detach;
 pub mod files;
 mod inherited;

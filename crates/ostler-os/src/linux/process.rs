@@ -20,6 +20,10 @@ static BOOT: LazyLock<u64> = LazyLock::new(|| {
 });
 static NAMESPACE: LazyLock<u64> = LazyLock::new(|| namespace_of("self").unwrap_or(0));
 
+pub fn boot() -> u64 {
+    *BOOT
+}
+
 fn namespace_of(pid: impl std::fmt::Display) -> Option<u64> {
     Some(fs::metadata(format!("/proc/{pid}/ns/pid")).ok()?.ino())
 }

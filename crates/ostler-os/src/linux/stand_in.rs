@@ -70,6 +70,12 @@ impl StandIn {
         }
     }
 
+    /// The command has ended. From here on, a request to end ends this process.
+    pub fn step_down(self) {
+        while self.queue.next().is_some() {}
+        set_mask(libc::SIG_UNBLOCK, &set_of([libc::SIGINT, libc::SIGQUIT, libc::SIGTERM]));
+    }
+
     /// Stops this process if the command is stopped, so that a shell sees the job stop.
     pub fn stop_with(&self, command: ProcessId, signal: i32) {
         // Raised while blocked, and checked afterwards: a CONT at any moment from here on cancels it.

@@ -4,12 +4,14 @@ use std::fs::File;
 use std::io::{self, IsTerminal, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd, RawFd};
 
+use rustix::buffer::spare_capacity;
 use rustix::fs::{FileType, fstat};
+use rustix::io::Errno;
 use rustix::net::SendFlags;
+use rustix::pipe::{SpliceFlags, splice};
 use rustix::stdio;
 
 use super::process::numbered_entries;
-use super::wait::{Interest, Wait};
 
 pub fn has_terminal() -> bool {
     io::stdin().is_terminal() || io::stdout().is_terminal() || io::stderr().is_terminal()
@@ -40,6 +42,11 @@ pub fn let_go(keeps_stderr: bool) {
     }
 }
 
+/// Standard input as something to wait for and read without a buffer.
+pub fn stdin() -> io::Result<File> {
+    Ok(stdio::stdin().try_clone_to_owned()?.into())
+}
+
 /// A pipe whose reading end never waits.
 pub fn pipe() -> io::Result<(PipeReader, PipeWriter)> {
     let (reader, writer) = io::pipe()?;
@@ -52,24 +59,56 @@ pub fn pending_bytes(pipe: &PipeReader) -> usize {
     rustix::io::ioctl_fionread(pipe).map_or(0, |count| count as usize)
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flow {
+    Moved(usize),
+    SourceEmpty,
+    SourceEnded,
+    OutletFull,
+}
+
 /// A pipe or socket of the caller. Its flags are shared with the caller, so they are never changed.
 pub struct Outlet {
     fd: OwnedFd,
     is_socket: bool,
+    unsent: Vec<u8>,
 }
 
 impl Outlet {
-    /// Writes what fits now, which may be nothing.
-    pub fn write_some(&self, bytes: &[u8]) -> io::Result<usize> {
-        let written = if self.is_socket {
-            rustix::net::send(&self.fd, bytes, SendFlags::DONTWAIT | SendFlags::NOSIGNAL)
-        } else if Wait::is_ready_now(self, Interest::Write) {
-            // A pipe that has room takes this much without blocking.
-            rustix::io::write(&self.fd, &bytes[..bytes.len().min(rustix::pipe::PIPE_BUF)])
-        } else {
-            Ok(0)
-        };
-        Ok(written.or_else(|error| if error == rustix::io::Errno::AGAIN { Ok(0) } else { Err(error) })?)
+    /// Passes on what can be passed without waiting. An error means that the reader has left.
+    pub fn take_from(&mut self, source: &PipeReader) -> io::Result<Flow> {
+        if self.is_socket {
+            return self.copy_from(source);
+        }
+        match splice(source, None, &self.fd, None, 1 << 20, SpliceFlags::NONBLOCK) {
+            Ok(0) => Ok(Flow::SourceEnded),
+            Ok(count) => Ok(Flow::Moved(count)),
+            Err(Errno::AGAIN) if pending_bytes(source) == 0 => Ok(Flow::SourceEmpty),
+            Err(Errno::AGAIN) => Ok(Flow::OutletFull),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// `splice` would wait for room in a socket.
+    fn copy_from(&mut self, source: &PipeReader) -> io::Result<Flow> {
+        if self.unsent.is_empty() {
+            self.unsent.reserve(64 << 10);
+            match rustix::io::read(source, spare_capacity(&mut self.unsent)) {
+                Ok(0) => return Ok(Flow::SourceEnded),
+                Ok(_) => {}
+                Err(_) => return Ok(Flow::SourceEmpty),
+            }
+        }
+        match rustix::net::send(&self.fd, &self.unsent, SendFlags::DONTWAIT | SendFlags::NOSIGNAL) {
+            Ok(count) => Ok(Flow::Moved(self.unsent.drain(..count).len())),
+            Err(Errno::AGAIN) => Ok(Flow::OutletFull),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// What was taken from the source and has not been passed on.
+    pub fn unsent(&self) -> &[u8] {
+        &self.unsent
     }
 }
 
@@ -95,7 +134,11 @@ pub fn interpose() -> io::Result<Interposed> {
             return Ok(None);
         }
         let (reader, writer) = pipe()?;
-        let outlet = Outlet { fd: stream.try_clone_to_owned()?, is_socket: kind == FileType::Socket };
+        let outlet = Outlet {
+            fd: stream.try_clone_to_owned()?,
+            is_socket: kind == FileType::Socket,
+            unsent: Vec::new(),
+        };
         interposed.relays.push((reader, outlet));
         Ok(Some(writer))
     };

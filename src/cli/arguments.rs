@@ -1,0 +1,213 @@
+//! The command line's grammar and its help.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use clap::{ArgGroup, Args, Parser, Subcommand};
+use ostler_core::settings::parse_duration;
+
+/// Looks after what AI coding agents start
+#[derive(Parser)]
+#[command(name = "ostler", version, arg_required_else_help = true)]
+#[command(after_help = "Examples:
+  ostler run -- dsh web        Run an agent, and leave nothing behind when it ends
+  ostler list                  See what is running, and whose it is
+  ostler pin 3fk9              Keep a server after its session has ended")]
+pub struct Cli {
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run a command as a new session, and reclaim what it leaves
+    #[command(after_help = "Examples:
+  ostler run -- dsh web
+  ostler run --session review -- claude")]
+    Run(Run),
+    /// Run a command in a session; what it leaves stays leased
+    #[command(after_help = "Examples:
+  ostler exec --session demo -- sh -c 'python3 -m http.server & echo started'
+  ostler exec --pin --label docs -- mdbook serve")]
+    Exec(Exec),
+    /// List the active and failed leases
+    #[command(after_help = "Examples:
+  ostler list --port 3000
+  ostler list --session demo --all")]
+    List {
+        /// Only those of this session
+        #[arg(long, value_name = "S")]
+        session: Option<String>,
+        /// Only those that listen on this port
+        #[arg(long, value_name = "N")]
+        port: Option<u16>,
+        /// Closed ones too, with who closed them and why
+        #[arg(long)]
+        all: bool,
+    },
+    /// Lease something that already exists
+    #[command(after_help = "Examples:
+  ostler register --port 5173 --pin
+  ostler register --on-release 'docker rm -f test-db' --label test-db")]
+    Register(Register),
+    /// Keep a lease past its session and its TTL
+    #[command(after_help = "Example:\n  ostler pin 3fk9")]
+    Pin(LeaseId),
+    /// Give a pinned lease back to its session; if that has ended, it is reclaimed
+    #[command(after_help = "Example:\n  ostler unpin 3fk9")]
+    Unpin(LeaseId),
+    /// Give a lease a new TTL, counted from now
+    #[command(after_help = "Example:\n  ostler renew 3fk9 --ttl 2h")]
+    Renew {
+        #[command(flatten)]
+        lease: LeaseId,
+        /// Such as 30m or 4h; 0s for no expiry
+        #[arg(long, value_name = "D", value_parser = parse_duration)]
+        ttl: Duration,
+    },
+    /// End a lease, and return once it is gone
+    #[command(after_help = "Example:\n  ostler release 3fk9 --force")]
+    Release {
+        #[command(flatten)]
+        lease: LeaseId,
+        /// Also if it is pinned, or a shared program
+        #[arg(long)]
+        force: bool,
+    },
+    /// List the open sessions
+    #[command(after_help = "Example:\n  ostler sessions --json")]
+    Sessions,
+    /// End a session and its children, and return once they are reclaimed
+    #[command(after_help = "Example:\n  ostler end demo")]
+    End {
+        /// As `ostler sessions` names it
+        session: String,
+    },
+    /// Reclaim whatever is due
+    #[command(after_help = "Example:\n  ostler sweep --dry-run")]
+    Sweep {
+        /// Only list it
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Show the machine's memory, and who is using it
+    #[command(after_help = "Example:\n  ostler status --json")]
+    Status,
+    /// Check this machine, and say what ostler can enforce on it
+    #[command(after_help = "Example:\n  ostler doctor")]
+    Doctor,
+    /// Run or stop the daemon, which otherwise starts and stops by itself
+    #[command(subcommand, after_help = "Example:\n  ostler daemon stop")]
+    Daemon(DaemonCommand),
+    /// Print completions for a shell
+    #[command(after_help = "Example:\n  source <(ostler completions bash)")]
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// A plugin's line to the daemon. Private, like the protocol
+    #[command(hide = true)]
+    Bridge {
+        #[command(flatten)]
+        owner: OwnerOptions,
+        #[arg(long, value_parser = parse_duration)]
+        keep_closed: Option<Duration>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum DaemonCommand {
+    /// Run it in the foreground
+    Run {
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+    /// Stop it; commands go on running
+    Stop,
+}
+
+#[derive(Args)]
+pub struct LeaseId {
+    /// A lease's id, or at least its first four characters
+    pub id: String,
+}
+
+#[derive(Args)]
+pub struct OwnerOptions {
+    /// The session, opened on first use [default: $OSTLER_SESSION, or `default`]
+    #[arg(long, value_name = "S")]
+    pub session: Option<String>,
+    /// The process whose death ends the session
+    #[arg(long, value_name = "PID")]
+    pub holder: Option<u32>,
+    #[arg(long, hide = true)]
+    pub parent: Option<String>,
+}
+
+#[derive(Args)]
+pub struct LeaseOptions {
+    /// How long it may run in the background, such as 30m or 4h; 0s for no expiry
+    #[arg(long, value_name = "D", value_parser = parse_duration)]
+    pub ttl: Option<Duration>,
+    /// What to call it in lists
+    #[arg(long, value_name = "T", allow_hyphen_values = true)]
+    pub label: Option<String>,
+    /// Keep it past its session and its TTL
+    #[arg(long)]
+    pub pin: bool,
+}
+
+#[derive(Args)]
+pub struct CommandLine {
+    /// The command and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    pub words: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// A name for the session [default: the command's name and a random suffix]
+    #[arg(long, value_name = "S")]
+    pub session: Option<String>,
+    #[command(flatten)]
+    pub command: CommandLine,
+}
+
+#[derive(Args)]
+pub struct Exec {
+    #[command(flatten)]
+    pub owner: OwnerOptions,
+    #[command(flatten)]
+    pub lease: LeaseOptions,
+    #[arg(long, hide = true)]
+    pub lease_id: Option<String>,
+    /// A plugin says once that the daemon is missing, so that each command need not
+    #[arg(long, hide = true)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub command: CommandLine,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("resource").required(true))]
+pub struct Register {
+    #[command(flatten)]
+    pub owner: OwnerOptions,
+    /// A process, with its descendants
+    #[arg(long, value_name = "N", group = "resource")]
+    pub pid: Option<u32>,
+    /// The process that listens on this TCP port
+    #[arg(long, value_name = "N", group = "resource")]
+    pub port: Option<u16>,
+    /// A shell command that cleans something up
+    #[arg(long, value_name = "SHELL", group = "resource")]
+    pub on_release: Option<OsString>,
+    #[command(flatten)]
+    pub lease: LeaseOptions,
+    /// Also a process that is older than the session's holder
+    #[arg(long)]
+    pub force: bool,
+}

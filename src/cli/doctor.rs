@@ -1,0 +1,141 @@
+//! `doctor`: what works on this machine, and what is really enforced.
+
+use std::process::ExitCode;
+
+use ostler_core::failure::Result;
+use ostler_core::protocol::{RESTART_HINT, Request};
+use ostler_core::text;
+use ostler_core::view::Status;
+use ostler_os::{child, process, signal};
+use serde::Serialize;
+
+use super::output::Output;
+use super::{FAILURE, tables};
+use crate::client;
+use crate::home::Home;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Level {
+    Ok,
+    Warning,
+    Error,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    level: Level,
+    message: String,
+}
+
+#[derive(Serialize)]
+struct Diagnosis {
+    containment: &'static str,
+    checks: Vec<Check>,
+}
+
+fn check(name: &'static str, level: Level, message: impl ToString) -> Check {
+    Check { name, level, message: message.to_string() }
+}
+
+pub fn examine(output: Output) -> Result<ExitCode> {
+    let home = Home::locate()?;
+    let status = client::ask::<Status>(&home, &Request::Status {});
+    let (containment, why) = containment();
+    let mut checks = vec![why, signals(), settings(&home), daemon(&status)];
+    checks.extend(state(&home));
+    checks.extend(status.iter().filter(|status| status.failed_leases > 0).map(|status| {
+        check(
+            "leases",
+            Level::Warning,
+            format_args!("{} could not be reclaimed; see `ostler list`", status.failed_leases),
+        )
+    }));
+
+    let diagnosis = Diagnosis { containment, checks };
+    output.show(&diagnosis, || {
+        let row = |check: &Check| {
+            let message = check.message.lines().map(text::printable).collect::<Vec<_>>().join("\n");
+            [check.name.to_owned(), format!("{:?}", check.level).to_lowercase(), message]
+        };
+        tables::table(["CHECK", "RESULT", "DETAIL"], diagnosis.checks.iter().map(row))
+    });
+    let has_error = diagnosis.checks.iter().any(|check| check.level == Level::Error);
+    Ok(if has_error { FAILURE.into() } else { ExitCode::SUCCESS })
+}
+
+fn containment() -> (&'static str, Check) {
+    match process::own().and_then(|_| child::adopt_orphans()) {
+        Ok(()) => {
+            let how =
+                "subreaper: a keeper adopts every orphan of its command; scan takes over if it is killed";
+            ("subreaper", check("containment", Level::Ok, how))
+        }
+        Err(error) => ("none", check("containment", Level::Error, format_args!("none: {error}"))),
+    }
+}
+
+fn signals() -> Check {
+    if signal::has_handles() {
+        check("signals", Level::Ok, "sent through process handles, so a reused pid is never hit")
+    } else {
+        check(
+            "signals",
+            Level::Warning,
+            "no process handles here; a process is identified just before each signal",
+        )
+    }
+}
+
+fn settings(home: &Home) -> Check {
+    let file = home.settings_file.display();
+    match home.settings().1 {
+        Some(problem) => check("settings", Level::Error, problem),
+        None if home.settings_file.exists() => check("settings", Level::Ok, file),
+        None => check("settings", Level::Ok, format_args!("the defaults; there is no {file}")),
+    }
+}
+
+fn daemon(status: &Result<Status>) -> Check {
+    match status {
+        Err(failure) => check("daemon", Level::Error, failure),
+        Ok(status) if status.daemon_version != env!("CARGO_PKG_VERSION") => check(
+            "daemon",
+            Level::Warning,
+            format_args!("it has version {}; {RESTART_HINT}", status.daemon_version),
+        ),
+        Ok(status) => check(
+            "daemon",
+            Level::Ok,
+            format_args!("pid {}, version {}", status.daemon_pid, status.daemon_version),
+        ),
+    }
+}
+
+fn state(home: &Home) -> Vec<Check> {
+    let probe = home.state.join(format!("probe-{}", crate::new_id()));
+    let written = std::fs::write(&probe, "probe");
+    let _ = std::fs::remove_file(probe);
+    let folder = match written {
+        Ok(()) => check("state", Level::Ok, home.state.display()),
+        Err(error) => {
+            check("state", Level::Error, format_args!("cannot write in {}: {error}", home.state.display()))
+        }
+    };
+    let files = std::fs::read_dir(&home.state).into_iter().flatten().flatten().map(|entry| entry.path());
+    let set_aside = files
+        .filter(|file| {
+            file.file_name()
+                .and_then(|name| name.to_str())
+                .is_some_and(|name| name.contains(".corrupt-") && name.ends_with(".db"))
+        })
+        .map(|file| {
+            check(
+                "ledger",
+                Level::Warning,
+                format_args!("a corrupt one was set aside as {}; it can be deleted", file.display()),
+            )
+        });
+    [folder].into_iter().chain(set_aside).collect()
+}

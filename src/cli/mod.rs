@@ -1,0 +1,157 @@
+//! The command line: reading it, choosing what to do, and the exit code.
+
+mod arguments;
+mod bridge;
+mod doctor;
+mod launch;
+mod leases;
+mod output;
+mod owner;
+mod register;
+mod tables;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use ostler_core::failure::{Code, Failure, Result};
+use ostler_core::protocol::{Ending, Filter, Request};
+use ostler_core::settings::Settings;
+use ostler_core::view::{Sessions, Status};
+use ostler_os::streams;
+
+use crate::daemon::lifecycle;
+use crate::home::Home;
+use crate::{client, warn};
+use arguments::{Cli, Command, DaemonCommand};
+use output::Output;
+
+const FAILURE: u8 = 1;
+const BAD_USAGE: u8 = 2;
+/// For the commands whose other exit codes belong to the user's command.
+const OWN_FAILURE: u8 = 125;
+const WRAPPERS: [&str; 4] = ["run", "exec", "start", "wait"];
+
+pub fn main() -> ExitCode {
+    let own_words: Vec<_> = std::env::args_os().skip(1).take_while(|word| word != "--").collect();
+    let name = own_words.iter().find(|word| !word.as_encoded_bytes().starts_with(b"-"));
+    let is_wrapper = name.is_some_and(|name| WRAPPERS.iter().any(|wrapper| name == wrapper));
+    let exit_code = |failure: &Failure| match failure.code {
+        _ if is_wrapper => OWN_FAILURE,
+        Code::Usage => BAD_USAGE,
+        _ => FAILURE,
+    };
+    let (output, result) = match Cli::try_parse() {
+        Ok(Cli { json, command }) => (Output { is_json: json }, dispatch(command, Output { is_json: json })),
+        Err(error) if !error.use_stderr() => error.exit(),
+        Err(error) => {
+            let failure = Code::Usage.because(error.to_string().trim().trim_start_matches("error: "));
+            if !own_words.iter().any(|word| word == "--json") {
+                let _ = error.print();
+                return exit_code(&failure).into();
+            }
+            (Output { is_json: true }, Err(failure))
+        }
+    };
+    result.unwrap_or_else(|failure| {
+        output.failure(&failure);
+        exit_code(&failure).into()
+    })
+}
+
+/// What a command that talks to the daemon starts from.
+pub struct Context {
+    pub home: Home,
+    pub settings: Settings,
+    pub output: Output,
+}
+
+impl Context {
+    fn load(output: Output) -> Result<Self> {
+        let home = Home::locate()?;
+        match home.settings() {
+            (settings, None) => Ok(Self { home, settings, output }),
+            (_, Some(problem)) => Err(problem),
+        }
+    }
+
+    /// For what must work whatever is in the settings file, such as a reclaim.
+    fn load_leniently(output: Output) -> Result<Self> {
+        let home = Home::locate()?;
+        let (settings, problem) = home.settings();
+        problem.into_iter().for_each(warn);
+        Ok(Self { home, settings, output })
+    }
+
+    fn ask<T: serde::de::DeserializeOwned>(&self, request: &Request) -> Result<T> {
+        client::ask(&self.home, request)
+    }
+}
+
+fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
+    let strict = || Context::load(output);
+    let lenient = || Context::load_leniently(output);
+    match command {
+        Command::Run(options) => launch::run(options),
+        Command::Exec(options) => launch::exec(options),
+        Command::List { session, port, all } => {
+            leases::list(&strict()?, Filter { session, port, with_closed: all, ..Filter::default() })
+        }
+        Command::Register(options) => register::register(strict()?, options),
+        Command::Pin(lease) => {
+            leases::change(&strict()?, &Request::Pin(leases::target(lease.id, "pin", false)))
+        }
+        Command::Unpin(lease) => {
+            leases::change(&strict()?, &Request::Unpin(leases::target(lease.id, "unpin", false)))
+        }
+        Command::Renew { lease, ttl } => leases::change(&strict()?, &Request::Renew { id: lease.id, ttl }),
+        Command::Release { lease, force } => {
+            leases::change(&lenient()?, &Request::Release(leases::target(lease.id, "release", force)))
+        }
+        Command::End { session } => leases::reclaim(
+            &lenient()?,
+            &Request::End(Ending { session, by: leases::by("end"), ..Ending::default() }),
+        ),
+        Command::Sweep { dry_run } => leases::reclaim(
+            &lenient()?,
+            &Request::Sweep { dry_run, session: None, asker: None, by: Some(leases::by("sweep")) },
+        ),
+        Command::Sessions => {
+            let sessions: Sessions = strict()?.ask(&Request::Sessions {})?;
+            Ok(output.show(&sessions, || tables::sessions(&sessions.sessions)))
+        }
+        Command::Status => {
+            let status: Status = strict()?.ask(&Request::Status {})?;
+            Ok(output.show(&status, || tables::status(&status)))
+        }
+        Command::Doctor => doctor::examine(output),
+        Command::Daemon(DaemonCommand::Run { detached: true }) => Ok(run_detached_daemon()),
+        Command::Daemon(DaemonCommand::Run { .. }) => {
+            lifecycle::run(lenient()?.home, || {}).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Daemon(DaemonCommand::Stop) => {
+            let stopped = lifecycle::stop(&Home::locate()?)?;
+            let said = if stopped { "The daemon has stopped." } else { "No daemon was running." };
+            Ok(output.show(&serde_json::json!({ "stopped": stopped }), || said.to_owned()))
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "ostler", &mut script);
+            output::print(&script);
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Bridge { owner, keep_closed } => {
+            bridge::serve(&lenient()?.home, owner::resolve(owner)?, keep_closed)
+        }
+    }
+}
+
+/// Its starter reads its output until it closes, and takes any text there for the reason that it failed.
+fn run_detached_daemon() -> ExitCode {
+    match Home::locate().and_then(|home| lifecycle::run(home, || streams::let_go(false))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            output::print(failure.message.as_bytes());
+            FAILURE.into()
+        }
+    }
+}

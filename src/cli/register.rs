@@ -1,0 +1,86 @@
+//! `register`: leasing a process, a port or a clean-up command.
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use ostler_core::failure::{Code, Doing, Result};
+use ostler_core::lease::ttl_from;
+use ostler_core::process::ProcessId;
+use ostler_core::protocol::{Filter, MAX_REQUEST_BYTES, Registration, Request};
+use ostler_core::session::Owner;
+use ostler_core::view::Leases;
+use ostler_os::{child, detach, ports, process};
+
+use super::arguments::{LeaseOptions, Register};
+use super::{Context, launch, leases, owner, tables};
+use crate::channel::Channel;
+use crate::keeper::{ToFront, cleanup};
+use crate::{client, warn};
+
+pub fn register(context: Context, options: Register) -> Result<ExitCode> {
+    let Register { owner, pid, port, on_release, mut lease, force } = options;
+    process::own().doing("read this process")?;
+    let owner = owner::resolve(owner)?;
+    lease.ttl.get_or_insert(context.settings.default_ttl);
+    let process = match (pid, port) {
+        (Some(pid), _) => owner::live_process(pid)?.id,
+        (_, Some(port)) => listener_of(port)?,
+        _ => return leave_keeper(&context, owner, lease, on_release.unwrap_or_default()),
+    };
+    let (label, ttl, pin) = (lease.label, lease.ttl.and_then(ttl_from), lease.pin);
+    leases::change(
+        &context,
+        &Request::Register(Registration { owner, process, port, label, ttl, pin, force }),
+    )
+}
+
+/// Workers that inherited the socket belong to the process that they inherited it from.
+fn listener_of(port: u16) -> Result<ProcessId> {
+    let all: Vec<ProcessId> = ports::listeners(port).iter().map(|process| process.id).collect();
+    let is_top =
+        |id: &ProcessId| !process::ancestry(*id).iter().skip(1).any(|ancestor| all.contains(&ancestor.id));
+    match all.iter().copied().filter(is_top).collect::<Vec<_>>().as_slice() {
+        [] => Err(Code::NotFound.because(format!("no process of this user listens on TCP port {port}"))),
+        [only] => Ok(*only),
+        several => {
+            let pids = several.iter().map(|id| id.pid.to_string()).collect::<Vec<_>>().join(", ");
+            Err(Code::Ambiguous
+                .because(format!("several processes listen on port {port} ({pids}); choose one with --pid")))
+        }
+    }
+}
+
+fn leave_keeper(
+    context: &Context,
+    owner: Owner,
+    mut terms: LeaseOptions,
+    script: OsString,
+) -> Result<ExitCode> {
+    if script.to_string_lossy().trim().is_empty() {
+        return Err(Code::Usage.because("--on-release needs a command"));
+    }
+    terms.label.get_or_insert_with(|| script.to_string_lossy().into_owned());
+    let brief = launch::brief(context.home.clone(), context.settings.clone(), owner, terms, true);
+    let id = brief.id.clone();
+    let (pid, stream) =
+        detach::start_keeper(|front| cleanup::keep(brief, script, front)).doing("start a keeper")?;
+    let mut keeper = Channel::new(stream, MAX_REQUEST_BYTES);
+    loop {
+        let line = keeper
+            .wait_for_line(None)
+            .ok()
+            .flatten()
+            .ok_or_else(|| Code::System.because("its keeper was killed"))?;
+        match serde_json::from_slice(&line).doing("understand the keeper")? {
+            ToFront::Warning(warning) => warn(warning),
+            ToFront::Refused(failure) => {
+                child::collect(pid);
+                return Err(failure);
+            }
+            _ => break,
+        }
+    }
+    let found: Leases = context.ask(&Request::List(Filter { id: Some(id), ..Filter::default() }))?;
+    let lease = found.leases.first().ok_or_else(client::vanished)?;
+    Ok(context.output.show(lease, || tables::leases(&found.leases, "")))
+}

@@ -1,0 +1,127 @@
+//! Reaching the daemon, starting one if there is none, and asking it things.
+
+use std::fs::TryLockError;
+use std::io::{self, ErrorKind, Read};
+use std::time::Duration;
+
+use ostler_core::failure::{Code, Doing, Failure, Result};
+use ostler_core::protocol::{Call, Envelope, Event, MAX_REPLY_BYTES, Request};
+use ostler_core::time::Awake;
+use ostler_os::socket::Stream;
+use ostler_os::wait::{Interest, Wait};
+use ostler_os::{clock, detach, files};
+use serde::de::DeserializeOwned;
+
+use crate::channel::Channel;
+use crate::home::Home;
+
+/// After this much silence the daemon is pinged, and after as much again it counts as hung.
+const PATIENCE: Duration = Duration::from_millis(2500);
+const RETRY_PAUSE: Duration = Duration::from_millis(3);
+const TRIES: u32 = 4;
+const REQUEST_ID: u64 = 1;
+const PING_ID: u64 = 2;
+
+pub fn hung() -> Failure {
+    Code::DaemonUnavailable.because("the daemon does not answer; `ostler daemon stop` ends it")
+}
+
+pub fn vanished() -> Failure {
+    Code::DaemonUnavailable.because("the daemon went away")
+}
+
+/// Connects to a daemon that is already running.
+pub fn dial(home: &Home) -> io::Result<Channel> {
+    let stream = Stream::connect(&home.socket())?;
+    stream.check_peer()?;
+    Ok(Channel::new(stream, MAX_REPLY_BYTES))
+}
+
+pub fn means_no_daemon(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused)
+}
+
+/// Connects to the daemon, and starts it if need be.
+pub fn connect(home: &Home, deadline: Awake) -> Result<Channel> {
+    let unavailable = |failure: Failure| Code::DaemonUnavailable.because(failure.message);
+    let mut start_lock = None;
+    loop {
+        match dial(home) {
+            Ok(channel) => return Ok(channel),
+            Err(_) if clock::awake() >= deadline => return Err(hung()),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => std::thread::sleep(RETRY_PAUSE),
+            // A sandbox may be in the way, and a daemon started from inside it would be confined too.
+            Err(error) if !means_no_daemon(&error) => {
+                return Err(error)
+                    .doing(format_args!("connect to {}", home.socket().display()))
+                    .map_err(unavailable);
+            }
+            Err(_) if start_lock.is_some() => start_daemon(home, deadline).map_err(unavailable)?,
+            Err(_) => start_lock = try_start_lock(home).map_err(unavailable)?,
+        }
+    }
+}
+
+fn try_start_lock(home: &Home) -> Result<Option<std::fs::File>> {
+    home.prepare()?;
+    let action = format!("write in {}", home.state.display());
+    let lock = files::private().open(home.start_lock()).doing(&action)?;
+    match lock.try_lock() {
+        Ok(()) => return Ok(Some(lock)),
+        Err(TryLockError::WouldBlock) => std::thread::sleep(RETRY_PAUSE),
+        Err(TryLockError::Error(error)) => return Err(error).doing(action),
+    }
+    Ok(None)
+}
+
+/// The new daemon closes its output once it listens, or writes there why it cannot.
+fn start_daemon(home: &Home, deadline: Awake) -> Result<()> {
+    let mut output =
+        detach::start_daemon(&["daemon", "run", "--detached"], home.variables()).doing("start the daemon")?;
+    if !Wait::for_one(&output, Interest::Read, Some(deadline)) {
+        return Err(Code::System.because("the daemon is slow to start"));
+    }
+    let mut complaint = String::new();
+    output.read_to_string(&mut complaint).doing("hear from the daemon")?;
+    if complaint.is_empty() { Ok(()) } else { Err(Code::System.because(complaint)) }
+}
+
+/// Asks the daemon, and asks its successor if it dies before it answers.
+pub fn ask<T: DeserializeOwned>(home: &Home, request: &Request) -> Result<T> {
+    for _ in 0..TRIES {
+        let mut channel = connect(home, clock::awake() + 2 * PATIENCE)?;
+        if let Some(reply) = converse(&mut channel, request)? {
+            return reply.into_answer();
+        }
+    }
+    Err(vanished())
+}
+
+/// Waits for the reply for as long as the daemon shows signs of life. `None` says that it has gone.
+pub fn converse(channel: &mut Channel, request: &Request) -> Result<Option<Envelope>> {
+    channel.send(&Call::new(Some(REQUEST_ID), request));
+    let mut is_pinged = false;
+    loop {
+        let line = match channel.wait_for_line(Some(clock::awake() + PATIENCE)) {
+            Ok(Some(line)) => line,
+            Ok(None) if is_pinged => return Err(hung()),
+            Ok(None) => {
+                channel.send(&Call::new(Some(PING_ID), &Request::Ping {}));
+                is_pinged = true;
+                continue;
+            }
+            Err(_) => return Ok(None),
+        };
+        is_pinged = false;
+        let message: Envelope = serde_json::from_slice(&line).map_err(|_| {
+            Code::BadMessage
+                .because("what answers on ostler's socket is not the daemon: its reply is not JSON-RPC")
+        })?;
+        if message.method.is_none() && message.id != Some(PING_ID) {
+            return Ok(Some(message));
+        }
+        if let Ok(Event::Warning { message, .. }) = message.into_call() {
+            crate::warn(message);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Making changes real: in the records, in the ledger, and for keepers and hosts.
+
+use ostler_core::lease::{Lease, Policy, Resource, Spared, State};
+use ostler_os::{clock, process};
+
+use super::Daemon;
+use crate::records;
+
+/// While the ledger cannot be written, closed leases are forgotten once there are this many leases.
+const MAX_IN_MEMORY: usize = 5_000;
+
+impl Daemon {
+    pub(super) fn commit(&mut self) {
+        let mut changes = self.registry.take_changes();
+        let mut fresh: Vec<String> = changes.leases.iter().cloned().collect();
+        while !fresh.is_empty() {
+            for id in fresh {
+                if let Some(lease) = self.registry.lease(&id).cloned() {
+                    self.act_on(&lease);
+                }
+            }
+            let more = self.registry.take_changes().leases;
+            fresh = more.iter().cloned().collect();
+            changes.leases.extend(more);
+        }
+        self.is_watchlist_stale |= !changes.is_empty();
+
+        let mut safe = self.store.save(&self.registry, changes);
+        if !self.store.is_healthy() && self.registry.leases().len() > MAX_IN_MEMORY {
+            safe = self.registry.leases().map(|lease| lease.id.clone()).collect();
+        }
+        for id in safe {
+            self.retire_if_closed(&id);
+        }
+        if std::mem::take(&mut self.is_watchlist_stale) {
+            self.rewatch();
+        }
+    }
+
+    fn act_on(&mut self, lease: &Lease) {
+        let spared = lease.command().map(|command| command.spared.clone()).unwrap_or_default();
+        self.lease_spared(lease, spared);
+        if let (None, Some(root)) = (lease.keeper(), lease.root()) {
+            let _ = records::write(&self.home, root, lease);
+        }
+        self.record_strays(lease);
+        if lease.is_stopping() {
+            self.see_to_reclaim(lease);
+        } else {
+            self.takeovers.remove(&lease.id);
+            self.errands.remove(&lease.id);
+        }
+        self.peers.send_terms(lease);
+    }
+
+    /// Their records take the place of the dead keeper's, so that enclosing keepers know whose they are.
+    fn record_strays(&self, lease: &Lease) {
+        let Some(strays) = self.strays.get(&lease.id).filter(|strays| !strays.is_empty()) else { return };
+        let claims = self.claims();
+        let mut own =
+            strays.iter().filter(|stray| claims.get(stray).is_some_and(|claim| claim.id == lease.id));
+        if own.all(|stray| records::write(&self.home, *stray, lease).is_ok()) {
+            lease.keeper().into_iter().for_each(|keeper| records::remove(&self.home, keeper));
+        }
+    }
+
+    /// Gives each shared program that was found in a lease's tree a lease of its own.
+    pub(super) fn lease_spared(&mut self, finder: &Lease, spared: Vec<Spared>) {
+        for Spared { id, label } in spared {
+            let Some(root) = process::localize(id).filter(|root| process::read(*root).is_some()) else {
+                continue;
+            };
+            if self
+                .registry
+                .leases()
+                .any(|lease| lease.anchor() == Some(root) && lease.state() != State::Closed)
+            {
+                continue;
+            }
+            let mut lease = Lease::new(
+                crate::new_id(),
+                finder.session.clone(),
+                &label,
+                Resource::Process { root },
+                clock::now(),
+            );
+            lease.terms.policy = Policy::System;
+            self.registry.admit(lease);
+        }
+    }
+
+    fn retire_if_closed(&mut self, id: &str) {
+        let Some(lease) = self.registry.lease(id).filter(|lease| lease.state() == State::Closed) else {
+            return;
+        };
+        for top in lease.anchor().into_iter().chain(self.strays.remove(id).into_iter().flatten()) {
+            // A spared or registered process may have a newer lease under the same name.
+            if Some(top) == lease.keeper()
+                || records::read(&self.home, top).is_none_or(|recorded| recorded.id == id)
+            {
+                records::remove(&self.home, top);
+            }
+        }
+        self.registry.evict(id);
+    }
+}

@@ -1,0 +1,160 @@
+//! The daemon: one loop that orders every event, and owns the ledger and the deadlines.
+
+mod admission;
+mod commit;
+mod deaths;
+mod hosts;
+mod ledger;
+pub mod lifecycle;
+mod peers;
+mod pending;
+mod recovery;
+mod requests;
+mod store;
+mod takeover;
+mod views;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::SystemTime;
+
+use ostler_core::failure::{Doing, Result};
+use ostler_core::lease::Stop;
+use ostler_core::process::ProcessId;
+use ostler_core::registry::Registry;
+use ostler_core::settings::Settings;
+use ostler_core::time::{Awake, earliest};
+use ostler_os::clock;
+use ostler_os::signal::Notices;
+use ostler_os::socket::Listener;
+use ostler_os::wait::{Interest, Wait};
+use ostler_os::watchlist::Watchlist;
+
+use crate::home::Home;
+use peers::Peers;
+use store::Store;
+
+struct Daemon {
+    home: Home,
+    settings: Settings,
+    settings_stamp: Option<SystemTime>,
+    notices: Notices,
+    registry: Registry,
+    store: Store,
+    peers: Peers,
+    pending: Vec<pending::Pending>,
+    watchlist: Watchlist,
+    is_watchlist_stale: bool,
+    /// By lease whose keeper has died, the processes that are known to be left of it.
+    strays: BTreeMap<String, Vec<ProcessId>>,
+    takeovers: BTreeMap<String, takeover::Takeover>,
+    errands: BTreeMap<String, hosts::Errand>,
+    recently_ended: VecDeque<deaths::EndedSession>,
+    next_tidy: Awake,
+    last_busy: Awake,
+    is_leaving: bool,
+}
+
+impl Daemon {
+    fn new(home: Home, notices: Notices, listener: Listener) -> Result<Self> {
+        let (store, registry) = Store::open(home.ledger())?;
+        let mut daemon = Self {
+            home,
+            settings: Settings::default(),
+            settings_stamp: None,
+            notices,
+            registry,
+            store,
+            peers: Peers::new(listener).doing("watch the socket")?,
+            pending: Vec::new(),
+            watchlist: Watchlist::default(),
+            is_watchlist_stale: true,
+            strays: BTreeMap::new(),
+            takeovers: BTreeMap::new(),
+            errands: BTreeMap::new(),
+            recently_ended: VecDeque::new(),
+            next_tidy: Awake::ZERO,
+            last_busy: clock::awake(),
+            is_leaving: false,
+        };
+        daemon.reload_settings();
+        Ok(daemon)
+    }
+
+    fn serve(mut self) {
+        self.recover();
+        while !self.is_leaving {
+            self.settle();
+            self.wait();
+            self.is_leaving = !self.notices.take().is_empty();
+            self.reload_settings();
+            self.hear_peers();
+            self.keep_time();
+            self.is_leaving |= self.has_been_idle();
+        }
+        self.settle();
+    }
+
+    /// Stores what has changed and acts on it, until that changes nothing more.
+    fn settle(&mut self) {
+        loop {
+            self.commit();
+            if !self.hear_deaths() && !self.answer_pending() {
+                return;
+            }
+        }
+    }
+
+    fn wait(&self) {
+        let mut wait = Wait::default();
+        wait.on(&self.notices, Interest::Read, ());
+        let deadlines = [
+            self.peers.join(&mut wait),
+            self.watchlist.join(&mut wait, ()),
+            self.registry.next_deadline(),
+            self.store.retry_at(),
+            self.takeovers.values().map(takeover::Takeover::due).min(),
+            self.errands.values().map(hosts::Errand::due).min(),
+            self.pending.iter().filter_map(pending::Pending::due).min(),
+            Some(self.next_tidy),
+            (!self.is_busy()).then(|| self.last_busy + self.settings.idle_exit),
+        ];
+        wait.until(earliest(deadlines));
+    }
+
+    fn keep_time(&mut self) {
+        let now = clock::now();
+        for id in self.registry.due(now) {
+            self.registry.order_stop(&id, Stop::expired());
+        }
+        self.continue_takeovers();
+        self.continue_errands();
+        if self.next_tidy <= now.awake {
+            self.tidy();
+        }
+    }
+
+    /// A bad line is for the commands to report. Here it must not stop a reclaim.
+    fn reload_settings(&mut self) {
+        let stamp = std::fs::metadata(&self.home.settings_file).and_then(|file| file.modified()).ok();
+        if std::mem::replace(&mut self.settings_stamp, stamp) != stamp {
+            self.settings = self.home.settings().0;
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        !self.peers.is_empty()
+            || !self.takeovers.is_empty()
+            || !self.errands.is_empty()
+            || self.registry.sessions().any(|session| session.holder.is_some())
+            || self.registry.next_deadline().is_some()
+    }
+
+    fn has_been_idle(&mut self) -> bool {
+        let now = clock::awake();
+        if self.peers.take_activity() || self.is_busy() {
+            self.last_busy = now;
+            return false;
+        }
+        now >= self.last_busy + self.settings.idle_exit && self.peers.close_unless_called(&self.home.socket())
+    }
+}

@@ -1,0 +1,230 @@
+//! The daemon's connections: clients, keepers and hosts.
+
+use std::collections::HashMap;
+use std::io::{self, ErrorKind};
+use std::path::Path;
+use std::time::Duration;
+
+use ostler_core::failure::{Code, Result};
+use ostler_core::lease::Lease;
+use ostler_core::process::ProcessId;
+use ostler_core::protocol::{Call, Envelope, Event, MAX_REQUEST_BYTES};
+use ostler_core::time::Awake;
+use ostler_os::clock;
+use ostler_os::crowd::Crowd;
+use ostler_os::socket::{Listener, Stream};
+use ostler_os::wait::{Interest, Wait};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::channel::{Break, Channel};
+
+const MAX_PEERS: usize = 10_000;
+/// How long to leave callers waiting when there is no descriptor to take them with.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+pub type PeerKey = u64;
+
+/// Who asked, and under which id. Without an id, no reply is wanted.
+#[derive(Debug, Clone, Copy)]
+pub struct Asker {
+    pub peer: PeerKey,
+    pub request: Option<u64>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Host {
+    pub process: ProcessId,
+    pub keep_closed: Option<Duration>,
+}
+
+struct Peer {
+    channel: Channel,
+    pid: Option<u32>,
+    lease: Option<String>,
+    waits_for_room: bool,
+}
+
+/// The revisions of its terms that a keeper was sent, and has confirmed.
+struct KeeperLine {
+    peer: PeerKey,
+    sent: u64,
+    confirmed: u64,
+}
+
+pub struct Peers {
+    listener: Listener,
+    deaf_until: Option<Awake>,
+    crowd: Crowd,
+    last_key: PeerKey,
+    all: HashMap<PeerKey, Peer>,
+    keepers: HashMap<String, KeeperLine>,
+    hosts: HashMap<PeerKey, Host>,
+    was_active: bool,
+}
+
+impl Peers {
+    pub fn new(listener: Listener) -> io::Result<Self> {
+        let (all, keepers, hosts) = Default::default();
+        Ok(Self {
+            listener,
+            deaf_until: None,
+            crowd: Crowd::new()?,
+            last_key: 0,
+            all,
+            keepers,
+            hosts,
+            was_active: false,
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    /// Whether anyone has come or gone since the last call.
+    pub fn take_activity(&mut self) -> bool {
+        std::mem::take(&mut self.was_active)
+    }
+
+    pub fn join<'a>(&'a self, wait: &mut Wait<'a>) -> Option<Awake> {
+        wait.on(&self.crowd, Interest::Read, ());
+        if self.deaf_until.is_none() {
+            wait.on(&self.listener, Interest::Read, ());
+        }
+        self.deaf_until
+    }
+
+    fn accept(&mut self) {
+        self.deaf_until = None;
+        loop {
+            match self.listener.accept() {
+                Ok(stream) => self.welcome(stream),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return,
+                Err(_) => return self.deaf_until = Some(clock::awake() + ACCEPT_PAUSE),
+            }
+        }
+    }
+
+    fn welcome(&mut self, stream: Stream) {
+        let Ok(pid) = stream.check_peer() else { return };
+        let mut channel = Channel::new(stream, MAX_REQUEST_BYTES);
+        self.last_key += 1;
+        self.was_active = true;
+        if self.all.len() < MAX_PEERS && self.crowd.add(channel.stream(), self.last_key).is_ok() {
+            self.all.insert(self.last_key, Peer { channel, pid, lease: None, waits_for_room: false });
+        } else {
+            let refusal = Code::DaemonUnavailable
+                .because(format!("the daemon is at its limit of {MAX_PEERS} connections"));
+            channel.send(&Envelope::reply(None, Err(refusal)));
+        }
+    }
+
+    /// Takes the socket away, and puts it back if someone had called meanwhile.
+    pub fn close_unless_called(&mut self, socket: &Path) -> bool {
+        let _ = std::fs::remove_file(socket);
+        self.accept();
+        self.is_empty() || Listener::bind(socket).map(|listener| self.listener = listener).is_err()
+    }
+
+    /// The peers that have something to say. Keepers come first: what they tell happened earlier.
+    pub fn ready(&mut self) -> Vec<PeerKey> {
+        self.accept();
+        let mut ready = self.crowd.ready();
+        ready.sort_by_key(|key| (self.all.get(key).is_none_or(|peer| peer.lease.is_none()), *key));
+        ready
+    }
+
+    /// The lines that have come, and how the connection ended if it has.
+    pub fn read(&mut self, key: PeerKey) -> (Vec<Vec<u8>>, Option<Break>) {
+        let mut lines = Vec::new();
+        let ending = self.with_channel(key, |channel| {
+            channel.exchange();
+            lines.extend(std::iter::from_fn(|| channel.next_line().ok()?));
+            channel.next_line().err()
+        });
+        (lines, ending.flatten())
+    }
+
+    /// Returns the lease whose keeper that was.
+    pub fn remove(&mut self, key: PeerKey) -> Option<String> {
+        self.was_active = true;
+        self.hosts.remove(&key);
+        let lease = self.all.remove(&key)?.lease?;
+        self.keepers.get(&lease).filter(|line| line.peer == key)?;
+        self.keepers.remove(&lease);
+        Some(lease)
+    }
+
+    fn with_channel<T>(&mut self, key: PeerKey, action: impl FnOnce(&mut Channel) -> T) -> Option<T> {
+        let peer = self.all.get_mut(&key)?;
+        let result = action(&mut peer.channel);
+        // One that was cut off has to be looked at again, so that it is removed.
+        let waits_for_room = peer.channel.has_unsent() || peer.channel.is_broken();
+        if std::mem::replace(&mut peer.waits_for_room, waits_for_room) != waits_for_room {
+            self.crowd.wake_for_room(peer.channel.stream(), key, waits_for_room);
+        }
+        Some(result)
+    }
+
+    pub fn send(&mut self, key: PeerKey, message: &impl Serialize) {
+        self.with_channel(key, |channel| channel.send(message));
+    }
+
+    pub fn reply(&mut self, asker: Asker, answer: Result<Value>) {
+        if asker.request.is_some() {
+            self.send(asker.peer, &Envelope::reply(asker.request, answer));
+        }
+    }
+
+    pub fn tell(&mut self, key: PeerKey, event: &Event) {
+        self.send(key, &Call::new(None, event));
+    }
+
+    pub fn warn(&mut self, asker: Asker, message: String) {
+        self.tell(asker.peer, &Event::Warning { message, request: asker.request });
+    }
+
+    pub fn pid(&self, key: PeerKey) -> Option<u32> {
+        self.all.get(&key)?.pid
+    }
+
+    /// Notes that this peer keeps the lease, and has these terms.
+    pub fn note_keeper(&mut self, key: PeerKey, lease: &str, revision: u64) {
+        let Some(peer) = self.all.get_mut(&key) else { return };
+        peer.lease = Some(lease.to_owned());
+        let sent = self.keepers.get(lease).filter(|line| line.peer == key).map_or(0, |line| line.sent);
+        self.keepers.insert(
+            lease.to_owned(),
+            KeeperLine { peer: key, sent: sent.max(revision), confirmed: revision },
+        );
+    }
+
+    pub fn has_keeper(&self, lease: &str) -> bool {
+        self.keepers.contains_key(lease)
+    }
+
+    pub fn has_confirmed(&self, lease: &Lease) -> bool {
+        self.keepers.get(&lease.id).is_some_and(|line| line.confirmed >= lease.terms.revision)
+    }
+
+    pub fn send_terms(&mut self, lease: &Lease) {
+        if let Some(line) = self.keepers.get_mut(&lease.id).filter(|line| line.sent < lease.terms.revision) {
+            line.sent = lease.terms.revision;
+            let peer = line.peer;
+            self.tell(peer, &Event::Terms(Box::new(lease.terms.clone())));
+        }
+    }
+
+    pub fn note_host(&mut self, key: PeerKey, host: Host) {
+        self.hosts.insert(key, host);
+    }
+
+    pub fn host(&self, key: PeerKey) -> Result<Host> {
+        self.hosts.get(&key).cloned().ok_or_else(|| Code::BadMessage.because("only a host may ask that"))
+    }
+
+    pub fn hosts(&self) -> impl Iterator<Item = (PeerKey, &Host)> {
+        self.hosts.iter().map(|(key, host)| (*key, host))
+    }
+}

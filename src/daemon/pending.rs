@@ -1,0 +1,113 @@
+//! Replies that wait: for the ledger, for a keeper, or for a reclaim.
+
+use std::time::Duration;
+
+use ostler_core::failure::Result;
+use ostler_core::lease::State;
+use ostler_core::protocol::Offer;
+use ostler_core::time::Awake;
+use ostler_os::clock;
+use serde_json::Value;
+
+use super::Daemon;
+use super::peers::{Asker, Host};
+use super::requests::value;
+
+/// How long a reply waits for a keeper that should be about to speak.
+const KEEPER_PATIENCE: Duration = Duration::from_secs(2);
+
+pub enum Answer {
+    /// It has been sent, or none is wanted.
+    Given,
+    /// It goes out once the changes so far are stored.
+    Ready(Value),
+    /// The lease, once its keeper has the new terms. From then on they hold with no daemon.
+    OnceConfirmed(String),
+    OnceReleased(String),
+    /// These leases once none is active, and what stays of those sessions.
+    OnceConcluded {
+        doomed: Vec<String>,
+        with_sessions: Vec<String>,
+    },
+    /// A job's lease, once the command behind it is known.
+    OnceAttached(Host, Offer),
+}
+
+pub struct Pending {
+    pub asker: Asker,
+    answer: Answer,
+    patient_until: Awake,
+    was_late: bool,
+}
+
+impl Pending {
+    pub fn new(asker: Asker, answer: Answer) -> Self {
+        Self { asker, answer, patient_until: clock::awake() + KEEPER_PATIENCE, was_late: false }
+    }
+
+    pub fn due(&self) -> Option<Awake> {
+        let may_give_up = matches!(self.answer, Answer::OnceConfirmed(_) | Answer::OnceAttached(..));
+        Some(self.patient_until).filter(|_| may_give_up && !self.was_late)
+    }
+}
+
+impl Daemon {
+    /// Returns whether that left something new to store or to send.
+    pub(super) fn answer_pending(&mut self) -> bool {
+        let mut has_more = false;
+        for mut pending in std::mem::take(&mut self.pending) {
+            pending.was_late = clock::awake() >= pending.patient_until;
+            if !self.is_ripe(&pending) {
+                self.pending.push(pending);
+                continue;
+            }
+            match self.resolve(pending.answer) {
+                Ok(Answer::Ready(body)) => {
+                    for warning in self.store.take_warnings() {
+                        self.peers.warn(pending.asker, warning);
+                    }
+                    self.peers.reply(pending.asker, Ok(body));
+                }
+                Ok(answer) => {
+                    has_more = true;
+                    self.pending.push(Pending::new(pending.asker, answer));
+                }
+                Err(failure) => self.peers.reply(pending.asker, Err(failure)),
+            }
+        }
+        has_more
+    }
+
+    fn is_ripe(&mut self, pending: &Pending) -> bool {
+        let active = |id: &String| self.registry.lease(id).filter(|lease| lease.state() == State::Active);
+        let is_late = pending.was_late;
+        match &pending.answer {
+            Answer::Given | Answer::Ready(_) => true,
+            Answer::OnceConfirmed(id) => active(id).is_none_or(|lease| {
+                let has_keeper = lease.keeper().is_some() && !self.strays.contains_key(id);
+                !lease.is_stopping() && (is_late || !has_keeper || self.peers.has_confirmed(lease))
+            }),
+            Answer::OnceReleased(id) => active(id).is_none(),
+            Answer::OnceConcluded { doomed, .. } => doomed.iter().all(|id| active(id).is_none()),
+            Answer::OnceAttached(_, offer) => {
+                is_late || offer.command.as_ref().is_none_or(|id| self.lease(id).is_some())
+            }
+        }
+    }
+
+    fn resolve(&mut self, answer: Answer) -> Result<Answer> {
+        match answer {
+            Answer::Given => value(true),
+            Answer::Ready(_) => Ok(answer),
+            Answer::OnceConfirmed(id) | Answer::OnceReleased(id) => value(self.view_of(&id)?),
+            Answer::OnceConcluded { mut doomed, with_sessions } => {
+                let staying = self.registry.leases().filter(|lease| with_sessions.contains(&lease.session));
+                let staying: Vec<String> =
+                    staying.map(|lease| lease.id.clone()).filter(|id| !doomed.contains(id)).collect();
+                doomed.extend(staying);
+                value(self.views_of(&doomed))
+            }
+            Answer::OnceAttached(host, offer) => self.take_offer(&host, offer),
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Keeping the daemon at work whatever happens to its ledger.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use ostler_core::failure::{Code, Result};
+use ostler_core::registry::{Changes, Registry};
+use ostler_core::time::Awake;
+use ostler_os::{clock, files};
+
+use super::ledger::{self, Error, Ledger};
+
+const RETRY_PAUSE: Duration = Duration::from_secs(5);
+
+pub struct Store {
+    path: PathBuf,
+    ledger: Option<Ledger>,
+    unsaved: Changes,
+    /// Why writes fail, and when to try again.
+    trouble: Option<(String, Awake)>,
+    /// The file is new, so everything has to be written to it.
+    needs_everything: bool,
+    /// Told once, to the next person who asks anything.
+    news: Option<String>,
+}
+
+impl Store {
+    /// It fails only for a ledger from a newer release, which must be left as it is.
+    pub fn open(path: PathBuf) -> Result<(Self, Registry)> {
+        let unsaved = Changes::default();
+        let mut store =
+            Self { path, ledger: None, unsaved, trouble: None, needs_everything: false, news: None };
+        let (sessions, leases) = match store.connect().and_then(Ledger::load) {
+            Err(error @ Error::TooNew(_)) => {
+                return Err(Code::System.because(format!("cannot use {}: {error}", store.path.display())));
+            }
+            loaded => loaded.map_err(|error| store.note(&error)).unwrap_or_default(),
+        };
+        Ok((store, Registry::restore(sessions, leases)))
+    }
+
+    fn connect(&mut self) -> ledger::Result<&Ledger> {
+        let ledger = match self.ledger.take() {
+            Some(ledger) => ledger,
+            None => {
+                // SQLite would make it readable by all, and its WAL takes the same mode.
+                let _ = files::private().open(&self.path);
+                Ledger::open(&self.path)?
+            }
+        };
+        Ok(self.ledger.insert(ledger))
+    }
+
+    fn note(&mut self, error: &Error) {
+        let path = self.path.display().to_string();
+        if error.is_corruption() {
+            self.ledger = None;
+            if let Ok(kept) = set_aside(&self.path) {
+                let kept = kept.display();
+                self.news = Some(format!("{path} was corrupt ({error}), and was set aside as {kept}"));
+                self.needs_everything = true;
+                return;
+            }
+        }
+        let message =
+            format!("cannot write {path}: {error}; leases are kept in memory and are still reclaimed");
+        self.trouble = Some((message, clock::awake() + RETRY_PAUSE));
+    }
+
+    /// Gives the default if the ledger cannot be read.
+    pub fn read<T: Default>(&mut self, query: impl FnOnce(&Ledger) -> ledger::Result<T>) -> T {
+        let answer = self.ledger.as_ref().map(query).transpose();
+        answer.map_err(|error| self.note(&error)).ok().flatten().unwrap_or_default()
+    }
+
+    /// Writes these changes and any that failed before. Returns the leases that are now safe.
+    pub fn save(&mut self, registry: &Registry, mut changes: Changes) -> Vec<String> {
+        self.unsaved.sessions.append(&mut changes.sessions);
+        self.unsaved.leases.append(&mut changes.leases);
+        if std::mem::take(&mut self.needs_everything) {
+            self.unsaved.sessions.extend(registry.sessions().map(|session| session.id.clone()));
+            self.unsaved.leases.extend(registry.leases().map(|lease| lease.id.clone()));
+        }
+        let is_due = self.retry_at().map_or(!self.unsaved.is_empty(), |due| due <= clock::awake());
+        if !is_due {
+            return Vec::new();
+        }
+        let unsaved = std::mem::take(&mut self.unsaved);
+        self.trouble = None;
+        match self.connect().and_then(|ledger| ledger.save(registry, &unsaved)) {
+            Ok(()) => unsaved.leases.into_iter().collect(),
+            Err(error) => {
+                self.unsaved = unsaved;
+                self.unsaved.leases.retain(|id| registry.lease(id).is_some());
+                self.note(&error);
+                Vec::new()
+            }
+        }
+    }
+
+    pub fn retry_at(&self) -> Option<Awake> {
+        self.trouble.as_ref().map(|(_, due)| *due).or(self.needs_everything.then_some(Awake::ZERO))
+    }
+
+    pub fn is_healthy(&self) -> bool {
+        self.ledger.is_some() && self.trouble.is_none()
+    }
+
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        self.news
+            .take()
+            .into_iter()
+            .chain(self.trouble.as_ref().map(|(message, _)| message.clone()))
+            .collect()
+    }
+}
+
+fn set_aside(path: &Path) -> std::io::Result<PathBuf> {
+    let kept = path.with_extension(format!("corrupt-{}.db", crate::new_id()));
+    fs::rename(path, &kept)?;
+    let _ = fs::rename(path.with_extension("db-wal"), kept.with_extension("db-wal"));
+    Ok(kept)
+}

@@ -1,0 +1,199 @@
+//! The reclaims that the daemon carries out itself, and finding a tree whose keeper has died.
+
+use std::time::Duration;
+
+use ostler_core::lease::{Lease, Outcome, Reason, Resource, State, Stop};
+use ostler_core::process::{Process, ProcessId};
+use ostler_core::reclaim::Reclaim;
+use ostler_core::session::LEASE_VARIABLE;
+use ostler_core::survey::{Survey, survey};
+use ostler_core::time::Awake;
+use ostler_os::{clock, process, signal};
+
+use super::Daemon;
+use crate::records;
+use crate::tree::{self, Machine};
+
+/// Past the grace period, a keeper that has not finished by now is stuck.
+const STUCK_AFTER: Duration = Duration::from_millis(1500);
+/// A keeper that has not called by now cannot reach the socket.
+const UNREACHABLE_AFTER: Duration = Duration::from_millis(500);
+
+pub enum Takeover {
+    /// A keeper has until then to do it.
+    At(Awake),
+    /// `met` stay members even after their parents have died.
+    Begun { reclaim: Box<Reclaim>, met: Vec<ProcessId> },
+}
+
+impl Takeover {
+    pub fn due(&self) -> Awake {
+        match self {
+            Self::At(due) => *due,
+            Self::Begun { reclaim, .. } => reclaim.next_look(),
+        }
+    }
+
+    pub fn has_begun(&self) -> bool {
+        matches!(self, Self::Begun { .. })
+    }
+}
+
+impl Daemon {
+    /// Makes sure that someone carries out the order on a lease.
+    pub(super) fn see_to_reclaim(&mut self, lease: &Lease) {
+        self.send_errand(lease);
+        let keeper = lease.keeper().filter(|_| !self.strays.contains_key(&lease.id));
+        if let Some(keeper) = keeper.filter(|_| !self.takeovers.contains_key(&lease.id)) {
+            self.wake_keeper(&lease.id, keeper);
+        }
+        let patience = match (&lease.resource, keeper) {
+            (Resource::Hosted, _) | (Resource::Custom { .. }, Some(_)) => return,
+            (Resource::Custom { keeper }, None) => return self.leave_to_a_person(lease, keeper.is_some()),
+            (_, None) => return self.begin_takeover(lease),
+            _ if self.peers.has_keeper(&lease.id) => self.settings.grace + STUCK_AFTER,
+            _ => UNREACHABLE_AFTER,
+        };
+        self.takeovers.entry(lease.id.clone()).or_insert_with(|| Takeover::At(clock::awake() + patience));
+    }
+
+    pub(super) fn wake_keeper(&self, lease: &str, keeper: ProcessId) {
+        let signals = [signal::CONTINUE, signal::NUDGE];
+        let count = if self.peers.has_keeper(lease) { 1 } else { 2 };
+        tree::signal_all(process::localize(keeper), &signals[..count]);
+    }
+
+    fn leave_to_a_person(&mut self, lease: &Lease, had_keeper: bool) {
+        let Some(stop) = lease.terms.stop.clone() else { return };
+        let why = match (had_keeper, stop.reason) {
+            (_, Reason::Cancelled) | (false, Reason::Release) => return self.close(lease, stop),
+            (true, _) => {
+                "its keeper is gone, so the clean-up command did not run; clean up, then release it with force"
+            }
+            (false, _) => "it has no clean-up command; clean up, then release it",
+        };
+        self.registry.conclude(&lease.id, Outcome::failed(stop, why, clock::now()));
+    }
+
+    pub(super) fn begin_takeover(&mut self, lease: &Lease) {
+        if let Some(stop) = lease.terms.stop.clone()
+            && !self.takeovers.get(&lease.id).is_some_and(Takeover::has_begun)
+        {
+            let reclaim = Box::new(Reclaim::new(stop, self.settings.grace, clock::awake()));
+            self.takeovers.insert(lease.id.clone(), Takeover::Begun { reclaim, met: Vec::new() });
+            self.is_watchlist_stale = true;
+        }
+    }
+
+    pub(super) fn continue_takeovers(&mut self) {
+        let now = clock::awake();
+        let due: Vec<String> =
+            self.takeovers.iter().filter(|(_, it)| it.due() <= now).map(|(id, _)| id.clone()).collect();
+        for id in due {
+            let lease = self.registry.lease(&id).filter(|lease| lease.is_stopping()).cloned();
+            match (lease, self.takeovers.remove(&id)) {
+                (Some(lease), Some(Takeover::Begun { reclaim, met })) => {
+                    self.step_takeover(&lease, reclaim, met)
+                }
+                (Some(lease), _) => self.begin_takeover(&lease),
+                (None, _) => {}
+            }
+        }
+    }
+
+    fn step_takeover(&mut self, lease: &Lease, mut reclaim: Box<Reclaim>, mut tops: Vec<ProcessId>) {
+        match self.strays.contains_key(&lease.id) {
+            true => tops = self.scan(lease, &tops),
+            false => tops.splice(..0, lease.anchor()).for_each(drop),
+        }
+        let survey = self.survey_with_spare_list(lease, &tops, Some(reclaim.stop()));
+        if survey.members.iter().any(|member| Some(member.id) == lease.root()) {
+            self.note_stopped(lease, reclaim.stop());
+        }
+        match tree::advance(&mut reclaim, &survey) {
+            None => {
+                let met = survey.members.iter().map(|member| member.id).collect();
+                self.takeovers.insert(lease.id.clone(), Takeover::Begun { reclaim, met });
+            }
+            Some(outcome) => self.registry.conclude(&lease.id, outcome),
+        }
+        self.lease_spared(lease, tree::spared(&survey).collect());
+    }
+
+    fn note_stopped(&mut self, lease: &Lease, stop: &Stop) {
+        if lease.command().is_some_and(|command| command.stopped.is_none()) {
+            self.registry.edit(&lease.id, |lease| {
+                lease.command_mut().into_iter().for_each(|it| it.stopped = Some(stop.clone()))
+            });
+        }
+    }
+
+    fn survey_with_spare_list(&self, lease: &Lease, tops: &[ProcessId], stop: Option<&Stop>) -> Survey {
+        let claims = self.claims();
+        // A keeper that never reached us has a record all the same, and its pin holds.
+        let claim = |process: &Process| {
+            claims.get(&process.id).copied().cloned().or_else(|| records::read(&self.home, process.id))
+        };
+        survey(&Machine::new(Some(&self.settings.spare), claim), lease, tops, stop)
+    }
+
+    /// The lease's keeper has died, or one of the processes that it left.
+    pub(super) fn look_for_strays(&mut self, id: &str) {
+        let keeper = self.registry.lease(id).and_then(Lease::keeper);
+        if let Some(last_word) = keeper
+            .filter(|_| !self.strays.contains_key(id))
+            .and_then(|keeper| records::read(&self.home, keeper))
+        {
+            self.absorb(last_word);
+        }
+        let Some(lease) = self.registry.lease(id).filter(|lease| lease.state() != State::Closed).cloned()
+        else {
+            return;
+        };
+        let survey = self.survey_with_spare_list(&lease, &self.scan(&lease, &[]), None);
+        self.lease_spared(&lease, tree::spared(&survey).collect());
+        let members: Vec<ProcessId> = survey.members.iter().map(|member| member.id).collect();
+        let has_root = lease.root().and_then(process::localize).is_some_and(|root| members.contains(&root));
+        for former in self.strays.insert(id.to_owned(), members.clone()).into_iter().flatten() {
+            if process::read(former).is_none() {
+                records::remove(&self.home, former);
+            }
+        }
+        self.registry.edit(id, |lease| {
+            if let Some(command) = lease.command_mut().filter(|_| !has_root) {
+                command.background_since.get_or_insert_with(clock::now);
+            }
+        });
+        if members.is_empty() && lease.command().is_some() {
+            self.close(&lease, Stop::exited());
+        }
+    }
+
+    /// The tops of what is left of a command: its first process, those seen before, and those that
+    /// carry its marker. A marker says nothing beneath a shared program or another lease.
+    fn scan(&self, lease: &Lease, met: &[ProcessId]) -> Vec<ProcessId> {
+        let Some(command) = lease.command().filter(|command| command.keeper.boot == process::boot()) else {
+            return Vec::new();
+        };
+        let is_younger = |process: &Process| process.id.start >= command.keeper.start;
+        let mut candidates: Vec<ProcessId> = process::localize(command.root).into_iter().collect();
+        candidates.extend(met.iter().chain(self.strays.get(&lease.id).into_iter().flatten()));
+        let is_marked = |id: &ProcessId| process::variable(*id, LEASE_VARIABLE).as_ref() == Some(&lease.id);
+        let marked =
+            process::all().into_iter().filter(is_younger).map(|process| process.id).filter(is_marked);
+        candidates.extend(marked.filter(|id| process::belongs_to_this_user(*id)));
+        candidates.sort_unstable();
+        candidates.dedup();
+
+        let claims = self.claims();
+        let shields = |ancestor: &Process| {
+            candidates.contains(&ancestor.id)
+                || claims.get(&ancestor.id).is_some_and(|claim| claim.id != lease.id)
+                || self.settings.spare.matches(ancestor, &process::details(ancestor))
+        };
+        let is_top = |id: &ProcessId| {
+            !process::ancestry(*id).iter().skip(1).take_while(|it| is_younger(it)).any(shields)
+        };
+        candidates.iter().copied().filter(is_top).collect()
+    }
+}

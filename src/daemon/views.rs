@@ -1,0 +1,168 @@
+//! Finding leases, and describing them as they are right now.
+
+use std::collections::HashMap;
+
+use ostler_core::failure::{Code, Doing, Result};
+use ostler_core::lease::{Lease, MIN_ID_PREFIX, Resource, State};
+use ostler_core::process::{Process, ProcessId};
+use ostler_core::protocol::Filter;
+use ostler_core::survey::{Survey, survey};
+use ostler_core::view::{LeaseView, Leases, SessionView, Status};
+use ostler_os::ports::Ports;
+use ostler_os::{clock, memory, process};
+
+use super::Daemon;
+use super::peers::Asker;
+use crate::tree::{self, Machine};
+
+const MAX_CLOSED_LISTED: u32 = 10_000;
+
+impl Daemon {
+    /// By the process at its top, each lease that is not closed.
+    pub(super) fn claims(&self) -> HashMap<ProcessId, &Lease> {
+        let open = || self.registry.leases().filter(|lease| lease.state() != State::Closed);
+        let strays = open().flat_map(|lease| {
+            self.strays.get(&lease.id).into_iter().flatten().map(move |stray| (*stray, lease))
+        });
+        strays.chain(open().filter_map(|lease| Some((process::localize(lease.anchor()?)?, lease)))).collect()
+    }
+
+    /// The processes of each of these leases.
+    pub(super) fn surveys<'a>(
+        &'a self,
+        leases: impl IntoIterator<Item = &'a Lease>,
+    ) -> impl Iterator<Item = (&'a Lease, Survey)> {
+        let claims = self.claims();
+        let machine = Machine::new(None, move |process: &Process| claims.get(&process.id).copied().cloned());
+        leases.into_iter().map(move |lease| {
+            let tops = match self.strays.get(&lease.id) {
+                _ if lease.state() == State::Closed => Vec::new(),
+                Some(strays) => strays.clone(),
+                None => lease.anchor().into_iter().collect(),
+            };
+            (lease, survey(&machine, lease, &tops, None))
+        })
+    }
+
+    pub(super) fn lease(&mut self, id: &str) -> Option<Lease> {
+        let stored =
+            || self.store.read(|ledger| ledger.starting_with(id)).into_iter().find(|lease| lease.id == id);
+        self.registry.lease(id).cloned().or_else(stored)
+    }
+
+    /// The lease that a person means by an id or the start of one.
+    pub(super) fn find(&mut self, typed: &str) -> Result<Lease> {
+        let prefix = typed.trim().to_lowercase();
+        let starts_so = |lease: &&Lease| lease.id.starts_with(&prefix);
+        let mut found: Vec<Lease> = self.registry.leases().filter(starts_so).take(2).cloned().collect();
+        if found.is_empty() {
+            found = self.store.read(|ledger| ledger.starting_with(&prefix));
+        }
+        match found.pop().filter(|_| prefix.len() >= MIN_ID_PREFIX) {
+            Some(lease) if found.is_empty() => Ok(lease),
+            Some(_) => Err(Code::Ambiguous.because(format!(
+                "more than one lease starts with {typed}; `ostler list --json` has whole ids"
+            ))),
+            None => Err(Code::NotFound
+                .because(format!("there is no lease {typed}; `ostler list --all` shows the ids"))),
+        }
+    }
+
+    fn describe<'a>(&'a self, leases: impl IntoIterator<Item = &'a Lease>) -> Vec<LeaseView> {
+        let (mut ports, now) = (Ports::default(), clock::now());
+        self.surveys(leases)
+            .map(|(lease, survey)| LeaseView::new(lease, tree::usage(&survey, &mut ports), now))
+            .collect()
+    }
+
+    pub(super) fn views_of(&mut self, ids: &[String]) -> Leases {
+        let leases: Vec<Lease> = ids.iter().filter_map(|id| self.lease(id)).collect();
+        Leases { leases: self.describe(&leases) }
+    }
+
+    pub(super) fn view_of(&mut self, id: &str) -> Result<LeaseView> {
+        let lease = self.find(id)?;
+        Ok(self.describe([&lease]).remove(0))
+    }
+
+    pub(super) fn list(&mut self, asker: Asker, filter: &Filter) -> Result<Leases> {
+        if let Some(id) = &filter.id {
+            return Ok(self.views_of(std::slice::from_ref(id)));
+        }
+        let session = filter.session.as_deref();
+        let mut closed = Vec::new();
+        if filter.with_closed {
+            let limit = filter.closed_limit.map_or(MAX_CLOSED_LISTED, |limit| limit.min(MAX_CLOSED_LISTED));
+            closed = self.store.read(|ledger| ledger.closed(session, limit));
+            if closed.len() >= MAX_CLOSED_LISTED as usize {
+                self.peers.warn(asker, format!("only the last {MAX_CLOSED_LISTED} closed leases are listed"));
+            }
+            closed.retain(|lease| self.registry.lease(&lease.id).is_none());
+        }
+        let mut leases: Vec<&Lease> = self.registry.leases().chain(&closed).collect();
+        leases.retain(|lease| filter.with_closed || lease.state() != State::Closed);
+        leases.retain(|lease| session.is_none_or(|session| lease.session == session));
+        leases.sort_by_key(|lease| (lease.created.wall, lease.created.awake));
+        let mut views = self.describe(leases.iter().copied());
+        if let Some(wanted) = filter.port {
+            let mut was_named = leases
+                .iter()
+                .map(|lease| matches!(lease.resource, Resource::Port { port, .. } if port == wanted));
+            views.retain(|view| was_named.next() == Some(true) || view.ports.contains(&wanted));
+        }
+        Ok(Leases { leases: views })
+    }
+
+    /// The active leases of a session and its descendants that listen on a port.
+    pub(super) fn listening_leases(&self, session: &str) -> Vec<String> {
+        let is_running = |lease: &&Lease| lease.state() == State::Active && !lease.is_stopping();
+        let leases = self
+            .registry
+            .leases()
+            .filter(is_running)
+            .filter(|lease| self.registry.is_within(&lease.session, session));
+        let mut ports = Ports::default();
+        let listening =
+            self.surveys(leases).filter(|(_, survey)| !tree::ports_of(survey, &mut ports).is_empty());
+        listening.map(|(lease, _)| lease.id.clone()).collect()
+    }
+
+    pub(super) fn session_views(&self) -> Vec<SessionView> {
+        let mut totals = HashMap::<String, (u64, usize)>::new();
+        for (lease, survey) in
+            self.surveys(self.registry.leases().filter(|lease| lease.state() != State::Closed))
+        {
+            let bytes = tree::memory_of(&survey);
+            for link in self.registry.lineage(&lease.session) {
+                totals.entry(link.session).or_default().0 += bytes;
+            }
+            totals.entry(lease.session.clone()).or_default().1 += 1;
+        }
+        let view = |session: &ostler_core::session::Session| {
+            let (memory_bytes, lease_count) = totals.get(&session.id).copied().unwrap_or_default();
+            SessionView {
+                id: session.id.clone(),
+                parent: session.parent.clone(),
+                holder_pid: session.holder.map(|holder| holder.pid),
+                memory_bytes,
+                lease_count,
+                opened_at: session.opened_at,
+            }
+        };
+        self.registry.sessions().map(view).collect()
+    }
+
+    pub(super) fn status(&self) -> Result<Status> {
+        let memory = memory::read().doing("read the machine's memory")?;
+        let count = |state| self.registry.leases().filter(|lease| lease.state() == state).count();
+        Ok(Status {
+            daemon_pid: std::process::id(),
+            daemon_version: env!("CARGO_PKG_VERSION").to_owned(),
+            total_bytes: memory.total_bytes,
+            available_bytes: memory.available_bytes,
+            active_leases: count(State::Active),
+            failed_leases: count(State::Failed),
+            sessions: self.session_views(),
+        })
+    }
+}

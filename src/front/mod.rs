@@ -1,0 +1,168 @@
+//! The front: the process that the caller started, standing in for the command.
+
+pub mod summary;
+
+use std::time::Duration;
+
+use ostler_core::failure::{Code, Doing, Result};
+use ostler_core::process::{Exit, FRONT_NAME, Process, ProcessId};
+use ostler_core::protocol::MAX_REQUEST_BYTES;
+use ostler_core::time::Awake;
+use ostler_os::child::{self, Change, Launch};
+use ostler_os::stand_in::{Caught, StandIn};
+use ostler_os::wait::{Interest, Wait};
+use ostler_os::{clock, detach, process, signal, streams};
+
+use crate::channel::Channel;
+use crate::keeper::command::{self, Task};
+use crate::keeper::{Brief, Parting, ToFront, ToKeeper};
+
+/// A hang-up may arrive just before the terminal is taken away.
+const TERMINAL_RECHECK: Duration = Duration::from_millis(250);
+
+pub struct Role {
+    pub holds_session: bool,
+    pub is_quiet: bool,
+}
+
+/// How a command ended.
+pub struct Ended {
+    pub root: ProcessId,
+    pub is_recorded: bool,
+    pub exit: Exit,
+    pub parting: Parting,
+    pub stand_in: StandIn,
+}
+
+struct Front {
+    role: Role,
+    stand_in: StandIn,
+    keeper_pid: u32,
+    keeper: Channel,
+    had_terminal: bool,
+    terminal_check: Option<Awake>,
+    started: Option<(ProcessId, bool)>,
+    exit: Option<Exit>,
+}
+
+/// Runs a command under a keeper, and returns once the keeper lets the front go.
+pub fn run(brief: Brief, mut launch: Launch, role: Role, own: &Process) -> Result<Ended> {
+    process::set_own_name(FRONT_NAME);
+    launch.shares_terminal = streams::has_terminal();
+    let stand_in = StandIn::new(launch.shares_terminal).doing("watch for signals")?;
+    let task = Task { launch, holds_session: role.holds_session, front: own.id };
+    let (keeper_pid, stream) =
+        detach::start_keeper(|front| command::keep(brief, task, front)).doing("start a keeper")?;
+    // Should the keeper be killed, the command becomes our child, and its exit status is not lost.
+    let _ = child::adopt_orphans();
+    streams::let_go(true);
+    let keeper = Channel::new(stream, MAX_REQUEST_BYTES);
+    let had_terminal = own.has_terminal;
+    let mut front = Front {
+        role,
+        stand_in,
+        keeper_pid,
+        keeper,
+        had_terminal,
+        terminal_check: None,
+        started: None,
+        exit: None,
+    };
+    let parting = front.follow_keeper()?;
+    let lost = || Code::System.because("the command's keeper was killed, and its exit status is lost");
+    let (root, is_recorded) = front.started.ok_or_else(lost)?;
+    let exit = front.exit.or_else(|| front.follow_orphan(root)).ok_or_else(lost)?;
+    Ok(Ended { root, is_recorded, exit, parting, stand_in: front.stand_in })
+}
+
+impl Front {
+    fn follow_keeper(&mut self) -> Result<Parting> {
+        loop {
+            let mut wait = Wait::default();
+            wait.on(&self.stand_in, Interest::Read, ());
+            wait.on(self.keeper.stream(), self.keeper.interest(), ());
+            wait.until(self.terminal_check);
+            for caught in self.stand_in.take(self.keeper_pid) {
+                self.pass_on(caught);
+            }
+            if self.terminal_check.take_if(|due| *due <= clock::awake()).is_some() {
+                self.check_terminal();
+            }
+            self.keeper.exchange();
+            while let Ok(Some(line)) = self.keeper.next_line() {
+                if let Some(parting) =
+                    self.hear(serde_json::from_slice(&line).doing("understand the keeper")?)?
+                {
+                    return Ok(parting);
+                }
+            }
+            if self.keeper.is_broken() {
+                child::collect(self.keeper_pid);
+                return Ok(Parting::default());
+            }
+        }
+    }
+
+    fn pass_on(&mut self, caught: Caught) {
+        if let Some(signal) = caught.forward {
+            let Caught { is_for_group, is_request_to_end, .. } = caught;
+            self.keeper.send(&ToKeeper::Signal { signal, is_for_group, is_request_to_end });
+        }
+        if caught.is_hangup && self.role.holds_session && self.had_terminal {
+            self.check_terminal();
+            self.terminal_check = Some(clock::awake() + TERMINAL_RECHECK);
+        }
+    }
+
+    /// A hang-up with the terminal still there is someone's signal to the command, and ends nothing.
+    fn check_terminal(&mut self) {
+        if process::own().is_ok_and(|own| !own.has_terminal) {
+            self.keeper.send(&ToKeeper::HungUp);
+        }
+    }
+
+    fn hear(&mut self, message: ToFront) -> Result<Option<Parting>> {
+        match message {
+            ToFront::Warning(_) if self.role.is_quiet => {}
+            ToFront::Warning(warning) => crate::warn(warning),
+            ToFront::CannotRun(why) => crate::say(why),
+            ToFront::Started { root, is_recorded } => self.started = Some((root, is_recorded)),
+            ToFront::Stopped(signal) => {
+                self.started.iter().for_each(|(root, _)| self.stand_in.stop_with(*root, signal))
+            }
+            ToFront::Exited(exit) => self.exit = Some(exit),
+            ToFront::Refused(failure) => {
+                child::collect(self.keeper_pid);
+                return Err(failure);
+            }
+            ToFront::Done(parting) => {
+                if parting.keeper_is_leaving {
+                    child::collect(self.keeper_pid);
+                }
+                return Ok(Some(parting));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Waits for a command whose keeper has died. Gives `None` if the keeper took the status with it.
+    fn follow_orphan(&self, root: ProcessId) -> Option<Exit> {
+        loop {
+            let was_alive = process::read(root).is_some();
+            for (_, change) in child::changes().by_pid.into_iter().filter(|(pid, _)| *pid == root.pid) {
+                match change {
+                    Change::Ended(exit) => return Some(exit),
+                    Change::Stopped(signal) => self.stand_in.stop_with(root, signal),
+                    Change::Continued => {}
+                }
+            }
+            if !was_alive {
+                return None;
+            }
+            Wait::for_one(&self.stand_in, Interest::Read, None);
+            for forward in self.stand_in.take(self.keeper_pid).iter().filter_map(|caught| caught.forward) {
+                let _ = signal::send(root, &[forward]);
+            }
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The end of `run`: waiting for the whole session, and saying what became of it.
+
+use ostler_core::lease::{Policy, State, short_id};
+use ostler_core::process::Named;
+use ostler_core::protocol::{Ending, Request};
+use ostler_core::text;
+use ostler_core::view::{LeaseView, Leases};
+
+use super::Ended;
+use crate::home::Home;
+use crate::{client, say};
+
+pub fn end_session(home: &Home, session: String, ended: Ended) {
+    let Ended { root, is_recorded, parting, stand_in, .. } = ended;
+    // A clean-up command may take long, and Ctrl-C should end the wait for it.
+    stand_in.step_down();
+    let ending =
+        Ending { session, holder: Some(root), by: "the end of `ostler run`".to_owned(), hands_over: false };
+    let answer = is_recorded.then(|| client::ask::<Leases>(home, &Request::End(ending)));
+    let leases = answer
+        .transpose()
+        .inspect_err(|failure| crate::warn(failure))
+        .ok()
+        .flatten()
+        .unwrap_or_default()
+        .leases;
+
+    let reclaimed = merge(parting.reclaimed, leases.iter().flat_map(|lease| &lease.reclaimed));
+    if !reclaimed.is_empty() {
+        say(format_args!("reclaimed {}", text::processes(&reclaimed)));
+    }
+    for lease in leases.iter().filter(|lease| lease.state == State::Closed && lease.kind == "custom") {
+        say(format_args!("cleaned up {}", describe(lease)));
+    }
+    let staying =
+        |policy| leases.iter().filter(move |lease| lease.state == State::Active && lease.policy == policy);
+    let spared = merge(parting.spared, staying(Policy::System).filter_map(|lease| lease.processes.first()));
+    if !spared.is_empty() {
+        say(format_args!("spared {}, which others may be using", text::processes(&spared)));
+    }
+    for lease in staying(Policy::Pinned) {
+        say(format_args!("kept pinned {}", describe(lease)));
+    }
+    let failed: Vec<&LeaseView> = leases.iter().filter(|lease| lease.state == State::Failed).collect();
+    for lease in &failed {
+        say(format_args!(
+            "could not reclaim {}: {}",
+            describe(lease),
+            lease.failure.as_deref().unwrap_or_default()
+        ));
+    }
+    if let Some(failure) = parting.failure.filter(|_| failed.is_empty()) {
+        say(format_args!("could not reclaim everything: {failure}"));
+    }
+}
+
+fn describe(lease: &LeaseView) -> String {
+    format!("lease {} ({})", short_id(&lease.id), text::shorten(&text::printable(&lease.label), 60))
+}
+
+/// Nested keepers name some of the same processes.
+fn merge<'a>(mut processes: Vec<Named>, more: impl Iterator<Item = &'a Named>) -> Vec<Named> {
+    processes.extend(more.cloned());
+    processes.sort_by_key(|process| process.pid);
+    processes.dedup_by_key(|process| process.pid);
+    processes
+}

@@ -1,0 +1,157 @@
+//! The keeper of a clean-up command. It waits, in its registrar's environment, directory and sandbox.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use ostler_core::failure::{Doing, Result};
+use ostler_core::lease::{Outcome, Reason, Resource, State, Stop};
+use ostler_core::process::{Exit, KEEPER_NAME};
+use ostler_core::protocol::MAX_REQUEST_BYTES;
+use ostler_core::reclaim::{ATTEMPTS, Reclaim};
+use ostler_core::session::LEASE_VARIABLE;
+use ostler_core::text;
+use ostler_os::child::{self, Change, Launch};
+use ostler_os::signal::{Notice, Notices};
+use ostler_os::socket::Stream;
+use ostler_os::wait::{Interest, Wait};
+use ostler_os::{clock, detach, process, streams};
+
+use super::custody::Custody;
+use super::output::Output;
+use super::{Brief, ToFront};
+use crate::channel::Channel;
+use crate::tree;
+
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
+
+struct Keeper {
+    custody: Custody,
+    notices: Notices,
+    output: Output,
+    log_writer: std::io::PipeWriter,
+    script: OsString,
+}
+
+pub fn keep(brief: Brief, script: OsString, front: Stream) {
+    let mut front = Channel::new(front, MAX_REQUEST_BYTES);
+    match Keeper::start(brief, script, &mut front) {
+        Ok(keeper) => {
+            drop(front);
+            keeper.run();
+        }
+        Err(failure) => front.send(&ToFront::Refused(failure)),
+    }
+}
+
+impl Keeper {
+    fn start(brief: Brief, script: OsString, front: &mut Channel) -> Result<Self> {
+        process::set_own_name(KEEPER_NAME);
+        let notices = Notices::for_keeper().doing("watch for signals")?;
+        child::adopt_orphans().doing("adopt orphans")?;
+        detach::leave_session();
+        streams::let_go(false);
+        let keeper = process::own().doing("read this process")?.id;
+        let (source, log_writer) = streams::pipe().doing("make a pipe")?;
+        let output = Output::new([(source, None)], brief.log());
+        let lease = brief.lease(Resource::Custom { keeper: Some(keeper) });
+        let admission = Custody::begin(brief, keeper, lease)?;
+        if let Some(warning) = admission.warning {
+            front.send(&ToFront::Warning(warning));
+        }
+        front.send(&ToFront::Started { root: keeper, is_recorded: true });
+        Ok(Self { custody: admission.custody, notices, output, log_writer, script })
+    }
+
+    fn run(mut self) {
+        while self.custody.lease.state() != State::Closed {
+            self.custody.listen();
+            match self.custody.order().cloned() {
+                Some(stop) => {
+                    let outcome = self.clean_up(stop);
+                    self.custody.conclude(outcome);
+                }
+                None => {
+                    let mut wait = Wait::default();
+                    wait.on(&self.notices, Interest::Read, ());
+                    let due = self.custody.join(&mut wait, ());
+                    wait.until(due);
+                    self.hear_notices();
+                }
+            }
+        }
+    }
+
+    fn hear_notices(&mut self) {
+        for notice in self.notices.take() {
+            match notice {
+                Notice::ChildChanged => {}
+                Notice::Nudged => self.custody.reconnect(),
+                Notice::AskedToEnd => {
+                    self.custody.stop_unless_protected(Reason::Release.by("a signal to its keeper"))
+                }
+            }
+        }
+    }
+
+    fn clean_up(&mut self, stop: Stop) -> Outcome {
+        if stop.reason == Reason::Cancelled {
+            return Outcome::closed(stop, clock::now());
+        }
+        let mut complaint = String::new();
+        for attempt in 0..ATTEMPTS {
+            std::thread::sleep(RETRY_PAUSE * attempt);
+            let ended = self.run_script();
+            self.reclaim_what_it_left(&stop);
+            complaint = match ended {
+                Ok(Some(Exit::Code(0))) => return Outcome::closed(stop, clock::now()),
+                Ok(Some(exit)) => format!("exited with {}", exit.as_shell_code()),
+                Ok(None) => format!("took over {}", text::duration(TIME_LIMIT)),
+                Err(error) => format!("could not start: {error}"),
+            };
+        }
+        let log = self.custody.home.log(&self.custody.lease.id);
+        let failure = format!(
+            "the clean-up command failed {ATTEMPTS} times, and last {complaint}; any output is in {}",
+            log.display()
+        );
+        Outcome::failed(stop, failure, clock::now())
+    }
+
+    /// Gives `None` if the script runs out of time.
+    fn run_script(&mut self) -> std::io::Result<Option<Exit>> {
+        let launch = Launch {
+            arguments: Launch::shell(&self.script),
+            variables: vec![(LEASE_VARIABLE.into(), self.custody.lease.id.clone().into())],
+            has_empty_stdin: true,
+            stdout: Some(self.log_writer.try_clone()?),
+            stderr: Some(self.log_writer.try_clone()?),
+            shares_terminal: false,
+        };
+        let held = launch.hold()?;
+        let (pid, deadline) = (held.id.pid, clock::awake() + TIME_LIMIT);
+        held.release()?;
+        while clock::awake() < deadline {
+            let mut wait = Wait::default();
+            wait.on(&self.notices, Interest::Read, ());
+            self.output.join(&mut wait, ());
+            wait.until(Some(deadline));
+            self.hear_notices();
+            let changes = child::changes().by_pid;
+            self.output.pump(|| true);
+            if let Some((_, Change::Ended(exit))) = changes.into_iter().rfind(|change| change.0 == pid) {
+                return Ok(Some(exit));
+            }
+        }
+        Ok(None)
+    }
+
+    fn reclaim_what_it_left(&mut self, stop: &Stop) {
+        let mut reclaim = Reclaim::new(stop.clone(), self.custody.settings.grace, clock::awake());
+        while child::changes().has_children
+            && tree::advance(&mut reclaim, &self.custody.survey(Some(stop))).is_none()
+        {
+            std::thread::sleep(reclaim.next_look().saturating_sub(clock::awake()));
+        }
+    }
+}

@@ -1,0 +1,360 @@
+//! The keeper of a command: its parent, and the owner of everything that it starts.
+
+use std::time::Duration;
+
+use ostler_core::failure::{Doing, Result};
+use ostler_core::lease::{Command, Outcome, Policy, Reason, Resource, State, Stop};
+use ostler_core::process::{Exit, KEEPER_NAME, Named, ProcessId};
+use ostler_core::protocol::MAX_REQUEST_BYTES;
+use ostler_core::reclaim::Reclaim;
+use ostler_core::survey::Survey;
+use ostler_core::time::{Awake, earliest};
+use ostler_os::child::{self, Change, Launch};
+use ostler_os::signal::{self, Notice, Notices};
+use ostler_os::socket::Stream;
+use ostler_os::wait::{Interest, Wait};
+use ostler_os::{clock, detach, process, streams};
+
+use super::custody::{Admission, Custody};
+use super::output::Output;
+use super::{Brief, Parting, ToFront, ToKeeper};
+use crate::channel::Channel;
+use crate::{records, tree};
+
+/// A program that the command has just sent to the background needs a moment to take its own name,
+/// by which it may be spared.
+const SETTLE: Duration = Duration::from_millis(100);
+const MAX_SPARED: usize = 100;
+
+pub struct Task {
+    pub launch: Launch,
+    pub holds_session: bool,
+    pub front: ProcessId,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Woken {
+    ByOutput,
+    ByNews,
+}
+
+struct Keeper {
+    custody: Custody,
+    root: ProcessId,
+    holds_session: bool,
+    front_id: ProcessId,
+    front: Option<Channel>,
+    notices: Notices,
+    output: Output,
+    exit: Option<Exit>,
+    is_root_stopped: bool,
+    settled_at: Awake,
+    reclaim: Option<Reclaim>,
+    spared: Vec<Named>,
+}
+
+pub fn keep(brief: Brief, task: Task, front: Stream) {
+    let mut front = Some(Channel::new(front, MAX_REQUEST_BYTES));
+    match Keeper::start(brief, task, &mut front) {
+        Ok(keeper) => keeper.run(),
+        Err(failure) => tell(&mut front, ToFront::Refused(failure)),
+    }
+}
+
+fn tell(front: &mut Option<Channel>, message: ToFront) {
+    if let Some(front) = front {
+        front.send(&message);
+    }
+}
+
+impl Keeper {
+    fn start(mut brief: Brief, task: Task, front: &mut Option<Channel>) -> Result<Self> {
+        let Task { mut launch, holds_session, front: front_id } = task;
+        let notices = Notices::for_keeper().doing("watch for signals")?;
+        child::adopt_orphans().doing("adopt the command's orphans")?;
+        let interposed = streams::interpose().doing("make pipes for the command")?;
+        (launch.stdout, launch.stderr) = (interposed.stdout, interposed.stderr);
+        let program = launch.arguments.first().cloned().unwrap_or_default();
+        let held = launch.hold().doing("start a process")?;
+        // Only now, so that the command inherits neither the name nor the new session.
+        process::set_own_name(KEEPER_NAME);
+        detach::leave_session();
+
+        let (keeper, root) = (process::own().doing("read this process")?.id, held.id);
+        if holds_session {
+            brief.owner.holder = Some(root);
+        }
+        let command = Command { holds_session, ..Command::new(keeper, root) };
+        let lease = brief.lease(Resource::Command(Box::new(command)));
+        let relays = interposed.relays.into_iter().map(|(source, outlet)| (source, Some(outlet)));
+        let output = Output::new(relays, brief.log());
+        let Admission { custody, is_recorded, warning } = match Custody::begin(brief, keeper, lease) {
+            Ok(admission) => admission,
+            Err(failure) => {
+                drop(held);
+                child::collect(root.pid);
+                return Err(failure);
+            }
+        };
+        if let Some(warning) = warning {
+            tell(front, ToFront::Warning(warning));
+        }
+        tell(front, ToFront::Started { root, is_recorded });
+        if let Err(error) = held.release() {
+            tell(front, ToFront::CannotRun(format!("cannot run {}: {error}", program.display())));
+        }
+        streams::let_go(false);
+        detach::leave_directory();
+        Ok(Self {
+            custody,
+            root,
+            holds_session,
+            front_id,
+            front: front.take(),
+            notices,
+            output,
+            exit: None,
+            is_root_stopped: false,
+            settled_at: Awake::ZERO,
+            reclaim: None,
+            spared: Vec::new(),
+        })
+    }
+
+    fn run(mut self) {
+        // The daemon's first reply may have brought more lines with it.
+        self.custody.listen();
+        while !self.is_finished() {
+            let woken = self.wait();
+            if woken.contains(&Woken::ByNews) || woken.is_empty() || self.is_due() {
+                self.hear_news();
+            }
+            let (custody, has_exited) = (&self.custody, self.exit.is_some());
+            self.output.pump(|| has_exited || must_outlive_caller(custody));
+            self.continue_reclaim();
+            self.dismiss_front_if_done();
+        }
+    }
+
+    fn is_finished(&self) -> bool {
+        self.exit.is_some()
+            && self.custody.lease.state() == State::Closed
+            && !self.output.is_open()
+            && self.front.is_none()
+    }
+
+    /// Output that never pauses must not hide a deadline.
+    fn is_due(&self) -> bool {
+        self.custody.join(&mut Wait::default(), ()).is_some_and(|due| due <= clock::awake())
+    }
+
+    fn wait(&self) -> Vec<Woken> {
+        let mut wait = Wait::default();
+        wait.on(&self.notices, Interest::Read, Woken::ByNews);
+        if let Some(front) = &self.front {
+            wait.on(front.stream(), front.interest(), Woken::ByNews);
+        }
+        let next_look =
+            self.custody.order().map(|_| self.reclaim.as_ref().map_or(self.settled_at, Reclaim::next_look));
+        let deadlines = [
+            self.custody.join(&mut wait, Woken::ByNews),
+            self.output.join(&mut wait, Woken::ByOutput),
+            next_look,
+        ];
+        wait.until(earliest(deadlines))
+    }
+
+    fn hear_news(&mut self) {
+        // Terms come first: a pin that was sent before the front died must count.
+        self.custody.listen();
+        for notice in self.notices.take() {
+            match notice {
+                Notice::ChildChanged => {}
+                Notice::Nudged => self.custody.reconnect(),
+                Notice::AskedToEnd => {
+                    self.custody.stop_unless_protected(Reason::Release.by("a signal to its keeper"))
+                }
+            }
+        }
+        self.hear_children();
+        self.hear_front();
+    }
+
+    fn hear_children(&mut self) {
+        let changes = child::changes();
+        let (had_exited, root) = (self.exit.is_some(), self.root.pid);
+        for (_, change) in changes.by_pid.iter().filter(|(pid, _)| !had_exited && *pid == root) {
+            self.hear_root(*change);
+        }
+        if self.exit.is_none() || changes.by_pid.is_empty() || self.custody.lease.state() == State::Closed {
+            return;
+        }
+        if self.reclaim.is_none() && (!changes.has_children || (self.owns_nothing() && self.owns_nothing())) {
+            let stopped = self.custody.lease.command().and_then(|command| command.stopped.clone());
+            return self
+                .custody
+                .conclude(Outcome::closed(stopped.unwrap_or_else(Stop::exited), clock::now()));
+        }
+        if !had_exited {
+            self.custody.publish();
+            if self.holds_session {
+                self.custody.stop_unless_protected(Stop::holder_gone(self.root));
+            }
+        }
+    }
+
+    fn hear_root(&mut self, change: Change) {
+        let was_stopped = std::mem::replace(&mut self.is_root_stopped, matches!(change, Change::Stopped(_)));
+        match change {
+            Change::Stopped(signal) => return tell(&mut self.front, ToFront::Stopped(signal)),
+            Change::Continued => {}
+            Change::Ended(exit) => {
+                let now = clock::now();
+                self.exit = Some(exit);
+                if let Some(command) = self.custody.lease.command_mut() {
+                    command.exit = Some(exit);
+                    command.background_since.get_or_insert(now);
+                }
+                if self.holds_session && matches!(exit, Exit::Code(_)) {
+                    self.settled_at = now.awake + SETTLE;
+                }
+                self.output.begin_drain();
+                tell(&mut self.front, ToFront::Exited(exit));
+            }
+        }
+        if was_stopped && self.front.is_some() {
+            let _ = signal::send(self.front_id, &[signal::CONTINUE]);
+        }
+    }
+
+    /// Ask twice: a process that changes parents during a walk can be missed by it.
+    fn owns_nothing(&mut self) -> bool {
+        let survey = self.custody.survey(None);
+        if self.note_spared(&survey) {
+            self.custody.publish();
+        }
+        // What a registered process leaves behind falls back to this lease.
+        survey.is_empty()
+            && survey.kept.iter().all(|kept| kept.keeper().is_some() || kept.terms.policy == Policy::System)
+    }
+
+    /// Returns whether any was new.
+    fn note_spared(&mut self, survey: &Survey) -> bool {
+        let Some(command) = self.custody.lease.command_mut() else { return false };
+        let known = command.spared.len();
+        for (spared, process) in tree::spared(survey).zip(&survey.spared) {
+            if command.spared.len() < MAX_SPARED && command.spared.iter().all(|known| known.id != spared.id) {
+                command.spared.push(spared);
+                self.spared.push(process.into());
+            }
+        }
+        command.spared.len() > known
+    }
+
+    fn hear_front(&mut self) {
+        let Some(front) = &mut self.front else { return };
+        front.exchange();
+        let lines: Vec<Vec<u8>> = std::iter::from_fn(|| front.next_line().ok()?).collect();
+        let is_gone = front.is_broken();
+        for message in lines.iter().filter_map(|line| serde_json::from_slice(line).ok()) {
+            match message {
+                ToKeeper::HungUp => {
+                    self.custody.stop_unless_protected(Reason::SessionEnd.by("the closing of its terminal"))
+                }
+                ToKeeper::Signal { signal, is_request_to_end: true, .. }
+                    if self.exit.is_none() && self.is_root_pinned() =>
+                {
+                    tell(&mut self.front, ToFront::Exited(Exit::Signal(signal)));
+                    self.dismiss_front();
+                }
+                // It is not to wait for a slow reader any longer.
+                ToKeeper::Signal { is_request_to_end: true, .. } if self.exit.is_some() => {
+                    self.output.leave_caller()
+                }
+                ToKeeper::Signal { signal, is_for_group, .. } => self.forward(signal, is_for_group),
+            }
+        }
+        if is_gone {
+            self.front = None;
+            self.output.leave_caller();
+            if self.exit.is_none() {
+                let reason = if self.holds_session { Reason::SessionEnd } else { Reason::Cancelled };
+                self.custody.stop_unless_protected(reason.by("the end of its caller"));
+            }
+        }
+    }
+
+    fn is_root_pinned(&self) -> bool {
+        self.custody.lease.is_protected()
+            || records::read(&self.custody.home, self.root).is_some_and(|lease| lease.is_protected())
+    }
+
+    fn forward(&self, signal: i32, is_for_group: bool) {
+        // A second TERM makes some programs skip their clean-up.
+        let is_repeat = signal == signal::TERMINATE && self.custody.order().is_some();
+        if self.exit.is_some() || is_repeat {
+            return;
+        }
+        // The group is signalled one by one, so that what is pinned or spared in it is left out.
+        let members = if is_for_group { self.custody.survey(None).members } else { Vec::new() };
+        let group = members.iter().filter(|member| member.group == self.root.pid && member.id != self.root);
+        tree::signal_all([self.root].into_iter().chain(group.map(|member| member.id)), &[signal]);
+    }
+
+    fn continue_reclaim(&mut self) {
+        let Some(stop) = self.custody.order().cloned() else { return };
+        let now = clock::awake();
+        if now < self.reclaim.as_ref().map_or(self.settled_at, Reclaim::next_look) {
+            return;
+        }
+        let mut reclaim =
+            self.reclaim.take().unwrap_or_else(|| Reclaim::new(stop, self.custody.settings.grace, now));
+        let survey = self.custody.survey(Some(reclaim.stop()));
+        if let Some(command) = self.custody.lease.command_mut()
+            && survey.members.iter().any(|member| member.id == self.root)
+        {
+            command.stopped.get_or_insert_with(|| reclaim.stop().clone());
+        }
+        match tree::advance(&mut reclaim, &survey) {
+            None => self.reclaim = Some(reclaim),
+            Some(outcome) => {
+                self.note_spared(&survey);
+                // The last death may not have been collected yet, and it belongs in the same report.
+                self.reclaim = Some(reclaim);
+                self.hear_children();
+                self.reclaim = None;
+                self.custody.conclude(outcome);
+            }
+        }
+    }
+
+    fn dismiss_front_if_done(&mut self) {
+        let awaits_reclaim = self.holds_session && self.custody.order().is_some();
+        if self.front.is_some() && self.exit.is_some() && !self.output.is_draining() && !awaits_reclaim {
+            self.dismiss_front();
+        }
+    }
+
+    fn dismiss_front(&mut self) {
+        self.output.leave_caller();
+        let mut front = self.front.take();
+        let outcome = self.custody.lease.outcome.as_ref();
+        let parting = Parting {
+            reclaimed: outcome.map(|outcome| outcome.reclaimed.clone()).unwrap_or_default(),
+            spared: self.spared.clone(),
+            failure: outcome.and_then(|outcome| outcome.failure.clone()),
+            keeper_is_leaving: self.is_finished(),
+        };
+        tell(&mut front, ToFront::Done(parting));
+    }
+}
+
+/// Whether a broken pipe could hurt something that is pinned, spared or in the middle of its clean-up.
+fn must_outlive_caller(custody: &Custody) -> bool {
+    let lease = &custody.lease;
+    if lease.is_protected() || lease.terms.stop.is_some() {
+        return true;
+    }
+    let survey = custody.survey(None);
+    !survey.spared.is_empty() || survey.kept.iter().any(|kept| kept.is_protected() && kept.keeper().is_none())
+}

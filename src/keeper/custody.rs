@@ -1,0 +1,196 @@
+//! A keeper's hold on its lease: the record, the line to the daemon, the holders and the deadline.
+
+use ostler_core::failure::{Code, Failure, Result};
+use ostler_core::lease::{Lease, Outcome, State, Stop, Terms};
+use ostler_core::process::ProcessId;
+use ostler_core::protocol::{Call, Envelope, Event, Request};
+use ostler_core::settings::Settings;
+use ostler_core::survey::{Survey, survey};
+use ostler_core::time::{Awake, earliest};
+use ostler_os::clock;
+use ostler_os::wait::Wait;
+use ostler_os::watchlist::Watchlist;
+
+use super::Brief;
+use crate::channel::Channel;
+use crate::client;
+use crate::home::Home;
+use crate::records::{self, Record};
+use crate::tree::Machine;
+
+pub struct Custody {
+    pub lease: Lease,
+    pub home: Home,
+    pub settings: Settings,
+    keeper: ProcessId,
+    record: Record,
+    daemon: Option<Channel>,
+    holders: Watchlist,
+}
+
+pub struct Admission {
+    pub custody: Custody,
+    pub is_recorded: bool,
+    pub warning: Option<String>,
+}
+
+impl Custody {
+    /// Has the lease recorded, as far as that is possible. It fails if the daemon refuses.
+    pub fn begin(brief: Brief, keeper: ProcessId, mut lease: Lease) -> Result<Admission> {
+        let Brief { home, settings, owner, mut daemon, needs_daemon, deadline, .. } = brief;
+        let request = Request::Attach { lease: Box::new(lease.clone()), owner };
+        let answer = daemon
+            .as_mut()
+            .map_err(|failure| failure.clone())
+            .and_then(|daemon| attach(daemon, &request, deadline));
+        let absence = match answer {
+            Ok(terms) => {
+                lease.terms = terms;
+                None
+            }
+            Err(failure) if needs_daemon || matches!(failure.code, Code::Refused | Code::Usage) => {
+                return Err(failure);
+            }
+            Err(failure) => Some(failure),
+        };
+        let (record, holders) = (Record::of(keeper), Watchlist::default());
+        let mut custody = Self { lease, home, settings, keeper, record, daemon: daemon.ok(), holders };
+        custody.watch_holders();
+        let unwritten = custody.record.write(&custody.home, &custody.lease).err();
+        if absence.is_some() {
+            // A daemon that was only slow will catch up.
+            custody.report();
+        }
+        let is_recorded = absence.is_none();
+        let caveat = if unwritten.is_some() && custody.lease.is_protected() {
+            ", and its pin may not hold"
+        } else {
+            ""
+        };
+        let warning = match (absence, unwritten) {
+            (Some(failure), _) => Some(format!("{failure}; the command runs without the daemon{caveat}")),
+            (None, Some(error)) => Some(format!(
+                "cannot write in {}: {error}; the command runs{caveat}",
+                custody.home.records().display()
+            )),
+            (None, None) => None,
+        };
+        Ok(Admission { custody, is_recorded, warning })
+    }
+
+    /// Makes a change to the lease known. The record comes first, since the daemon may be gone.
+    pub fn publish(&mut self) {
+        let _ = self.record.write(&self.home, &self.lease);
+        self.report();
+    }
+
+    fn report(&mut self) {
+        if let Some(daemon) = &mut self.daemon {
+            daemon.send(&Call::new(None, &Request::Report { lease: Box::new(self.lease.clone()) }));
+        }
+    }
+
+    pub fn conclude(&mut self, outcome: Outcome) {
+        self.lease.outcome = Some(outcome);
+        self.watch_holders();
+        self.publish();
+        if self.lease.state() == State::Closed {
+            self.daemon = None;
+        }
+    }
+
+    /// A new daemon has called.
+    pub fn reconnect(&mut self) {
+        if self.lease.state() != State::Closed {
+            self.daemon = client::dial(&self.home).ok();
+            self.report();
+        }
+    }
+
+    /// Adds the daemon and the holders to a wait, and returns when [`Self::listen`] is due without them.
+    pub fn join<'a, Token: Copy>(&'a self, wait: &mut Wait<'a, Token>, token: Token) -> Option<Awake> {
+        if let Some(daemon) = &self.daemon {
+            wait.on(daemon.stream(), daemon.interest(), token);
+        }
+        earliest([self.holders.join(wait, token), self.lease.deadline()])
+    }
+
+    /// Takes in new terms, the deaths of holders and the passing of the deadline.
+    pub fn listen(&mut self) {
+        if let Some(terms) = self.newest_terms() {
+            self.accept(terms);
+        }
+        if let Some(holder) = self.holders.take_dead().first() {
+            self.stop_unless_protected(Stop::holder_gone(*holder));
+        } else if self.lease.deadline().is_some_and(|deadline| deadline <= clock::awake()) {
+            self.stop_unless_protected(Stop::expired());
+        }
+    }
+
+    fn newest_terms(&mut self) -> Option<Terms> {
+        let daemon = self.daemon.as_mut()?;
+        daemon.exchange();
+        let mut newest = None;
+        while let Ok(Some(line)) = daemon.next_line() {
+            if let Ok(Event::Terms(terms)) = serde_json::from_slice(&line).and_then(Envelope::into_call) {
+                newest = Some(*terms);
+            }
+        }
+        if daemon.is_broken() {
+            self.daemon = None;
+        }
+        newest.filter(|terms| terms.revision > self.lease.terms.revision)
+    }
+
+    fn accept(&mut self, mut terms: Terms) {
+        if terms.stop.is_some() && self.lease.state() == State::Failed {
+            self.lease.outcome = None;
+        }
+        // Once signals are out, a pin comes too late.
+        terms.stop = terms.stop.or(self.lease.terms.stop.take());
+        if let Some(link) = terms.lineage.first() {
+            self.lease.session.clone_from(&link.session);
+        }
+        self.lease.terms = terms;
+        self.watch_holders();
+        self.publish();
+    }
+
+    fn watch_holders(&mut self) {
+        let matter =
+            !self.lease.is_protected() && self.lease.terms.stop.is_none() && self.lease.outcome.is_none();
+        self.holders.set(self.lease.terms.holders().filter(|_| matter));
+    }
+
+    pub fn stop_unless_protected(&mut self, stop: Stop) {
+        if !self.lease.is_protected() && self.lease.terms.stop.is_none() && self.lease.outcome.is_none() {
+            self.lease.terms.stop = Some(stop);
+            self.watch_holders();
+            self.publish();
+        }
+    }
+
+    /// The order to reclaim, until it has been carried out or has failed.
+    pub fn order(&self) -> Option<&Stop> {
+        self.lease.terms.stop.as_ref().filter(|_| self.lease.outcome.is_none())
+    }
+
+    pub fn survey(&self, stop: Option<&Stop>) -> Survey {
+        let machine =
+            Machine::new(Some(&self.settings.spare), |process| records::read(&self.home, process.id));
+        survey(&machine, &self.lease, &[self.keeper], stop)
+    }
+}
+
+fn attach(daemon: &mut Channel, request: &Request, deadline: Awake) -> Result<Terms> {
+    daemon.send(&Call::new(Some(1), request));
+    let garbled = |_| -> Failure { Code::BadMessage.because("the reply on ostler's socket is not JSON-RPC") };
+    loop {
+        let line =
+            daemon.wait_for_line(Some(deadline)).map_err(|_| client::vanished())?.ok_or_else(client::hung)?;
+        let message: Envelope = serde_json::from_slice(&line).map_err(garbled)?;
+        if message.method.is_none() {
+            return message.into_answer();
+        }
+    }
+}

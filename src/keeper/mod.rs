@@ -1,0 +1,88 @@
+//! The keeper: one small process for each command, which keeps the promise with no daemon alive.
+
+pub mod cleanup;
+pub mod command;
+mod custody;
+mod output;
+
+use std::time::Duration;
+
+use ostler_core::failure::{Failure, Result};
+use ostler_core::lease::{Lease, Policy, Resource};
+use ostler_core::process::{Exit, Named, ProcessId};
+use ostler_core::session::Owner;
+use ostler_core::settings::Settings;
+use ostler_core::time::Awake;
+use ostler_os::{clock, memory};
+use serde::{Deserialize, Serialize};
+
+use crate::channel::Channel;
+use crate::home::Home;
+use crate::log::Log;
+
+/// What any keeper is started with.
+pub struct Brief {
+    pub home: Home,
+    pub settings: Settings,
+    pub id: String,
+    pub label: String,
+    pub owner: Owner,
+    pub ttl: Option<Duration>,
+    pub policy: Policy,
+    /// The connection that the front made, or why it has none.
+    pub daemon: Result<Channel>,
+    /// Whether it is better not to start than to start unrecorded.
+    pub needs_daemon: bool,
+    /// When to stop waiting for the daemon.
+    pub deadline: Awake,
+}
+
+impl Brief {
+    fn lease(&self, resource: Resource) -> Lease {
+        let mut lease =
+            Lease::new(self.id.clone(), self.owner.session.clone(), &self.label, resource, clock::now());
+        (lease.terms.policy, lease.terms.ttl) = (self.policy, self.ttl);
+        lease.terms.lineage = self.owner.assumed_lineage();
+        lease
+    }
+
+    fn log(&self) -> Log {
+        let limit = self.settings.log_limit.bytes(|| memory::read().map_or(0, |memory| memory.total_bytes));
+        Log::new(self.home.log(&self.id), &self.id, limit)
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ToFront {
+    Warning(String),
+    /// Nothing was started.
+    Refused(Failure),
+    Started {
+        root: ProcessId,
+        is_recorded: bool,
+    },
+    CannotRun(String),
+    Stopped(i32),
+    Exited(Exit),
+    /// The front may go.
+    Done(Parting),
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Parting {
+    pub reclaimed: Vec<Named>,
+    pub spared: Vec<Named>,
+    pub failure: Option<String>,
+    pub keeper_is_leaving: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ToKeeper {
+    Signal {
+        signal: i32,
+        is_for_group: bool,
+        is_request_to_end: bool,
+    },
+    /// The terminal is gone.
+    HungUp,
+}

@@ -1,0 +1,114 @@
+//! Records: one small file for each process at the top of a lease's tree.
+//!
+//! They let a new daemon find what an old one knew or never heard, and let a keeper with no daemon
+//! see that part of its tree is pinned. A record is lines of JSON, only ever appended, and the last
+//! whole line counts. So a crash or a full disk in the middle of a write loses that write alone.
+
+use std::borrow::Cow;
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use ostler_core::lease::Lease;
+use ostler_core::process::ProcessId;
+use ostler_os::files;
+use serde::{Deserialize, Serialize};
+
+use crate::home::Home;
+
+const VERSION: u32 = 1;
+const REWRITE_AFTER_BYTES: usize = 256 << 10;
+
+#[derive(Serialize, Deserialize)]
+pub struct Entry<'a> {
+    version: u32,
+    pub top: ProcessId,
+    pub lease: Cow<'a, Lease>,
+}
+
+fn path(home: &Home, top: ProcessId) -> PathBuf {
+    home.records().join(format!("{}-{}-{}.json", top.namespace, top.pid, top.start))
+}
+
+fn line(top: ProcessId, lease: &Lease) -> io::Result<Vec<u8>> {
+    // The line feed comes first, to end whatever a failed write left.
+    let mut line = vec![b'\n'];
+    serde_json::to_writer(&mut line, &Entry { version: VERSION, top, lease: Cow::Borrowed(lease) })?;
+    Ok(line)
+}
+
+/// A keeper's own record, locked for as long as the keeper lives.
+pub struct Record {
+    top: ProcessId,
+    file: Option<File>,
+    written: usize,
+}
+
+impl Record {
+    pub fn of(keeper: ProcessId) -> Self {
+        Self { top: keeper, file: None, written: 0 }
+    }
+
+    pub fn write(&mut self, home: &Home, lease: &Lease) -> io::Result<()> {
+        let line = line(self.top, lease)?;
+        match &mut self.file {
+            Some(file) if self.written < REWRITE_AFTER_BYTES => file.write_all(&line)?,
+            Some(_) => (self.file, self.written) = (Some(replace(&path(home, self.top), &line)?), 0),
+            None => self.file.insert(create(&path(home, self.top))?).write_all(&line)?,
+        }
+        self.written += line.len();
+        Ok(())
+    }
+}
+
+fn create(path: &Path) -> io::Result<File> {
+    let open = || files::private().truncate(true).open(path);
+    let file =
+        open().or_else(|_| files::create_private_dir(path.parent().unwrap_or(path)).and_then(|()| open()))?;
+    let _ = file.try_lock();
+    Ok(file)
+}
+
+fn replace(path: &Path, line: &[u8]) -> io::Result<File> {
+    let draft = path.with_extension("new");
+    let written = create(&draft).and_then(|mut file| {
+        file.write_all(line)?;
+        fs::rename(&draft, path)?;
+        Ok(file)
+    });
+    written.inspect_err(|_| drop(fs::remove_file(&draft)))
+}
+
+/// Writes the record of a process that has no keeper to do it.
+pub fn write(home: &Home, top: ProcessId, lease: &Lease) -> io::Result<()> {
+    replace(&path(home, top), &line(top, lease)?).map(drop)
+}
+
+fn read_file(path: &Path) -> Option<Entry<'static>> {
+    let bytes = fs::read(path).ok()?;
+    bytes.rsplit(|byte| *byte == b'\n').find_map(|line| serde_json::from_slice(line).ok())
+}
+
+pub fn read(home: &Home, top: ProcessId) -> Option<Lease> {
+    read_file(&path(home, top)).filter(|entry| entry.top == top).map(|entry| entry.lease.into_owned())
+}
+
+/// Every record of a version that this release knows.
+pub fn all(home: &Home) -> Vec<Entry<'static>> {
+    let files = fs::read_dir(home.records()).into_iter().flatten().flatten().map(|file| file.path());
+    files
+        .filter(|file| file.extension().is_some_and(|extension| extension == "json"))
+        .filter_map(|file| read_file(&file))
+        .filter(|entry| entry.version <= VERSION)
+        .collect()
+}
+
+/// The lock tells whether a keeper lives even where its pid means nothing to us.
+pub fn is_held(home: &Home, keeper: ProcessId) -> bool {
+    File::open(path(home, keeper))
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+pub fn remove(home: &Home, top: ProcessId) {
+    let _ = fs::remove_file(path(home, top));
+}

@@ -1,0 +1,100 @@
+//! Looking at real process trees, and signalling them.
+
+use ostler_core::lease::{Lease, Outcome, Spared};
+use ostler_core::process::{Liveness, Named, Process, ProcessId};
+use ostler_core::reclaim::{Reclaim, Step};
+use ostler_core::spare::SpareList;
+use ostler_core::survey::{Survey, World};
+use ostler_core::text;
+use ostler_core::view::Usage;
+use ostler_os::ports::Ports;
+use ostler_os::process::{self, Family};
+use ostler_os::{clock, signal};
+
+/// The machine for the length of one look.
+pub struct Machine<'a, Claims> {
+    family: Family,
+    /// A look that signals nothing can do without, which makes it much cheaper.
+    spare: Option<&'a SpareList>,
+    claims: Claims,
+}
+
+impl<'a, Claims: Fn(&Process) -> Option<Lease>> Machine<'a, Claims> {
+    pub fn new(spare: Option<&'a SpareList>, claims: Claims) -> Self {
+        Self { family: Family::default(), spare, claims }
+    }
+}
+
+impl<Claims: Fn(&Process) -> Option<Lease>> World for Machine<'_, Claims> {
+    fn process(&self, id: ProcessId) -> Option<Process> {
+        process::read(process::localize(id)?)
+    }
+
+    fn children(&self, parent: ProcessId) -> Vec<Process> {
+        self.family.children(parent)
+    }
+
+    fn liveness(&self, id: ProcessId) -> Liveness {
+        process::liveness(id)
+    }
+
+    fn claim(&self, process: &Process) -> Option<Lease> {
+        (self.claims)(process)
+    }
+
+    fn is_on_spare_list(&self, process: &Process) -> bool {
+        self.spare.is_some_and(|list| list.matches(process, &process::details(process)))
+    }
+}
+
+/// Takes the next step of a reclaim, and gives the outcome once there is one.
+pub fn advance(reclaim: &mut Reclaim, survey: &Survey) -> Option<Outcome> {
+    match reclaim.step(survey, clock::now()) {
+        Step::Terminate(targets) => signal_all(targets, &[signal::TERMINATE, signal::CONTINUE]),
+        Step::Kill(targets) => signal_all(targets, &[signal::KILL]),
+        Step::Finish(outcome) => return Some(outcome),
+    }
+    None
+}
+
+/// A signal that is refused shows up at the next look, as a process that is still there.
+pub fn signal_all(targets: impl IntoIterator<Item = ProcessId>, signals: &[i32]) {
+    for target in targets {
+        let _ = signal::send(target, signals);
+    }
+}
+
+pub fn label_of(process: &Process) -> String {
+    match process::arguments(process.id).as_slice() {
+        [] => process.name.clone(),
+        [title] => text::label(title),
+        arguments => text::label(&text::command_line(arguments)),
+    }
+}
+
+pub fn spared(survey: &Survey) -> impl Iterator<Item = Spared> {
+    survey.spared.iter().map(|process| Spared { id: process.id, label: label_of(process) })
+}
+
+pub fn ports_of(survey: &Survey, ports: &mut Ports) -> Vec<u16> {
+    let mut found: Vec<u16> = survey.workload().flat_map(|process| ports.of(process.id)).collect();
+    found.sort_unstable();
+    found.dedup();
+    found
+}
+
+/// Summed resident sizes would count shared pages many times.
+pub fn memory_of(survey: &Survey) -> u64 {
+    match survey.workload().collect::<Vec<_>>().as_slice() {
+        [only] => only.resident_bytes,
+        many => many.iter().map(|process| process::proportional_bytes(process)).sum(),
+    }
+}
+
+pub fn usage(survey: &Survey, ports: &mut Ports) -> Usage {
+    Usage {
+        processes: survey.workload().map(Named::from).collect(),
+        ports: ports_of(survey, ports),
+        memory_bytes: memory_of(survey),
+    }
+}
