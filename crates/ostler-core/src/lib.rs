@@ -5,6 +5,7 @@
 pub mod eligibility;
 pub mod failure;
 pub mod lease;
+pub mod memory;
 pub mod process;
 pub mod protocol;
 pub mod reclaim;

@@ -1,5 +1,7 @@
+mod cgroup;
 pub mod child;
 pub mod clock;
+pub mod cpu;
 pub mod crowd;
 pub mod detach;
 pub mod files;
