@@ -16,6 +16,8 @@ pub mod streams;
 pub mod wait;
 pub mod watchlist;
 
+pub use cgroup::cap;
+
 /// Turns the `-1` of a libc call into its error.
 fn check(result: libc::c_int) -> std::io::Result<libc::c_int> {
     if result == -1 { Err(std::io::Error::last_os_error()) } else { Ok(result) }

@@ -1,5 +1,9 @@
 //! Control groups: finding ours, and reading and writing their files.
 
+pub mod cap;
+mod systemd;
+mod tree;
+
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 

@@ -1,0 +1,157 @@
+//! Getting a cgroup from systemd, which owns the hierarchy wherever it runs.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use super::{Location, number, text, tree};
+use crate::process;
+
+/// For one question, or for starting a scope.
+const PATIENCE: Duration = Duration::from_secs(1);
+const MANAGER: [&str; 3] =
+    ["org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager"];
+const SLICE: &str = "app.slice";
+/// Each file is empty, or starts with `max`, unless it limits its cgroup.
+const LIMITS: [&str; 8] = [
+    "memory.max",
+    "memory.high",
+    "memory.swap.max",
+    "memory.swap.high",
+    "cpu.max",
+    "cpuset.cpus",
+    "cpuset.mems",
+    "io.max",
+];
+
+pub fn is_running() -> bool {
+    Path::new("/run/systemd/system").exists()
+}
+
+fn is_user_manager(folder: &Path) -> bool {
+    tree::name(folder).starts_with("user@")
+}
+
+/// Whether systemd leaves this cgroup to its members. Permissions do not tell: root can write to
+/// every cgroup, and a user to all of those under their manager.
+pub fn has_delegated(own: &Location) -> bool {
+    let is_unit = |folder: &&Path| {
+        folder.extension().is_some_and(|kind| kind == "service" || kind == "scope" || kind == "slice")
+    };
+    let Some(unit) = own.lineage().find(is_unit) else { return own.folder != own.mount };
+    let manager = if unit.ancestors().skip(1).any(is_user_manager) { "--user" } else { "--system" };
+    let question = [manager, "show", "--property=Delegate", "--", tree::name(unit)];
+    ask("systemctl", &question, Instant::now() + PATIENCE).is_ok_and(|answer| answer == "Delegate=yes")
+}
+
+/// The slice in which the user's manager would start a scope, if we may move there.
+pub fn slice_for_scope(own: &Location) -> Result<PathBuf, String> {
+    let question = [&["--user", "get-property"], &MANAGER[..], &["ControlGroup", "DefaultTasksMax"]].concat();
+    let answer = ask("busctl", &question, Instant::now() + PATIENCE)
+        .map_err(|error| format!("no systemd user manager answers ({error})"))?;
+    let (manager, default_tasks) =
+        parse_properties(&answer).ok_or_else(|| format!("systemd gave an unknown answer: {answer:?}"))?;
+    let manager = own.mount.join(manager);
+    // A sandbox can share the bus of a manager to which our pids mean other processes.
+    let shares_our_pids = tree::members(&manager.join("init.scope"))
+        .into_iter()
+        .filter_map(process::with_pid)
+        .any(|member| !process::is_in_inner_namespace(member.id));
+    if !shares_our_pids {
+        return Err("the systemd user manager is outside this container".into());
+    }
+    if !tree::has_memory_controller(&manager) {
+        return Err("the systemd user manager has no memory controller".into());
+    }
+    // A system service has restrictions that no file shows, such as on devices and addresses.
+    if !manager.parent().is_some_and(|user| own.folder.starts_with(user)) {
+        return Err("a systemd user scope would take the command out of its service or login".into());
+    }
+    let slice = manager.join(SLICE);
+    match lifted_limit(own, &slice, default_tasks) {
+        Some(file) => Err(format!("a systemd user scope would lift the limit in {}", file.display())),
+        None => Ok(slice),
+    }
+}
+
+fn parse_properties(answer: &str) -> Option<(&str, u64)> {
+    let (cgroup, tasks) = answer.strip_prefix("s \"/")?.split_once("\"\nt ")?;
+    Some((cgroup, tasks.parse().ok()?))
+}
+
+/// A limit that holds where we are, and would not in a new scope.
+fn lifted_limit(own: &Location, slice: &Path, default_tasks: u64) -> Option<PathBuf> {
+    own.lineage().take_while(|folder| !slice.starts_with(folder)).find_map(|folder| {
+        let is_set = |file: &PathBuf| text(file).split_whitespace().next().is_some_and(|word| word != "max");
+        // Nearly every unit has the default, and so will the scope.
+        let has_few_tasks = |file: &PathBuf| number(file).is_some_and(|tasks| tasks < default_tasks);
+        let tasks = || Some(folder.join("pids.max")).filter(has_few_tasks);
+        LIMITS.iter().map(|file| folder.join(file)).find(is_set).or_else(tasks)
+    })
+}
+
+/// Moves the processes to a new scope, which goes away with its last member.
+pub fn start_scope(scope: &Path, pids: [u32; 2]) -> io::Result<()> {
+    let deadline = Instant::now() + PATIENCE;
+    let [first, second] = pids.map(|pid| pid.to_string());
+    let start = |properties: &[&[&str]]| {
+        let count = properties.len().to_string();
+        let call = ["StartTransientUnit", "ssa(sv)a(sa(sv))", tree::name(scope), "fail", &count];
+        let arguments = [&["--user", "call"], &MANAGER[..], &call, &properties.concat(), &["0"]].concat();
+        ask("busctl", &arguments, deadline)
+    };
+    let properties: [&[&str]; 6] = [
+        &["OOMPolicy", "s", "continue"],
+        &["PIDs", "au", "2", &first, &second],
+        &["Description", "s", "ostler session"],
+        &["Slice", "s", SLICE],
+        &["Delegate", "b", "true"],
+        &["CollectMode", "s", "inactive-or-failed"],
+    ];
+    // A systemd that refuses `OOMPolicy` on a scope is too old to stop one for an OOM kill.
+    start(&properties).or_else(|error| match error.to_string().contains("OOMPolicy") {
+        true => start(&properties[1..]),
+        false => Err(error),
+    })?;
+    // The answer only says that the job is queued.
+    let have_moved = || pids.iter().all(|pid| tree::members(scope).contains(pid));
+    until(deadline, || Ok(have_moved().then_some(())))
+}
+
+/// Runs one of systemd's clients. Their own time limits do not cover connecting to the bus.
+fn ask(program: &str, arguments: &[&str], deadline: Instant) -> io::Result<String> {
+    let (mut output, writer) = io::pipe()?;
+    let mut child = Command::new(program)
+        .args(arguments)
+        .env("SYSTEMD_LOG_LEVEL", "err")
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .spawn()
+        .map_err(|error| io::Error::new(error.kind(), format!("{program}: {error}")))?;
+    let status = until(deadline, || child.try_wait()).inspect_err(|error| {
+        // After any other failure it may have been collected, and its pid may be a stranger's.
+        if error.kind() == io::ErrorKind::TimedOut {
+            let _ = child.kill();
+            let _ = child.wait();
+        }
+    })?;
+    // Something that it started may still hold the pipe.
+    rustix::io::ioctl_fionbio(&output, true)?;
+    let mut bytes = Vec::new();
+    let _ = output.read_to_end(&mut bytes);
+    let answer = String::from_utf8_lossy(&bytes).trim().to_owned();
+    if status.success() { Ok(answer) } else { Err(io::Error::other(format!("{program}: {answer}"))) }
+}
+
+fn until<T>(deadline: Instant, mut attempt: impl FnMut() -> io::Result<Option<T>>) -> io::Result<T> {
+    loop {
+        match attempt()? {
+            Some(result) => return Ok(result),
+            None if Instant::now() < deadline => sleep(Duration::from_millis(2)),
+            None => return Err(io::Error::new(io::ErrorKind::TimedOut, "systemd took too long")),
+        }
+    }
+}
