@@ -54,6 +54,25 @@ require_js_tools() {
   ln -sfn "$packages/node_modules" node_modules
 }
 
+# Sets GUEST_TOOLS to a folder with QEMU, a kernel and a root disk.
+require_guest_tools() {
+  local installer=tests/guest/harness/install.sh
+  if [[ $(uname -sm) != "Linux x86_64" ]] || ! grep -qsx ID=debian /etc/os-release; then
+    fail "the guest tests need Debian on x86-64; a container will do"
+  fi
+  require_packages missing_programs flock:util-linux mke2fs:e2fsprogs setpriv:util-linux
+  claim_tools_folder
+  GUEST_TOOLS=$OSTLER_TOOLS/guest-$(sha256sum "$installer" | cut -c1-12)
+  export GUEST_TOOLS
+  (
+    umask 022
+    flock 9
+    [[ ! -e $GUEST_TOOLS/complete ]] || exit 0
+    echo "Installing QEMU and the guest in $GUEST_TOOLS" >&2
+    "$installer" "$GUEST_TOOLS"
+  ) 9>"$OSTLER_TOOLS/guest-lock"
+}
+
 # Installs the Debian packages that the given command prints.
 require_packages() {
   local missing as_root=()
