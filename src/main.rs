@@ -6,6 +6,7 @@ mod client;
 mod daemon;
 mod front;
 mod home;
+mod hosts;
 mod keeper;
 mod log;
 mod records;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::time::Duration;
 
-use clap::{ArgGroup, Args, Parser, Subcommand};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use ostler_core::settings::parse_duration;
 
 /// Looks after what AI coding agents start
@@ -96,6 +96,11 @@ pub enum Command {
     /// Show the machine's memory, and who is using it
     #[command(after_help = "Example:\n  ostler status --json")]
     Status,
+    /// Install ostler into an agent program; safe to repeat
+    #[command(after_help = "Examples:
+  ostler setup dsh
+  ostler setup dsh --profile web --remove")]
+    Setup(Setup),
     /// Check this machine, and say what ostler can enforce on it
     #[command(after_help = "Example:\n  ostler doctor")]
     Doctor,
@@ -127,6 +132,27 @@ pub enum DaemonCommand {
     },
     /// Stop it; commands go on running
     Stop,
+}
+
+#[derive(Args)]
+pub struct Setup {
+    #[arg(ignore_case = true)]
+    pub host: Host,
+    /// A profile of DSH; may be repeated [default: web, headless, and any other that has the plugin]
+    #[arg(long, value_name = "P")]
+    pub profile: Vec<String>,
+    /// Only say what would change
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Take it out again
+    #[arg(long)]
+    pub remove: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Host {
+    /// DeepSeek Harness
+    Dsh,
 }
 
 #[derive(Args)]

@@ -8,6 +8,7 @@ mod leases;
 mod output;
 mod owner;
 mod register;
+mod setup;
 mod tables;
 
 use std::process::ExitCode;
@@ -123,6 +124,7 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
             let status: Status = strict()?.ask(&Request::Status {})?;
             Ok(output.show(&status, || tables::status(&status)))
         }
+        Command::Setup(options) => setup::setup(&options, output),
         Command::Doctor => doctor::examine(output),
         Command::Daemon(DaemonCommand::Run { detached: true }) => Ok(run_detached_daemon()),
         Command::Daemon(DaemonCommand::Run { .. }) => {

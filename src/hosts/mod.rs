@@ -1,0 +1,3 @@
+//! Integration with the agent programs that ostler knows.
+
+pub mod dsh;

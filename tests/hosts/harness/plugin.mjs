@@ -1,0 +1,139 @@
+// Hosts with ostler's plugin, installed as a user installs it, and what tests ask of them.
+
+import assert from 'node:assert/strict';
+import { findProcess, processes } from './census.mjs';
+import { startWeb } from './dsh.mjs';
+import { call } from './model.mjs';
+import { waitFor } from './wait.mjs';
+
+const DEBUG_PORT = 9222;
+
+/**
+ * @typedef {import('./world.mjs').World} World
+ * @typedef {import('./dsh.mjs').HostOptions} HostOptions
+ */
+
+/**
+ * @param {World} world
+ * @param {import('./dsh.mjs').Profile} profile
+ */
+export async function setUp(world, profile) {
+  await world.run(['ostler', 'setup', 'dsh', '--profile', profile]);
+}
+
+/**
+ * The patch layer that gives the plugin these settings.
+ * @param {object} config
+ */
+export function withSettings(config) {
+  return [{ id: 'ostler', config }];
+}
+
+/**
+ * Installs the plugin, starts a web host and opens a conversation.
+ * @param {World} world
+ * @param {HostOptions} [options]
+ */
+export async function startWithPlugin(world, options) {
+  await setUp(world, 'web');
+  const host = await startWeb(world, options);
+  return { host, ...(await converse(world, host)) };
+}
+
+/**
+ * Opens a conversation. `use` makes one tool call in it, and gives what the model was told.
+ * @param {World} world
+ * @param {Awaited<ReturnType<typeof startWeb>>} host
+ * @param {object} [options] for `session.create`
+ */
+export async function converse(world, host, options) {
+  const session = await host.openSession(options);
+  /** @param {import('./model.mjs').Call} toolCall */
+  async function use(toolCall) {
+    let told;
+    await host.prompt(session, [toolCall, ({ result }) => void (told = result)]);
+    return told;
+  }
+  /** Calls a tool that answers in JSON. */
+  async function ask(tool, args) {
+    const told = await use(call(tool, args));
+    assert.match(told, /^\{/);
+    return JSON.parse(told);
+  }
+  return { session, use, ask };
+}
+
+/**
+ * Waits for the newest lease with this label to be in this state.
+ * @param {World} world
+ * @param {string} label
+ * @param {'active' | 'closed' | 'failed'} [state]
+ */
+export function leaseOf(world, label, state = 'active') {
+  return waitFor(`the lease of "${label}" to be ${state}`, async () => {
+    const { leases } = await world.ostler('list', '--all');
+    const lease = leases.findLast((candidate) => candidate.label === label);
+    return lease?.state === state && lease;
+  });
+}
+
+/** @param {string} told a tool's result that names a lease */
+export function leaseIdIn(told) {
+  assert.match(told, /"leaseId":"\w+"/);
+  return /"leaseId":"(\w+)"/.exec(told)[1];
+}
+
+/** @param {string} command */
+export const started = (command) => waitFor(`${command} to start`, () => findProcess(command));
+
+/** @param {string} command */
+export const ended = (command) => waitFor(`${command} to end`, () => !findProcess(command));
+
+/** @param {number} port */
+export const server = (port) => `python3 -m http.server --bind 127.0.0.1 ${port}`;
+
+/**
+ * A command that leaves a server behind, and exits once that listens.
+ * @param {number} port
+ */
+export function leaveServer(port) {
+  return `setsid ${server(port)} & until (: </dev/tcp/127.0.0.1/${port}) 2>/dev/null; do sleep 0.05; done`;
+}
+
+/** @param {number} port */
+export async function assertServes(port) {
+  assert.equal((await fetch(`http://127.0.0.1:${port}/`)).status, 200);
+}
+
+/** The command lines of every process that is not ostler's own. */
+export function survivors() {
+  return processes()
+    .filter(({ name }) => !name.startsWith('ostler'))
+    .map(({ command }) => command);
+}
+
+/**
+ * The entry for `plugins` that gives a host browser tools.
+ * @param {World} world
+ * @param {object} [config]
+ */
+export async function browserPlugin(world, config) {
+  const executablePath = (await world.run(['sh', '-c', 'command -v chromium'])).trim();
+  const url = new URL('../fixtures/browser.mjs', import.meta.url);
+  return { url, config: { executablePath, debugPort: DEBUG_PORT, ...config } };
+}
+
+/**
+ * Asks that plugin's Chromium itself.
+ * @param {string} [request]
+ */
+export const askChromium = (request = 'list') => fetch(`http://127.0.0.1:${DEBUG_PORT}/json/${request}`);
+
+/** @returns {Promise<{id: string, url: string}[]>} */
+export async function openTabs() {
+  const targets = await (await askChromium()).json();
+  return targets.filter(({ type }) => type === 'page');
+}
+
+/** @param {World} world */
+export const isBrowserOpen = (world) => world.ports().includes(DEBUG_PORT);
