@@ -1,0 +1,54 @@
+//! A private world for each test, and ways to act in it and look at it.
+
+mod process;
+mod running;
+mod world;
+
+use std::time::{Duration, Instant};
+
+pub use process::Process;
+pub use running::{Ran, Running};
+pub use rustix::process::Signal;
+pub use serde_json::{Value, json};
+pub use world::World;
+
+/// Only a failing test waits this long, so it can allow for a very busy machine.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// Looks until there is something to see.
+#[track_caller]
+pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    let mut pause = Duration::from_millis(1);
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(pause);
+        pause = (pause * 2).min(Duration::from_millis(25));
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    wait_for(what, || holds().then_some(()));
+}
+
+#[track_caller]
+pub fn assert_contains(text: &str, part: &str) {
+    assert!(text.contains(part), "{part:?} is not in {text:?}");
+}
+
+/// Each field of `expected` is in `document` with the same value.
+#[track_caller]
+pub fn assert_fields(document: &Value, expected: Value) {
+    for (name, value) in expected.as_object().unwrap() {
+        assert_eq!(document.get(name), Some(value), "`{name}` of {document:#}");
+    }
+}
+
+#[track_caller]
+pub fn id_of(document: &Value) -> &str {
+    document["id"].as_str().unwrap()
+}

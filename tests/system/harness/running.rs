@@ -1,0 +1,89 @@
+//! A script while it runs, and what came of it.
+
+use std::io::Read;
+use std::process::{Child, Command, ExitStatus};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+
+use serde_json::Value;
+
+use super::{Process, wait_for, wait_until};
+
+/// Everything that has come from a stream so far.
+pub struct Capture {
+    bytes: Arc<Mutex<Vec<u8>>>,
+    reader: JoinHandle<()>,
+}
+
+impl Capture {
+    pub fn of(source: Option<impl Read + Send + 'static>) -> Self {
+        let bytes = Arc::<Mutex<Vec<u8>>>::default();
+        let sink = bytes.clone();
+        let reader = thread::spawn(move || {
+            let Some(mut source) = source else { return };
+            let mut chunk = vec![0; 64 << 10];
+            while let Ok(count @ 1..) = source.read(&mut chunk) {
+                sink.lock().unwrap().extend(&chunk[..count]);
+            }
+        });
+        Self { bytes, reader }
+    }
+
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.bytes.lock().unwrap()).into_owned()
+    }
+
+    #[track_caller]
+    pub fn finish(self) -> String {
+        wait_until("the end of the output", || self.reader.is_finished());
+        self.text()
+    }
+}
+
+pub struct Running {
+    child: Child,
+    pub stdout: Capture,
+    pub stderr: Capture,
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        let mut child = command.spawn().unwrap();
+        let (stdout, stderr) = (Capture::of(child.stdout.take()), Capture::of(child.stderr.take()));
+        Self { child, stdout, stderr }
+    }
+
+    /// The script's shell, or what it has become by `exec`.
+    #[track_caller]
+    pub fn process(&self) -> Process {
+        Process::with_pid(self.child.id())
+            .unwrap_or_else(|| panic!("the script has ended: {}", self.stderr.text()))
+    }
+
+    /// Waits for its exit, and for the end of both streams.
+    #[track_caller]
+    pub fn finish(mut self) -> Ran {
+        let status = wait_for("a script to exit", || self.child.try_wait().unwrap());
+        Ran { status, stdout: self.stdout.finish(), stderr: self.stderr.finish() }
+    }
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub status: ExitStatus,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.status.code(), Some(code), "{self:#?}");
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:#?}"))
+    }
+}

@@ -1,0 +1,183 @@
+//! One test's folder, user and processes.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, chown};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Process, Ran, Running, Signal, wait_for};
+
+const NOBODY: u32 = 65534;
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
+
+/// Scripts run in its folder, which is also `HOME`. `OSTLER_HOME` is `ostler` inside that.
+pub struct World {
+    folder: TempDir,
+    /// Root's tests run as this user, so that nothing passes by privilege.
+    user: Option<u32>,
+}
+
+impl World {
+    pub fn new() -> Self {
+        // Unlike /tmp, it is usually on the same disk as the build, so the binary can be linked.
+        let parent = fs::canonicalize("/var/tmp").unwrap();
+        let folder = tempfile::Builder::new().prefix("ostler-system-").tempdir_in(parent).unwrap();
+        let world = Self { folder, user: rustix::process::geteuid().is_root().then_some(NOBODY) };
+        world.give_to_user(world.folder.path());
+        for name in ["bin", "ostler"] {
+            fs::create_dir(world.path(name)).unwrap();
+            world.give_to_user(&world.path(name));
+        }
+        world.install_programs();
+        world
+    }
+
+    pub fn with_settings(toml: &str) -> Self {
+        let world = Self::new();
+        world.write("ostler/config.toml", toml);
+        world
+    }
+
+    /// For tests of what ignores TERM.
+    pub fn with_short_grace() -> Self {
+        Self::with_settings("[leases]\ngrace = \"200ms\"\n")
+    }
+
+    /// The checkout may be closed to the test user. Another process does the copying, since a file
+    /// that we had open for writing while another test forked could not be run.
+    fn install_programs(&self) {
+        let binary = Path::new(env!("CARGO_BIN_EXE_ostler"));
+        let is_linked = fs::metadata(binary).unwrap().permissions().mode() & 0o005 == 0o005
+            && fs::hard_link(binary, self.path("bin/ostler")).is_ok();
+        let programs = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/system/programs")).unwrap();
+        let mut install = Command::new("install");
+        install.args(programs.map(|entry| entry.unwrap().path())).args((!is_linked).then_some(binary));
+        assert!(install.arg(self.path("bin")).status().unwrap().success());
+    }
+
+    fn give_to_user(&self, path: &Path) {
+        chown(path, self.user, self.user).unwrap();
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+        self.give_to_user(&self.path(name));
+    }
+
+    /// Waits until a file ends in a whole line, and gives it without the last line feed.
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        wait_for(name, || Some(fs::read_to_string(self.path(name)).ok()?.strip_suffix('\n')?.to_owned()))
+    }
+
+    /// A bash script in a process session of its own, with nothing inherited from the test runner.
+    pub fn command(&self, script: &str) -> Command {
+        let mut command = Command::new("env");
+        command.args(["--default-signal", "setsid", "bash", "--norc", "-c", script]);
+        command.current_dir(self.folder.path()).env_clear();
+        command.env("PATH", format!("{}:{SYSTEM_PATH}", self.path("bin").display()));
+        command.env("HOME", self.folder.path()).env("OSTLER_HOME", self.path("ostler"));
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
+        command
+    }
+
+    pub fn spawn(&self, script: &str) -> Running {
+        Running::start(&mut self.command(script))
+    }
+
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> Ran {
+        self.spawn(script).finish()
+    }
+
+    /// Runs a script that must succeed.
+    #[track_caller]
+    pub fn ok(&self, script: &str) -> Ran {
+        self.sh(script).exits(0)
+    }
+
+    /// The answer of an ostler command that must succeed.
+    #[track_caller]
+    pub fn json(&self, arguments: &str) -> Value {
+        self.ok(&format!("ostler --json {arguments}")).json()
+    }
+
+    /// What `list` gives with these options.
+    #[track_caller]
+    pub fn leases(&self, options: &str) -> Vec<Value> {
+        self.json(&format!("list {options}"))["leases"].as_array().unwrap().clone()
+    }
+
+    /// Waits for a lease with this label to be in this state.
+    #[track_caller]
+    pub fn lease(&self, label: &str, state: &str) -> Value {
+        wait_for(&format!("lease `{label}` to be {state}"), || {
+            self.leases("--all").into_iter().find(|lease| lease["label"] == label && lease["state"] == state)
+        })
+    }
+
+    /// Waits for the process that `mark`, `idle` or `stubborn` gave this name. It may have ended since.
+    #[track_caller]
+    pub fn process(&self, name: &str) -> Process {
+        Process::from_stat(&self.read(&format!("{name}.pid"))).unwrap()
+    }
+
+    /// The daemon, which is started if there is none.
+    #[track_caller]
+    pub fn daemon(&self) -> Process {
+        Process::with_pid(self.json("status")["daemon_pid"].as_u64().unwrap() as u32).unwrap()
+    }
+
+    /// Every live process that this test started, ostler's own included.
+    pub fn processes(&self) -> Vec<Process> {
+        let is_inside = |process: &Process| {
+            ["cwd", "exe"].into_iter().any(|link| {
+                fs::read_link(format!("/proc/{}/{link}", process.pid))
+                    .is_ok_and(|target| target.starts_with(self.folder.path()))
+            })
+        };
+        let (mut ours, mut others): (Vec<_>, Vec<_>) = Process::all().partition(is_inside);
+        loop {
+            let is_child = |other: &mut Process| other.parent().is_some_and(|parent| ours.contains(&parent));
+            let children: Vec<Process> = others.extract_if(.., is_child).collect();
+            if children.is_empty() {
+                return ours;
+            }
+            ours.extend(children);
+        }
+    }
+
+    /// Waits until at most the daemon is left.
+    #[track_caller]
+    pub fn wait_until_empty(&self) {
+        super::wait_until("every process to end", || {
+            self.processes().iter().all(|process| process.name() == "ostler-daemon")
+        });
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        let mut left = self.processes();
+        if std::thread::panicking() {
+            let names: Vec<_> = left.iter().map(|process| (process.pid, process.name())).collect();
+            eprintln!("still running: {names:?}");
+        }
+        while !left.is_empty() {
+            left.iter().for_each(|process| process.signal(Signal::KILL));
+            left.iter().for_each(Process::wait_until_gone);
+            left = self.processes();
+        }
+    }
+}
