@@ -68,7 +68,7 @@ test('setup says what is in its way', async (world) => {
   assert.equal(fs.existsSync(path.join(profileFolder(world, 'headless'), 'package.json')), false);
 });
 
-test('L13: old settings are accepted, and a wrong one is named', async (world) => {
+test('old settings are accepted, and a wrong one is named', async (world) => {
   await setUp(world, 'headless');
   const patch = withSettings({
     sweepIntervalMs: 30000,

@@ -8,13 +8,13 @@ const RECENTLY_CLOSED = 50;
  */
 export async function everyLease(bridge) {
   /** @type {{leases: import('../types.js').Lease[]}} */
-  const { leases } = await bridge.request('list', { with_closed: true });
+  const { leases } = await bridge.request('list', { with_closed: true, closed_limit: RECENTLY_CLOSED });
   /** @param {import('../types.js').Lease} lease */
   const timeOf = (lease) => Date.parse(lease.closed_at ?? lease.created_at);
   leases.sort((a, b) => timeOf(b) - timeOf(a));
   /** @param {string} state */
   const those = (state) => leases.filter((lease) => lease.state === state);
-  return [...those('failed'), ...those('active'), ...those('closed').slice(0, RECENTLY_CLOSED)];
+  return [...those('failed'), ...those('active'), ...those('closed')];
 }
 
 /**

@@ -126,8 +126,10 @@ export class World {
   /** What the programs printed and the model was told, to explain a failure. */
   transcript() {
     const tail = (text) => text.slice(-DIAGNOSTIC_CHARACTERS).trimEnd();
+    // Polling runs one command many times, and its last answer is the one that matters.
+    const programs = new Map(this.#programs.map((program) => [program.command, program])).values();
     return [
-      ...this.#programs.map(({ command, stdout, stderr }) => `$ ${command}\n${tail(stdout + stderr)}`),
+      ...programs.map(({ command, stdout, stderr }) => `$ ${command}\n${tail(stdout + stderr)}`),
       ...this.model.requests.flatMap(({ results }) => results.map((text) => `tool: ${tail(text)}`)),
     ].join('\n');
   }

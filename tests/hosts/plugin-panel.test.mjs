@@ -1,0 +1,158 @@
+// The panel, in Chromium, and the routes behind it.
+
+import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import http from 'node:http';
+import { json } from 'node:stream/consumers';
+import { artifactPath, bash, call, findProcess, openPage, test } from './harness/index.mjs';
+import {
+  browserPlugin,
+  converse,
+  ended,
+  leaseIdIn,
+  leaseOf,
+  server,
+  startWithPlugin,
+} from './harness/plugin.mjs';
+
+const background = { run_in_background: true };
+
+/** Not `fetch`, which does not let a caller set Host. */
+async function request(host, route, { body, method = body === undefined ? 'GET' : 'POST', headers } = {}) {
+  const outgoing = http.request(`${host.url}/resource-lease/api/${route}`, { method, headers, agent: false });
+  outgoing.end(typeof body === 'object' ? JSON.stringify(body) : body);
+  const [response] = await once(outgoing, 'response');
+  return { status: response.statusCode, ...(await json(response)) };
+}
+
+async function openPanel(world, host, { tab = 'Leases', ...options } = {}) {
+  const page = await openPage(world, host.url, { viewport: { width: 1360, height: 760 }, ...options });
+  await page.getByText('Scripted session').first().click();
+  await page.getByRole('tab', { name: tab }).click();
+  return page;
+}
+
+/** Starts a host whose conversations are in a workspace, so that the page lists them. */
+async function startInWorkspace(world, options) {
+  const { host } = await startWithPlugin(world, options);
+  const { workspace } = await host.rpc('workspace.create', { path: world.work });
+  return { host, ...(await converse(world, host, { cwd: undefined, workspaceId: workspace.workspaceId })) };
+}
+
+test('the routes list, pin, release and sweep', async (world) => {
+  const { host, use } = await startWithPlugin(world);
+  const id = leaseIdIn(await use(bash('sleep 601 &')));
+  const { ok, leases } = await request(host, 'leases?fresh=1');
+  assert.deepEqual([ok, leases.map((lease) => lease.id)], [true, [id]]);
+
+  for (const [pinned, policy] of [[true, 'pinned'], [false, 'session'], [true, 'pinned']]) {
+    assert.equal((await request(host, 'pin', { body: { id, pinned } })).ok, true);
+    assert.equal((await leaseOf(world, 'sleep 601 &')).policy, policy);
+  }
+  assert.deepEqual(await request(host, 'sweep', { body: '' }), { status: 200, ok: true, leases: [] });
+  assert.equal((await request(host, 'release', { body: { id, force: false } })).status, 409);
+  assert.ok(findProcess('sleep 601'));
+  assert.equal((await request(host, 'release', { body: `\ufeff{"id":"${id}"}\r\n` })).ok, true);
+  assert.equal(findProcess('sleep 601'), undefined);
+});
+
+test('an untrusted caller or a bad request changes nothing', async (world) => {
+  const { host, use } = await startWithPlugin(world);
+  const id = leaseIdIn(await use(bash('sleep 601 &')));
+  const statusOf = async (route, options) => (await request(host, route, options)).status;
+
+  for (const headers of [
+    { origin: 'https://other.example' },
+    { origin: 'http://127.0.0.1:1' },
+    { origin: 'null' },
+    { host: 'other.example' },
+    { host: '127.0.0.1.other.example', origin: 'http://127.0.0.1.other.example' },
+    { 'sec-fetch-site': 'cross-site' },
+  ]) {
+    assert.equal(await statusOf('leases', { headers }), 403, JSON.stringify(headers));
+    assert.equal(await statusOf('release', { headers, body: { id } }), 403);
+  }
+  for (const headers of [{ origin: host.url }, { origin: 'dsh-app://app' }, { host: `localhost:${host.port}` }]) {
+    assert.equal(await statusOf('leases', { headers }), 200, JSON.stringify(headers));
+  }
+
+  for (const body of ['{', '[]', 'null', '', { id: 7 }, { id, force: 'yes' }, { id, more: 'x'.repeat(20_000) }]) {
+    assert.equal(await statusOf('release', { body }), 400, JSON.stringify(body).slice(0, 50));
+  }
+  assert.equal(await statusOf('release', { body: { id: 'zzzzzzzzzzzz' } }), 404);
+  assert.equal(await statusOf('constructor'), 404);
+  assert.equal(await statusOf('release'), 405);
+  assert.ok(findProcess('sleep 601'));
+});
+
+test('where the host judges requests itself, its word counts', async (world) => {
+  const plugins = [new URL('fixtures/login.mjs', import.meta.url)];
+  const { host } = await startWithPlugin(world, { plugins });
+  assert.equal((await request(host, 'leases')).status, 403);
+  const headers = { cookie: 'login=yes', host: 'dsh.example' };
+  assert.equal((await request(host, 'leases', { headers })).status, 200);
+});
+
+test('the panel pins, closes and sweeps, and follows changes by itself', async (world) => {
+  const { host, use, ask } = await startInWorkspace(world);
+  await use(bash('sleep 601 &'));
+  const page = await openPanel(world, host);
+  const row = (table, text) => page.getByRole('table', { name: table }).getByRole('row').filter({ hasText: text });
+  const press = (within, name) => within.getByRole('button', { name, exact: true }).click();
+
+  await use(bash(server(8001), background));
+  const link = row('Current leases', 'http.server').getByRole('link', { name: '8001' });
+  assert.equal(await link.getAttribute('href'), 'http://localhost:8001/');
+  assert.match(await row('Current leases', 'http.server').innerText(), /Job\s+This session\s+8001\s+[\d.]+ MB\s+(5h 59m|6h 0m)/);
+
+  await press(row('Current leases', 'sleep 601'), 'Close');
+  await row('Recently closed', 'sleep 601').getByText('Released').waitFor();
+  assert.equal(findProcess('sleep 601'), undefined);
+
+  await press(row('Current leases', 'http.server'), 'Pin');
+  await row('Current leases', 'http.server').getByText('Pinned').waitFor();
+  const dialog = page.getByRole('dialog', { name: 'Close a pinned lease?' });
+  await press(row('Current leases', 'http.server'), 'Close');
+  await page.screenshot({ path: artifactPath('panel-confirmation.png') });
+  await press(dialog, 'Cancel');
+  await press(page, 'Sweep expired');
+  await page.getByText('Expired leases reclaimed: 0').waitFor();
+  assert.ok(findProcess(server(8001)));
+  await press(row('Current leases', 'http.server'), 'Close');
+  await press(dialog, 'Close');
+  await ended(server(8001));
+  await page.getByText('Nothing is running').waitFor();
+
+  const markup = '<img src=x onerror="document.title=1">';
+  await ask('lease_register', { label: `${markup}\x1b[2J\x1b]0;title\x07 end \ud83d` });
+  const label = await row('Current leases', markup).locator('code').textContent();
+  assert.equal(label, `${markup}\x1b[2J\x1b]0;title\x07 end \ufffd`);
+  assert.equal(await page.locator('.ostler-leases img').count(), 0);
+  assert.equal((await world.run(['ostler', 'list'])).includes('\x1b'), false);
+});
+
+test('failed leases come first, in light and dark, English and Chinese', async (world) => {
+  const { host, use, ask } = await startInWorkspace(world, { plugins: [await browserPlugin(world)] });
+  await use(call('browser_tab_new', { url: 'data:text/html,Checkout' }));
+  await ask('lease_release', { leaseId: leaseIdIn(await use(bash('sleep 600 &'))) });
+  await ask('lease_pin', { leaseId: leaseIdIn(await use(bash('python3 -m http.server -b 127.0.0.1 8000', background))) });
+  await use(bash('nohup python3 -m http.server -b 127.0.0.1 5173 &'));
+  await use(bash('tail -F build.log', background));
+  await use(call('browser_tab_new', { url: 'http://localhost:8000/' }));
+  world.write('break-tab_close', 'the page did not respond');
+  await use(call('lease_release', { leaseId: (await leaseOf(world, 'data:text/html,Checkout')).id }));
+
+  const colours = new Set();
+  for (const [name, options, failed] of [
+    ['light-en', { colorScheme: 'light' }, 'Failed'],
+    ['dark-zh', { colorScheme: 'dark', locale: 'zh-CN', tab: '资源租约' }, '回收失败'],
+  ]) {
+    const page = await openPanel(world, host, options);
+    const first = page.locator('.ostler-leases tbody tr').first();
+    assert.match(await first.innerText(), new RegExp(`Checkout.*the page did not respond.*${failed}`, 's'));
+    colours.add(await first.locator('code').evaluate((code) => globalThis.getComputedStyle(code).color));
+    await page.screenshot({ path: artifactPath(`panel-${name}.png`) });
+    await page.context().browser().close();
+  }
+  assert.equal(colours.size, 2);
+});

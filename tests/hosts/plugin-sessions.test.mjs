@@ -1,0 +1,188 @@
+// The ways in which a session ends, and what happens when ostler itself is not there.
+
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import {
+  bash,
+  call,
+  eventually,
+  findProcess,
+  runHeadless,
+  startWeb,
+  subagent,
+  test,
+  waitFor,
+} from './harness/index.mjs';
+import {
+  assertServes,
+  converse,
+  ended,
+  leaseIdIn,
+  leaseOf,
+  leaveServer,
+  server,
+  setUp,
+  started,
+  startWithPlugin,
+  survivors,
+} from './harness/plugin.mjs';
+
+const background = { run_in_background: true };
+const warningsOf = (host) => host.program.stderr.match(/^ostler: .*/gm) ?? [];
+
+for (const [setting, options, signal] of [
+  ['bubblewrap', { sandbox: 'bubblewrap' }, 'SIGKILL'],
+  ['Landlock', { sandbox: 'landlock' }, 'SIGKILL'],
+  ['full access', { mode: 'danger-full-access' }, 'SIGKILL'],
+  ['bubblewrap', { sandbox: 'bubblewrap' }, 'SIGTERM'],
+  ['the launcher', { launcher: ['ostler', 'run', '--'] }, 'SIGKILL'],
+]) {
+  test(`after ${signal} to the host, only pins remain and serve (${setting})`, async (world) => {
+    const { host, use, ask } = await startWithPlugin(world, options);
+    for (const step of [bash(leaveServer(8001)), bash(`exec ${server(8002)}`, background)]) {
+      await ask('lease_pin', { leaseId: leaseIdIn(await use(step)) });
+    }
+    await use(bash(leaveServer(8003)));
+    await use(bash('setsid sleep 601 & sleep 602', background));
+    await started('sleep 602');
+    await eventually(() => assertServes(8002));
+
+    host.kill(signal);
+    await host.exited();
+    const others = () => survivors().filter((command) => !/^\S*bwrap /.test(command));
+    await eventually(() => assert.deepEqual(others(), [server(8001), server(8002)]));
+    // Each request makes a server write a line, so its output must still have somewhere to go.
+    for (const port of [8001, 8002, 8001, 8002]) await assertServes(port);
+    assert.deepEqual(world.ports(), [8001, 8002]);
+  });
+}
+
+test('archiving a conversation reclaims its leases and no others', async (world) => {
+  const { host, session, use } = await startWithPlugin(world);
+  const other = await converse(world, host);
+  await use(bash('setsid sleep 601 &'));
+  await use(bash('sleep 602', background));
+  await other.use(bash('setsid sleep 603 &'));
+
+  await host.rpc('workspace.archiveSession', { sessionId: session });
+  for (const label of ['setsid sleep 601 &', 'sleep 602']) {
+    assert.equal((await leaseOf(world, label, 'closed')).close_reason, 'session_end');
+  }
+  assert.deepEqual([601, 602, 603].filter((n) => findProcess(`sleep ${n}`)), [603]);
+});
+
+test('unloading the plugin reclaims, and the host works on', async (world) => {
+  const { host, use } = await startWithPlugin(world);
+  await use(bash('setsid sleep 601 &'));
+  const userPatch = path.join(world.env.DSH_HOME, 'profiles/web/cordis.patch.yml');
+
+  world.write(userPatch, '- id: ostler\n  disabled: true\n');
+  await ended('sleep 601');
+  await waitFor('the bridge to end', () => !findProcess(/ostler bridge/));
+  assert.equal((await use(bash('echo "[$OSTLER_LEASE]"'))).trim(), '[]');
+
+  world.write(userPatch, '[]\n');
+  await waitFor('a new bridge', () => findProcess(/ostler bridge/));
+  assert.match(await use(bash('setsid sleep 602 &')), /still running/);
+  assert.deepEqual(warningsOf(host), []);
+});
+
+test('of three subagents, the two that finish lose their sleepers', async (world) => {
+  await setUp(world, 'headless');
+  const gates = [601, 602, 603].map((seconds) => ({ seconds, ...Promise.withResolvers() }));
+  const children = gates.map(({ seconds, promise }) =>
+    subagent(world.model.script([bash(`setsid sleep ${seconds} &`), () => promise]), background),
+  );
+  await runHeadless(world, [
+    ...children,
+    async () => {
+      for (const { seconds } of gates) await started(`sleep ${seconds}`);
+      gates[0].resolve('finished');
+      gates[1].resolve('finished');
+      await ended('sleep 601');
+      await ended('sleep 602');
+    },
+    bash('echo alive'),
+    ({ result }) => {
+      assert.equal(result.trim(), 'alive');
+      assert.ok(findProcess('sleep 603'));
+      gates[2].resolve('finished');
+      return ended('sleep 603');
+    },
+  ]);
+});
+
+test("a finished subagent's server passes to its parent", async (world) => {
+  await setUp(world, 'headless');
+  await runHeadless(world, [
+    subagent(world.model.script([bash(leaveServer(8001)), bash('setsid sleep 601 &')])),
+    async ({ session }) => {
+      await ended('sleep 601');
+      await assertServes(8001);
+      assert.equal((await world.ostler('list', '--port', '8001')).leases[0].session, session);
+    },
+  ]);
+  await eventually(() => assert.deepEqual(survivors(), []));
+});
+
+test('a conversation that another host holds gets a session of its own', async (world) => {
+  const { host, session, use } = await startWithPlugin(world);
+  const rival = world.start(['sleep', '600']);
+  const owner = ['--session', session, '--holder', String(rival.pid)];
+  await world.run(['ostler', 'exec', ...owner, '--', 'sh', '-c', 'sleep 601 &']);
+  await use(bash('sleep 602 &'));
+  assert.equal((await leaseOf(world, 'sleep 602 &')).session, `${session}@${host.pid}`);
+  await host.rpc('workspace.archiveSession', { sessionId: session });
+  await ended('sleep 602');
+  assert.ok(findProcess('sleep 601'));
+});
+
+test('without the binary DSH works on and says so once, and the plugin finds it again', async (world) => {
+  const original = (await world.run(['sh', '-c', 'command -v ostler'])).trim();
+  const binary = path.join(world.root, 'ostler-binary');
+  fs.copyFileSync(original, binary);
+  await world.run([binary, 'setup', 'dsh', '--profile', 'web']);
+  fs.renameSync(binary, `${binary}.away`);
+
+  const host = await startWeb(world);
+  const { use } = await converse(world, host);
+  for (const word of ['one', 'two']) assert.equal((await use(bash(`echo ${word}`))).trim(), word);
+  assert.match(await use(call('lease_list')), /cannot run the binary/);
+
+  fs.renameSync(`${binary}.away`, binary);
+  await eventually(async () => assert.match(await use(call('lease_list')), /"count":0/));
+  assert.match(await use(bash('sleep 601 &')), /still running/);
+  assert.equal(warningsOf(host).length, 1, host.program.stderr);
+});
+
+test('the plugin replaces a killed daemon, and says so once', async (world) => {
+  const { host, use, ask } = await startWithPlugin(world);
+  const leaseId = leaseIdIn(await use(bash('sleep 601', background)));
+  process.kill((await world.ostler('status')).daemon_pid, 'SIGKILL');
+
+  assert.equal((await use(bash('echo fine'))).trim(), 'fine');
+  await eventually(async () => assert.match(await use(call('lease_list')), new RegExp(leaseId)));
+  await ask('lease_release', { leaseId });
+  assert.equal(findProcess('sleep 601'), undefined);
+  assert.equal(warningsOf(host).length, 1, host.program.stderr);
+});
+
+test('with a hung daemon DSH works on and says so once, and the daemon catches up', async (world) => {
+  const { host, use } = await startWithPlugin(world);
+  const other = await converse(world, host);
+  await other.use(bash('setsid sleep 601 &'));
+  const { daemon_pid: daemon } = await world.ostler('status');
+  process.kill(daemon, 'SIGSTOP');
+
+  for (const word of ['one', 'two']) assert.equal((await use(bash(`echo ${word}`))).trim(), word);
+  assert.match(await use(bash('sleep 602', background)), /started background job/);
+  await started('sleep 602');
+  await host.rpc('workspace.archiveSession', { sessionId: other.session });
+  assert.match(await use(call('lease_list')), /^Error: .*daemon/);
+
+  process.kill(daemon, 'SIGCONT');
+  await ended('sleep 601');
+  await eventually(async () => assert.equal((await leaseOf(world, 'sleep 602')).kind, 'job'));
+  assert.equal(warningsOf(host).length, 1, host.program.stderr);
+});

@@ -1,0 +1,122 @@
+// The five `lease_*` tools, as a model calls them.
+
+import assert from 'node:assert/strict';
+import { bash, call, eventually, findProcess, subagent, test } from './harness/index.mjs';
+import {
+  assertServes,
+  converse,
+  ended,
+  leaseIdIn,
+  leaseOf,
+  server,
+  started,
+  startWithPlugin,
+} from './harness/plugin.mjs';
+
+const labelsOf = ({ leases }) => leases.map(({ label }) => label).sort();
+
+test("lease_list shows this session's active leases, or all", async (world) => {
+  const { host, use, ask } = await startWithPlugin(world);
+  await use(bash('sleep 601 &'));
+  await ask('lease_release', { leaseId: leaseIdIn(await use(bash('sleep 602 &'))) });
+  await (await converse(world, host)).use(bash('sleep 603 &'));
+
+  assert.deepEqual(labelsOf(await ask('lease_list')), ['sleep 601 &']);
+  const all = await ask('lease_list', { all: true });
+  assert.deepEqual(all.leases.map(({ label, state }) => [label, state]), [
+    ['sleep 603 &', 'active'],
+    ['sleep 601 &', 'active'],
+    ['sleep 602 &', 'closed'],
+  ]);
+});
+
+test('lease_register takes a process, a port or a reminder, once', async (world) => {
+  const { host, session, use, ask } = await startWithPlugin(world);
+  const { pid } = world.start(['sleep', '601']);
+  world.start(server(8001).split(' '));
+  await eventually(() => assertServes(8001));
+
+  const requests = [
+    { kind: 'process', pid, label: '--a sleeper' },
+    { port: 8001, ttlMinutes: 0 },
+    { kind: 'custom', label: 'a bucket', ttlMinutes: 90 },
+  ];
+  const made = [];
+  for (const request of requests) {
+    const { kind, expires_at, created_at } = await ask('lease_register', request);
+    made.push([kind, expires_at && Math.round((Date.parse(expires_at) - Date.parse(created_at)) / 60_000)]);
+    assert.match(await use(call('lease_register', request)), /^Error: .*already/);
+  }
+  assert.deepEqual(made, [['process', 240], ['port', undefined], ['custom', 90]]);
+
+  for (const [request, why] of [
+    [{ kind: 'process' }, /needs a pid or a port/],
+    [{ kind: 'tab' }, /kind/],
+    [{ port: 8002 }, /8002/],
+    [{ pid: host.pid }, /holder|holds|ancestor/],
+    [{ pid: -1 }, /-1/],
+    [{ label: 'late', ttlMinutes: -5 }, /ttlMinutes/],
+  ]) {
+    const told = await use(call('lease_register', request));
+    assert.match(told, /^Error: /);
+    assert.match(told, why);
+  }
+
+  await host.rpc('workspace.archiveSession', { sessionId: session });
+  await ended('sleep 601');
+  await ended(server(8001));
+});
+
+test('a pin holds against release and sweep, until force or unpinning', async (world) => {
+  const { session, use, ask } = await startWithPlugin(world);
+  const ids = [];
+  for (const seconds of [601, 602, 603]) ids.push(leaseIdIn(await use(bash(`sleep ${seconds} &`))));
+  const alive = () => [601, 602, 603].filter((seconds) => findProcess(`sleep ${seconds}`));
+  for (const leaseId of ids.slice(0, 2)) assert.equal((await ask('lease_pin', { leaseId })).policy, 'pinned');
+
+  assert.match(await use(call('lease_release', { leaseId: ids[0] })), /^Error: .*pinned/);
+  assert.equal((await ask('lease_sweep')).count, 0);
+  assert.deepEqual(alive(), [601, 602, 603]);
+  assert.deepEqual(labelsOf(await ask('lease_sweep', { sessionId: session })), ['sleep 603 &']);
+  assert.deepEqual(alive(), [601, 602]);
+
+  await ask('lease_release', { leaseId: ids[0], force: true });
+  await ask('lease_pin', { leaseId: ids[1], pinned: false });
+  await ask('lease_release', { leaseId: ids[1] });
+  assert.deepEqual(alive(), []);
+  assert.match(await use(call('lease_release', { leaseId: 'zzzzzzzzzzzz' })), /^Error: .*zzzz/);
+});
+
+test('a shared program becomes a system lease, and outlives its session', async (world) => {
+  const { host, session, use } = await startWithPlugin(world, { mode: 'danger-full-access' });
+  await use(bash('ssh-agent -a agent.sock; sleep 601 &'));
+  await host.rpc('workspace.archiveSession', { sessionId: session });
+  await ended('sleep 601');
+  await eventually(async () => {
+    const { leases } = await world.ostler('list');
+    assert.deepEqual(leases.map(({ policy, pids }) => [policy, pids]), [['system', [findProcess(/^ssh-agent/).pid]]]);
+  });
+});
+
+test("a model can end its subagent's leases, but not another live session's", async (world) => {
+  const { host, session, use, ask } = await startWithPlugin(world);
+  const leaseId = leaseIdIn(await use(bash('sleep 601 &')));
+  const other = await converse(world, host);
+  for (const step of [
+    call('lease_release', { leaseId, force: true }),
+    call('lease_pin', { leaseId, pinned: false }),
+    call('lease_sweep', { sessionId: session }),
+  ]) {
+    assert.match(await other.use(step), /^Error: .*session/);
+  }
+  assert.ok(findProcess('sleep 601'));
+
+  const gate = Promise.withResolvers();
+  const child = world.model.script([bash('sleep 602 &'), () => gate.promise]);
+  await use(subagent(child, { run_in_background: true }));
+  await started('sleep 602');
+  await ask('lease_release', { leaseId: (await leaseOf(world, 'sleep 602 &')).id });
+  assert.equal(findProcess('sleep 602'), undefined);
+  gate.resolve('finished');
+  await eventually(() => world.model.throwIfUnfinished());
+});
