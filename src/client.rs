@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ostler_core::failure::{Code, Doing, Failure, Result};
 use ostler_core::protocol::{Call, Envelope, Event, MAX_REPLY_BYTES, Request};
-use ostler_core::time::Awake;
+use ostler_core::time::{Awake, earliest};
 use ostler_os::socket::Stream;
 use ostler_os::wait::{Interest, Wait};
 use ostler_os::{clock, detach, files};
@@ -18,7 +18,11 @@ use crate::home::Home;
 /// After this much silence the daemon is pinged, and after as much again it counts as hung.
 const PATIENCE: Duration = Duration::from_millis(2500);
 const RETRY_PAUSE: Duration = Duration::from_millis(3);
-const TRIES: u32 = 4;
+/// Once it has answered a ping, the reply is known to take long.
+const LONG_SILENCE: Duration = Duration::from_secs(60);
+pub const START_PATIENCE: Duration = Duration::from_secs(5);
+const QUICK_DEATH: Duration = Duration::from_millis(100);
+const TRIES: u32 = 8;
 const REQUEST_ID: u64 = 1;
 const PING_ID: u64 = 2;
 
@@ -86,31 +90,54 @@ fn start_daemon(home: &Home, deadline: Awake) -> Result<()> {
     if complaint.is_empty() { Ok(()) } else { Err(Code::System.because(complaint)) }
 }
 
+enum Heard {
+    Reply(Envelope),
+    Gone,
+    OutOfTime,
+}
+
 /// Asks the daemon, and asks its successor if it dies before it answers.
 pub fn ask<T: DeserializeOwned>(home: &Home, request: &Request) -> Result<T> {
-    for _ in 0..TRIES {
-        let mut channel = connect(home, clock::awake() + 2 * PATIENCE)?;
-        if let Some(reply) = converse(&mut channel, request)? {
-            return reply.into_answer();
+    ask_until(home, request, None)?.ok_or_else(hung)
+}
+
+/// Gives `None` at the deadline.
+pub fn ask_until<T: DeserializeOwned>(
+    home: &Home,
+    request: &Request,
+    deadline: Option<Awake>,
+) -> Result<Option<T>> {
+    let mut quick_deaths = 0;
+    while quick_deaths < TRIES {
+        let mut channel = connect(home, clock::awake() + START_PATIENCE)?;
+        let asked_at = clock::awake();
+        match converse(&mut channel, request, deadline)? {
+            Heard::Reply(reply) => return reply.into_answer().map(Some),
+            Heard::OutOfTime => return Ok(None),
+            // A long wait may see any number of daemons, but a request that kills them must not repeat.
+            Heard::Gone if clock::awake() < asked_at + QUICK_DEATH => quick_deaths += 1,
+            Heard::Gone => quick_deaths = 0,
         }
     }
     Err(vanished())
 }
 
-/// Waits for the reply for as long as the daemon shows signs of life. `None` says that it has gone.
-pub fn converse(channel: &mut Channel, request: &Request) -> Result<Option<Envelope>> {
+/// Waits for the reply for as long as the daemon shows signs of life.
+fn converse(channel: &mut Channel, request: &Request, deadline: Option<Awake>) -> Result<Heard> {
     channel.send(&Call::new(Some(REQUEST_ID), request));
-    let mut is_pinged = false;
+    let (mut is_pinged, mut silence) = (false, PATIENCE);
     loop {
-        let line = match channel.wait_for_line(Some(clock::awake() + PATIENCE)) {
+        let check = clock::awake() + if is_pinged { PATIENCE } else { silence };
+        let line = match channel.wait_for_line(earliest([Some(check), deadline])) {
             Ok(Some(line)) => line,
+            Ok(None) if deadline.is_some_and(|deadline| deadline <= check) => return Ok(Heard::OutOfTime),
             Ok(None) if is_pinged => return Err(hung()),
             Ok(None) => {
                 channel.send(&Call::new(Some(PING_ID), &Request::Ping {}));
-                is_pinged = true;
+                (is_pinged, silence) = (true, LONG_SILENCE);
                 continue;
             }
-            Err(_) => return Ok(None),
+            Err(_) => return Ok(Heard::Gone),
         };
         is_pinged = false;
         let message: Envelope = serde_json::from_slice(&line).map_err(|_| {
@@ -118,7 +145,7 @@ pub fn converse(channel: &mut Channel, request: &Request) -> Result<Option<Envel
                 .because("what answers on ostler's socket is not the daemon: its reply is not JSON-RPC")
         })?;
         if message.method.is_none() && message.id != Some(PING_ID) {
-            return Ok(Some(message));
+            return Ok(Heard::Reply(message));
         }
         if let Ok(Event::Warning { message, .. }) = message.into_call() {
             crate::warn(message);

@@ -91,6 +91,11 @@ pub fn memory_of(survey: &Survey) -> u64 {
     }
 }
 
+/// Cheap enough to sample, at the price of counting twice what a fork shares with its parent.
+pub fn private_memory_of(survey: &Survey) -> u64 {
+    survey.workload().map(|process| process::private_bytes(process.id)).sum()
+}
+
 pub fn usage(survey: &Survey, ports: &mut Ports) -> Usage {
     Usage {
         processes: survey.workload().map(Named::from).collect(),

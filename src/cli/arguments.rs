@@ -33,6 +33,31 @@ pub enum Command {
   ostler exec --session demo -- sh -c 'python3 -m http.server & echo started'
   ostler exec --pin --label docs -- mdbook serve")]
     Exec(Exec),
+    /// Run a command with its output captured; a long one moves to the background
+    #[command(after_help = "Exits like the command, or with 124 if that is still running.
+
+Examples:
+  ostler start -- cargo test
+  ostler start --wait 0s --label docs --json -- mdbook serve")]
+    Start(Start),
+    /// Wait for a command's result
+    #[command(after_help = "Example:\n  ostler wait 3fk9 --timeout 5m")]
+    Wait(Wait),
+    /// Print a command's captured output
+    #[command(after_help = "Example:\n  ostler logs 3fk9 --tail 20 --follow")]
+    Logs(Logs),
+    /// List the background commands that have ended, until they are acknowledged
+    #[command(after_help = "Examples:
+  ostler notices --session demo
+  ostler notices --ack 3fk9")]
+    Notices {
+        /// Only those of this session
+        #[arg(long, value_name = "S")]
+        session: Option<String>,
+        /// Acknowledge these first
+        #[arg(long, value_name = "ID", num_args = 1..)]
+        ack: Vec<String>,
+    },
     /// List the active and failed leases
     #[command(after_help = "Examples:
   ostler list --port 3000
@@ -215,6 +240,50 @@ pub struct Exec {
     pub quiet: bool,
     #[command(flatten)]
     pub command: CommandLine,
+}
+
+#[derive(Args)]
+pub struct Start {
+    /// How long to wait before it moves to the background; 0s starts it there [default: 10s]
+    #[arg(long, value_name = "D", value_parser = parse_duration)]
+    pub wait: Option<Duration>,
+    /// For a plugin: stay until the command ends, print its output on stderr, and exit like it
+    #[arg(long, hide = true)]
+    pub attached: bool,
+    #[command(flatten)]
+    pub exec: Exec,
+}
+
+#[derive(Args)]
+pub struct Wait {
+    /// A lease's id, or at least its first four characters
+    pub id: String,
+    /// Give up after this long, and exit with 124
+    #[arg(long, value_name = "D", value_parser = parse_duration)]
+    pub timeout: Option<Duration>,
+    #[arg(long, hide = true)]
+    pub until_promoted: bool,
+    #[arg(long, hide = true)]
+    pub budget: Option<usize>,
+}
+
+#[derive(Args)]
+pub struct Logs {
+    /// A lease's id, or at least its first four characters
+    pub id: String,
+    /// Go on printing until the lease closes
+    #[arg(long, short)]
+    pub follow: bool,
+    /// Only the last N lines
+    #[arg(long, value_name = "N")]
+    pub tail: Option<usize>,
+    /// The bytes as they were written, with their escape sequences
+    #[arg(long)]
+    pub raw: bool,
+    #[arg(long, hide = true, default_value_t = 0)]
+    pub from: u64,
+    #[arg(long, hide = true)]
+    pub budget: Option<usize>,
 }
 
 #[derive(Args)]

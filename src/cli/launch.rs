@@ -1,30 +1,31 @@
-//! `run` and `exec`: starting a command under a keeper.
+//! `run`, `exec` and `start`: starting a command under a keeper.
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use ostler_core::failure::{Code, Doing, Failure, Result};
 use ostler_core::lease::{self, Policy};
-use ostler_core::process::Process;
+use ostler_core::process::{Exit, Process};
+use ostler_core::protocol::Until;
 use ostler_core::session::{self, DEFAULT_SESSION, LEASE_VARIABLE, Owner, SESSION_VARIABLE};
 use ostler_core::settings::Settings;
-use ostler_core::text;
+use ostler_core::unattended;
 use ostler_os::child::{self, Launch};
 use ostler_os::{clock, process, stand_in};
 
-use super::arguments::{Exec, LeaseOptions, Run};
-use super::owner;
-use crate::front::{self, Role};
+use super::arguments::{Exec, LeaseOptions, Run, Start};
+use super::output::Output;
+use super::{Context, logs, owner, results};
+use crate::front;
 use crate::home::{HOME_VARIABLE, Home};
-use crate::keeper::Brief;
+use crate::keeper::{Brief, Role};
 use crate::{client, new_id, say, warn};
 
 /// A command starts within a second, whatever is wrong with the daemon.
 const DAEMON_PATIENCE: Duration = Duration::from_millis(800);
-/// For what cannot go on without the daemon.
-const LONG_PATIENCE: Duration = Duration::from_secs(5);
 
 pub fn run(options: Run) -> Result<ExitCode> {
     let words = options.command.words;
@@ -42,34 +43,75 @@ pub fn run(options: Run) -> Result<ExitCode> {
         (_, Some(problem)) => return Err(problem),
     };
     let owner = Owner { session: session.clone(), holder: None, parent: None, inherited: owner::inherited() };
-    let terms = LeaseOptions { ttl: None, label: Some(label_of(&words)), pin: false };
+    let terms = LeaseOptions { ttl: None, label: None, pin: false };
     let brief = brief(home.clone(), settings, owner, terms, false);
     let launch = launch(&brief, words);
-    let ended = front::run(brief, launch, Role { holds_session: true, is_quiet: false }, &own)?;
+    let ended = front::run(brief, launch, Role::Holder, false, &own)?;
     let exit = ended.exit;
     front::summary::end_session(&home, session, ended);
-    stand_in::exit_like(exit)
+    exit_like(exit)
 }
 
-pub fn exec(mut options: Exec) -> Result<ExitCode> {
-    let (words, is_quiet) = (options.command.words, options.quiet);
+pub fn exec(options: Exec) -> Result<ExitCode> {
+    let is_quiet = options.quiet;
     let (home, own) = match prerequisites() {
         Ok(found) => found,
-        Err(failure) => return Ok(run_unkept(words, Some(failure).filter(|_| !is_quiet))),
+        Err(failure) => return Ok(run_unkept(options.command.words, Some(failure).filter(|_| !is_quiet))),
     };
-    let owner = owner::resolve(options.owner)?;
     let (settings, problem) = home.settings();
     problem.filter(|_| !is_quiet).into_iter().for_each(warn);
-    options.lease.label.get_or_insert_with(|| label_of(&words));
+    let (brief, launch) = prepare(home, settings, options, false)?;
+    let ended = front::run(brief, launch, Role::Member, is_quiet, &own)?;
+    ended.parting.explanations.iter().for_each(say);
+    exit_like(ended.exit)
+}
+
+pub fn start(Start { wait, attached, exec }: Start, output: Output) -> Result<ExitCode> {
+    let (home, own) = prerequisites()?;
+    let (settings, problem) = home.settings();
+    problem.filter(|_| !exec.quiet).into_iter().for_each(warn);
+    let (context, is_quiet) = (Context { home, settings, output }, exec.quiet);
+    let role = Role::Captured { window: wait.unwrap_or(context.settings.wait), keeps_front: attached };
+    let (brief, mut launch) = prepare(context.home.clone(), context.settings.clone(), exec, true)?;
+    let unset = unattended::DEFAULTS.into_iter().filter(|(name, _)| std::env::var_os(name).is_none());
+    launch.variables.extend(unset.map(|(name, value)| (name.into(), value.into())));
+
+    let id = brief.id.clone();
+    let ended = front::run(brief, launch, role, is_quiet, &own)?;
+    ended.stand_in.step_down();
+    let found = results::outlook(&context, &id, Until::Promotion);
+    if attached {
+        let captured =
+            found.map(|found| logs::captured(&context.home, &found.lease, 0, context.settings.output_budget));
+        let _ = std::io::stderr().write_all(captured.unwrap_or_default().output.as_bytes());
+        ended.parting.explanations.iter().for_each(say);
+        return exit_like(ended.exit);
+    }
+    let mut found = found
+        .map_err(|failure| failure.code.because(format!("{failure}; `ostler wait {id}` has the result")))?;
+    if ended.exit.is_none() {
+        // It may have ended since its promotion, and that is for its notice to tell.
+        found.lease.outcome = None;
+        found.lease.command_mut().into_iter().for_each(|command| command.awaits_output = true);
+    }
+    results::show(&context, found, None)
+}
+
+fn prepare(home: Home, settings: Settings, mut options: Exec, needs_daemon: bool) -> Result<(Brief, Launch)> {
+    let owner = owner::resolve(options.owner)?;
     options.lease.ttl.get_or_insert(settings.command_ttl);
-    let mut brief = brief(home, settings, owner, options.lease, false);
+    let mut brief = brief(home, settings, owner, options.lease, needs_daemon);
     if let Some(id) = options.lease_id {
         brief.id = Some(id)
             .filter(|id| lease::is_id(id))
             .ok_or_else(|| Code::Usage.because("that is not a lease id"))?;
     }
-    let launch = launch(&brief, words);
-    stand_in::exit_like(front::run(brief, launch, Role { holds_session: false, is_quiet }, &own)?.exit)
+    let launch = launch(&brief, options.command.words);
+    Ok((brief, launch))
+}
+
+fn exit_like(exit: Option<Exit>) -> Result<ExitCode> {
+    stand_in::exit_like(exit.ok_or_else(|| Code::System.because("the command's exit status is lost"))?)
 }
 
 fn prerequisites() -> Result<(Home, Process)> {
@@ -87,7 +129,7 @@ fn run_unkept(arguments: Vec<OsString>, why: Option<Failure>) -> ExitCode {
 }
 
 pub fn brief(home: Home, settings: Settings, owner: Owner, terms: LeaseOptions, needs_daemon: bool) -> Brief {
-    let deadline = clock::awake() + if needs_daemon { LONG_PATIENCE } else { DAEMON_PATIENCE };
+    let deadline = clock::awake() + if needs_daemon { client::START_PATIENCE } else { DAEMON_PATIENCE };
     Brief {
         daemon: client::connect(&home, deadline),
         home,
@@ -112,10 +154,6 @@ fn launch(brief: &Brief, arguments: Vec<OsString>) -> Launch {
         variables.extend(brief.home.chosen.clone().map(|folder| (HOME_VARIABLE.into(), folder.into())));
     }
     Launch { arguments, variables, ..Launch::default() }
-}
-
-fn label_of(words: &[OsString]) -> String {
-    text::inner_command(&words.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>())
 }
 
 fn session_named_after(program: &OsString) -> String {

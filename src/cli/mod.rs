@@ -5,9 +5,11 @@ mod bridge;
 mod doctor;
 mod launch;
 mod leases;
+mod logs;
 mod output;
 mod owner;
 mod register;
+mod results;
 mod setup;
 mod tables;
 
@@ -94,6 +96,10 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
     match command {
         Command::Run(options) => launch::run(options),
         Command::Exec(options) => launch::exec(options),
+        Command::Start(options) => launch::start(options, output),
+        Command::Wait(options) => results::wait(&lenient()?, options),
+        Command::Logs(options) => logs::logs(&lenient()?, options),
+        Command::Notices { session, ack } => results::notices(&lenient()?, session, ack),
         Command::List { session, port, all } => {
             leases::list(&strict()?, Filter { session, port, with_closed: all, ..Filter::default() })
         }

@@ -19,10 +19,17 @@ pub fn print(bytes: &[u8]) -> bool {
 
 impl Output {
     pub fn show(self, document: &impl Serialize, for_a_person: impl FnOnce() -> String) -> ExitCode {
-        let text =
-            if self.is_json { serde_json::to_string(document).unwrap_or_default() } else { for_a_person() };
-        print(format!("{text}\n").as_bytes());
+        let _ = if self.is_json {
+            self.json(document)
+        } else {
+            print(format!("{}\n", for_a_person()).as_bytes())
+        };
         ExitCode::SUCCESS
+    }
+
+    /// Returns whether there was a reader to take it.
+    pub fn json(self, document: &impl Serialize) -> bool {
+        serde_json::to_string(document).is_ok_and(|text| print(format!("{text}\n").as_bytes()))
     }
 
     pub fn failure(self, failure: &Failure) {

@@ -23,6 +23,7 @@ impl Daemon {
         self.open_session(asker, owner)?;
         let id = lease.id.clone();
         lease.session.clone_from(&owner.session);
+        self.share_out_log(&mut lease);
         self.admit(lease)?;
         let terms = self.registry.lease(&id).map(|lease| &lease.terms);
         self.peers.note_keeper(asker.peer, &id, terms.map_or(0, |terms| terms.revision));

@@ -102,5 +102,6 @@ impl Daemon {
             }
         }
         self.registry.evict(id);
+        self.count_closed_log(id);
     }
 }

@@ -17,9 +17,11 @@ const MAX_CLOSED: u32 = 100_000;
 const SCHEMA: &str = "
     CREATE TABLE sessions (id TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
     CREATE TABLE leases (
-        id TEXT PRIMARY KEY, session TEXT NOT NULL, closed_at INTEGER, keep INTEGER, body TEXT NOT NULL
+        id TEXT PRIMARY KEY, session TEXT NOT NULL, closed_at INTEGER, keep INTEGER,
+        has_notice INTEGER NOT NULL, body TEXT NOT NULL
     ) STRICT;
     CREATE INDEX leases_by_closing ON leases (closed_at, keep);
+    CREATE INDEX leases_with_notice ON leases (session) WHERE has_notice;
 ";
 
 #[derive(Debug, thiserror::Error)]
@@ -91,11 +93,12 @@ impl Ledger {
         }
         for lease in changes.leases.iter().filter_map(|id| registry.lease(id)) {
             let closed = lease.outcome.as_ref().filter(|_| lease.state() == State::Closed);
-            transaction.prepare_cached("REPLACE INTO leases VALUES (?, ?, ?, ?, ?)")?.execute(params![
+            transaction.prepare_cached("REPLACE INTO leases VALUES (?, ?, ?, ?, ?, ?)")?.execute(params![
                 lease.id,
                 lease.session,
                 closed.map(|outcome| outcome.at.as_millisecond()),
                 lease.terms.keep_closed.map(milliseconds),
+                lease.has_notice(),
                 serde_json::to_string(lease)?,
             ])?;
         }
@@ -111,6 +114,13 @@ impl Ledger {
     pub fn closed(&self, session: Option<&str>, limit: u32) -> Result<Vec<Lease>> {
         let query = "SELECT body FROM leases WHERE closed_at IS NOT NULL AND (?1 IS NULL OR session = ?1)
             ORDER BY closed_at DESC LIMIT ?2";
+        self.select(query, params![session, limit])
+    }
+
+    /// The oldest first.
+    pub fn with_notice(&self, session: Option<&str>, limit: u32) -> Result<Vec<Lease>> {
+        let query = "SELECT body FROM leases INDEXED BY leases_with_notice
+            WHERE has_notice AND (?1 IS NULL OR session = ?1) ORDER BY closed_at LIMIT ?2";
         self.select(query, params![session, limit])
     }
 

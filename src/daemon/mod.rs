@@ -6,10 +6,12 @@ mod deaths;
 mod hosts;
 mod ledger;
 pub mod lifecycle;
+mod logs;
 mod peers;
 mod pending;
 mod recovery;
 mod requests;
+mod results;
 mod store;
 mod takeover;
 mod views;
@@ -49,6 +51,7 @@ struct Daemon {
     takeovers: BTreeMap<String, takeover::Takeover>,
     errands: BTreeMap<String, hosts::Errand>,
     recently_ended: VecDeque<deaths::EndedSession>,
+    closed_log_bytes: u64,
     next_tidy: Awake,
     last_busy: Awake,
     is_leaving: bool,
@@ -72,6 +75,7 @@ impl Daemon {
             takeovers: BTreeMap::new(),
             errands: BTreeMap::new(),
             recently_ended: VecDeque::new(),
+            closed_log_bytes: 0,
             next_tidy: Awake::ZERO,
             last_busy: clock::awake(),
             is_leaving: false,

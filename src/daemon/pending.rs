@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ostler_core::failure::Result;
 use ostler_core::lease::State;
-use ostler_core::protocol::Offer;
+use ostler_core::protocol::{Offer, Until};
 use ostler_core::time::Awake;
 use ostler_os::clock;
 use serde_json::Value;
@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::Daemon;
 use super::peers::{Asker, Host};
 use super::requests::value;
+use crate::client::START_PATIENCE;
 
 /// How long a reply waits for a keeper that should be about to speak.
 const KEEPER_PATIENCE: Duration = Duration::from_secs(2);
@@ -31,6 +32,7 @@ pub enum Answer {
     },
     /// A job's lease, once the command behind it is known.
     OnceAttached(Host, Offer),
+    Outlook(String, Until),
 }
 
 pub struct Pending {
@@ -42,11 +44,15 @@ pub struct Pending {
 
 impl Pending {
     pub fn new(asker: Asker, answer: Answer) -> Self {
-        Self { asker, answer, patient_until: clock::awake() + KEEPER_PATIENCE, was_late: false }
+        let patience = if matches!(answer, Answer::Outlook(..)) { START_PATIENCE } else { KEEPER_PATIENCE };
+        Self { asker, answer, patient_until: clock::awake() + patience, was_late: false }
     }
 
     pub fn due(&self) -> Option<Awake> {
-        let may_give_up = matches!(self.answer, Answer::OnceConfirmed(_) | Answer::OnceAttached(..));
+        let may_give_up = matches!(
+            self.answer,
+            Answer::OnceConfirmed(_) | Answer::OnceAttached(..) | Answer::Outlook(_, Until::Promotion)
+        );
         Some(self.patient_until).filter(|_| may_give_up && !self.was_late)
     }
 }
@@ -87,6 +93,7 @@ impl Daemon {
                 let has_keeper = lease.keeper().is_some() && !self.strays.contains_key(id);
                 !lease.is_stopping() && (is_late || !has_keeper || self.peers.has_confirmed(lease))
             }),
+            Answer::Outlook(id, until) => self.has_come_to(id, *until, is_late),
             Answer::OnceReleased(id) => active(id).is_none(),
             Answer::OnceConcluded { doomed, .. } => doomed.iter().all(|id| active(id).is_none()),
             Answer::OnceAttached(_, offer) => {
@@ -107,6 +114,7 @@ impl Daemon {
                 doomed.extend(staying);
                 value(self.views_of(&doomed))
             }
+            Answer::Outlook(id, _) => value(self.outlook(&id)?),
             Answer::OnceAttached(host, offer) => self.take_offer(&host, offer),
         }
     }

@@ -1,7 +1,6 @@
 //! Finding what happened while no daemon was there, and clearing away what is too old to keep.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::time::Duration;
 
 use ostler_core::lease::{self, Lease, State, Stop};
@@ -97,20 +96,6 @@ impl Daemon {
         self.next_tidy = now.awake + shortest.clamp(TIDY_PERIOD.0, TIDY_PERIOD.1);
         self.registry.forget_unused(keep, now);
         self.store.read(|ledger| ledger.prune(keep, now.wall));
-        self.remove_orphan_logs();
-    }
-
-    fn remove_orphan_logs(&mut self) {
-        for file in fs::read_dir(self.home.logs()).into_iter().flatten().flatten().map(|entry| entry.path()) {
-            let Some(id) = file.file_stem().and_then(|stem| stem.to_str()).filter(|stem| lease::is_id(stem))
-            else {
-                continue;
-            };
-            let is_forgotten =
-                self.registry.lease(id).is_none() && self.store.read(|ledger| Ok(!ledger.contains(id)?));
-            if is_forgotten && self.store.is_healthy() {
-                let _ = fs::remove_file(file);
-            }
-        }
+        self.trim_logs(0);
     }
 }

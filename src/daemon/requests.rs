@@ -87,6 +87,9 @@ impl Daemon {
             Request::Sweep { dry_run, session, asker, by } => {
                 self.sweep(dry_run, session.as_deref(), asker.as_deref(), by)
             }
+            Request::Wait { id, until } => self.wait_for(id, until),
+            Request::Notices { session } => value(self.notices(session.as_deref())),
+            Request::Acknowledge { ids } => self.acknowledge(&ids),
             Request::Status {} => value(self.status()?),
             Request::Ping {} => value(true),
             Request::Shutdown {} => {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use ostler_core::lease::{Lease, Outcome, Reason, Resource, State, Stop};
 use ostler_core::process::{Process, ProcessId};
+use ostler_core::promotion::Promotion;
 use ostler_core::reclaim::Reclaim;
 use ostler_core::session::LEASE_VARIABLE;
 use ostler_core::survey::{Survey, survey};
@@ -160,8 +161,15 @@ impl Daemon {
             }
         }
         self.registry.edit(id, |lease| {
-            if let Some(command) = lease.command_mut().filter(|_| !has_root) {
-                command.background_since.get_or_insert_with(clock::now);
+            if let Some(command) = lease.command_mut() {
+                command.awaits_output = false;
+                if !has_root {
+                    command.note_end(clock::now());
+                } else if command.is_captured {
+                    // Its caller has stopped waiting, and no keeper is left to promote it.
+                    command.promoted_by.get_or_insert(Promotion::Window);
+                    command.background_since.get_or_insert_with(clock::now);
+                }
             }
         });
         if members.is_empty() && lease.command().is_some() {

@@ -68,7 +68,7 @@ impl Daemon {
         }
     }
 
-    fn describe<'a>(&'a self, leases: impl IntoIterator<Item = &'a Lease>) -> Vec<LeaseView> {
+    pub(super) fn describe<'a>(&'a self, leases: impl IntoIterator<Item = &'a Lease>) -> Vec<LeaseView> {
         let (mut ports, now) = (Ports::default(), clock::now());
         self.surveys(leases)
             .map(|(lease, survey)| LeaseView::new(lease, tree::usage(&survey, &mut ports), now))

@@ -15,27 +15,24 @@ use ostler_os::{clock, detach, process, signal, streams};
 
 use crate::channel::Channel;
 use crate::keeper::command::{self, Task};
-use crate::keeper::{Brief, Parting, ToFront, ToKeeper};
+use crate::keeper::{Brief, Parting, Role, ToFront, ToKeeper};
 
 /// A hang-up may arrive just before the terminal is taken away.
 const TERMINAL_RECHECK: Duration = Duration::from_millis(250);
-
-pub struct Role {
-    pub holds_session: bool,
-    pub is_quiet: bool,
-}
 
 /// How a command ended.
 pub struct Ended {
     pub root: ProcessId,
     pub is_recorded: bool,
-    pub exit: Exit,
+    /// Only a captured command can leave its front without one.
+    pub exit: Option<Exit>,
     pub parting: Parting,
     pub stand_in: StandIn,
 }
 
 struct Front {
     role: Role,
+    is_quiet: bool,
     stand_in: StandIn,
     keeper_pid: u32,
     keeper: Channel,
@@ -46,20 +43,24 @@ struct Front {
 }
 
 /// Runs a command under a keeper, and returns once the keeper lets the front go.
-pub fn run(brief: Brief, mut launch: Launch, role: Role, own: &Process) -> Result<Ended> {
+pub fn run(brief: Brief, mut launch: Launch, role: Role, is_quiet: bool, own: &Process) -> Result<Ended> {
     process::set_own_name(FRONT_NAME);
-    launch.shares_terminal = streams::has_terminal();
+    let is_captured = matches!(role, Role::Captured { .. });
+    (launch.shares_terminal, launch.has_empty_stdin) = (!is_captured && streams::has_terminal(), is_captured);
     let stand_in = StandIn::new(launch.shares_terminal).doing("watch for signals")?;
-    let task = Task { launch, holds_session: role.holds_session, front: own.id };
+    let task = Task { launch, role, front: own.id };
     let (keeper_pid, stream) =
         detach::start_keeper(|front| command::keep(brief, task, front)).doing("start a keeper")?;
     // Should the keeper be killed, the command becomes our child, and its exit status is not lost.
     let _ = child::adopt_orphans();
-    streams::let_go(true);
+    if !is_captured {
+        streams::let_go(true);
+    }
     let keeper = Channel::new(stream, MAX_REQUEST_BYTES);
     let had_terminal = own.has_terminal;
     let mut front = Front {
         role,
+        is_quiet,
         stand_in,
         keeper_pid,
         keeper,
@@ -71,7 +72,10 @@ pub fn run(brief: Brief, mut launch: Launch, role: Role, own: &Process) -> Resul
     let parting = front.follow_keeper()?;
     let lost = || Code::System.because("the command's keeper was killed, and its exit status is lost");
     let (root, is_recorded) = front.started.ok_or_else(lost)?;
-    let exit = front.exit.or_else(|| front.follow_orphan(root)).ok_or_else(lost)?;
+    let exit = match role {
+        Role::Captured { keeps_front: false, .. } => front.exit,
+        _ => Some(front.exit.or_else(|| front.follow_orphan(root)).ok_or_else(lost)?),
+    };
     Ok(Ended { root, is_recorded, exit, parting, stand_in: front.stand_in })
 }
 
@@ -108,7 +112,7 @@ impl Front {
             let Caught { is_for_group, is_request_to_end, .. } = caught;
             self.keeper.send(&ToKeeper::Signal { signal, is_for_group, is_request_to_end });
         }
-        if caught.is_hangup && self.role.holds_session && self.had_terminal {
+        if caught.is_hangup && self.role == Role::Holder && self.had_terminal {
             self.check_terminal();
             self.terminal_check = Some(clock::awake() + TERMINAL_RECHECK);
         }
@@ -123,10 +127,12 @@ impl Front {
 
     fn hear(&mut self, message: ToFront) -> Result<Option<Parting>> {
         match message {
-            ToFront::Warning(_) if self.role.is_quiet => {}
+            ToFront::Warning(_) if self.is_quiet => {}
             ToFront::Warning(warning) => crate::warn(warning),
             ToFront::CannotRun(why) => crate::say(why),
             ToFront::Started { root, is_recorded } => self.started = Some((root, is_recorded)),
+            // The window must end on time, whatever the command does.
+            ToFront::Stopped(_) if matches!(self.role, Role::Captured { .. }) => {}
             ToFront::Stopped(signal) => {
                 self.started.iter().for_each(|(root, _)| self.stand_in.stop_with(*root, signal))
             }

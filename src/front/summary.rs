@@ -25,6 +25,7 @@ pub fn end_session(home: &Home, session: String, ended: Ended) {
         .unwrap_or_default()
         .leases;
 
+    parting.explanations.iter().for_each(say);
     let reclaimed = merge(parting.reclaimed, leases.iter().flat_map(|lease| &lease.reclaimed));
     if !reclaimed.is_empty() {
         say(format_args!("reclaimed {}", text::processes(&reclaimed)));

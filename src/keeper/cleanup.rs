@@ -53,9 +53,9 @@ impl Keeper {
         streams::let_go(false);
         let keeper = process::own().doing("read this process")?.id;
         let (source, log_writer) = streams::pipe().doing("make a pipe")?;
-        let output = Output::new([(source, None)], brief.log());
         let lease = brief.lease(Resource::Custom { keeper: Some(keeper) });
         let admission = Custody::begin(brief, keeper, lease)?;
+        let output = Output::new([(source, None)], admission.custody.log());
         if let Some(warning) = admission.warning {
             front.send(&ToFront::Warning(warning));
         }

@@ -5,9 +5,11 @@ use std::time::Duration;
 use ostler_core::failure::{Doing, Result};
 use ostler_core::lease::{Command, Outcome, Policy, Reason, Resource, State, Stop};
 use ostler_core::process::{Exit, KEEPER_NAME, Named, ProcessId};
+use ostler_core::promotion::Window;
 use ostler_core::protocol::MAX_REQUEST_BYTES;
 use ostler_core::reclaim::Reclaim;
 use ostler_core::survey::Survey;
+use ostler_core::text;
 use ostler_core::time::{Awake, earliest};
 use ostler_os::child::{self, Change, Launch};
 use ostler_os::signal::{self, Notice, Notices};
@@ -16,8 +18,9 @@ use ostler_os::wait::{Interest, Wait};
 use ostler_os::{clock, detach, process, streams};
 
 use super::custody::{Admission, Custody};
-use super::output::Output;
-use super::{Brief, Parting, ToFront, ToKeeper};
+use super::output::{self, Output};
+use super::promotion;
+use super::{Brief, Parting, Role, ToFront, ToKeeper};
 use crate::channel::Channel;
 use crate::{records, tree};
 
@@ -28,7 +31,7 @@ const MAX_SPARED: usize = 100;
 
 pub struct Task {
     pub launch: Launch,
-    pub holds_session: bool,
+    pub role: Role,
     pub front: ProcessId,
 }
 
@@ -41,7 +44,8 @@ enum Woken {
 struct Keeper {
     custody: Custody,
     root: ProcessId,
-    holds_session: bool,
+    role: Role,
+    window: Option<Window>,
     front_id: ProcessId,
     front: Option<Channel>,
     notices: Notices,
@@ -69,11 +73,15 @@ fn tell(front: &mut Option<Channel>, message: ToFront) {
 
 impl Keeper {
     fn start(mut brief: Brief, task: Task, front: &mut Option<Channel>) -> Result<Self> {
-        let Task { mut launch, holds_session, front: front_id } = task;
+        let Task { mut launch, role, front: front_id } = task;
+        let (holds_session, window) = (role == Role::Holder, promotion::window_of(role));
+        let is_captured = window.is_some();
         let notices = Notices::for_keeper().doing("watch for signals")?;
         child::adopt_orphans().doing("adopt the command's orphans")?;
-        let interposed = streams::interpose().doing("make pipes for the command")?;
-        (launch.stdout, launch.stderr) = (interposed.stdout, interposed.stderr);
+        let sources = output::connect(&mut launch, is_captured).doing("make pipes for the command")?;
+        let text = text::inner_command(
+            &launch.arguments.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>(),
+        );
         let program = launch.arguments.first().cloned().unwrap_or_default();
         let held = launch.hold().doing("start a process")?;
         // Only now, so that the command inherits neither the name nor the new session.
@@ -84,10 +92,13 @@ impl Keeper {
         if holds_session {
             brief.owner.holder = Some(root);
         }
-        let command = Command { holds_session, ..Command::new(keeper, root) };
+        let mut command =
+            Command { holds_session, is_captured, awaits_output: is_captured, ..Command::new(keeper, root) };
+        command.note_text(&text, std::env::current_dir().unwrap_or_default().as_os_str().as_encoded_bytes());
+        if brief.label.is_empty() {
+            brief.label = text;
+        }
         let lease = brief.lease(Resource::Command(Box::new(command)));
-        let relays = interposed.relays.into_iter().map(|(source, outlet)| (source, Some(outlet)));
-        let output = Output::new(relays, brief.log());
         let Admission { custody, is_recorded, warning } = match Custody::begin(brief, keeper, lease) {
             Ok(admission) => admission,
             Err(failure) => {
@@ -100,15 +111,29 @@ impl Keeper {
             tell(front, ToFront::Warning(warning));
         }
         tell(front, ToFront::Started { root, is_recorded });
-        if let Err(error) = held.release() {
-            tell(front, ToFront::CannotRun(format!("cannot run {}: {error}", program.display())));
+        let mut log = custody.log();
+        if is_captured && let Err(error) = log.create() {
+            tell(
+                front,
+                ToFront::Warning(format!(
+                    "cannot write in {}: {error}; the output is lost",
+                    custody.home.logs().display()
+                )),
+            );
         }
+        match held.release().map_err(|error| format!("cannot run {}: {error}", program.display())) {
+            Ok(()) => {}
+            Err(why) if is_captured => log.append(format!("ostler: {why}\n").as_bytes()),
+            Err(why) => tell(front, ToFront::CannotRun(why)),
+        }
+        let output = Output::new(sources, log);
         streams::let_go(false);
         detach::leave_directory();
         Ok(Self {
             custody,
             root,
-            holds_session,
+            role,
+            window,
             front_id,
             front: front.take(),
             notices,
@@ -132,6 +157,8 @@ impl Keeper {
             let (custody, has_exited) = (&self.custody, self.exit.is_some());
             self.output.pump(|| has_exited || must_outlive_caller(custody));
             self.continue_reclaim();
+            self.promote_if_due();
+            self.publish_result_if_whole();
             self.dismiss_front_if_done();
         }
     }
@@ -159,6 +186,7 @@ impl Keeper {
         let deadlines = [
             self.custody.join(&mut wait, Woken::ByNews),
             self.output.join(&mut wait, Woken::ByOutput),
+            self.window.as_ref().map(Window::due),
             next_look,
         ];
         wait.until(earliest(deadlines))
@@ -191,13 +219,11 @@ impl Keeper {
         }
         if self.reclaim.is_none() && (!changes.has_children || (self.owns_nothing() && self.owns_nothing())) {
             let stopped = self.custody.lease.command().and_then(|command| command.stopped.clone());
-            return self
-                .custody
-                .conclude(Outcome::closed(stopped.unwrap_or_else(Stop::exited), clock::now()));
+            return self.conclude(Outcome::closed(stopped.unwrap_or_else(Stop::exited), clock::now()));
         }
         if !had_exited {
             self.custody.publish();
-            if self.holds_session {
+            if self.role == Role::Holder {
                 self.custody.stop_unless_protected(Stop::holder_gone(self.root));
             }
         }
@@ -211,11 +237,13 @@ impl Keeper {
             Change::Ended(exit) => {
                 let now = clock::now();
                 self.exit = Some(exit);
-                if let Some(command) = self.custody.lease.command_mut() {
+                self.window = None;
+                self.custody.note(|command| {
                     command.exit = Some(exit);
-                    command.background_since.get_or_insert(now);
-                }
-                if self.holds_session && matches!(exit, Exit::Code(_)) {
+                    command.note_end(now);
+                    command.peak_memory_bytes = command.peak_memory_bytes.max(child::peak_of_the_dead());
+                });
+                if self.role == Role::Holder && matches!(exit, Exit::Code(_)) {
                     self.settled_at = now.awake + SETTLE;
                 }
                 self.output.begin_drain();
@@ -278,7 +306,7 @@ impl Keeper {
             self.front = None;
             self.output.leave_caller();
             if self.exit.is_none() {
-                let reason = if self.holds_session { Reason::SessionEnd } else { Reason::Cancelled };
+                let reason = if self.role == Role::Holder { Reason::SessionEnd } else { Reason::Cancelled };
                 self.custody.stop_unless_protected(reason.by("the end of its caller"));
             }
         }
@@ -323,13 +351,38 @@ impl Keeper {
                 self.reclaim = Some(reclaim);
                 self.hear_children();
                 self.reclaim = None;
-                self.custody.conclude(outcome);
+                self.conclude(outcome);
+            }
+        }
+    }
+
+    fn conclude(&mut self, outcome: Outcome) {
+        self.output.catch_up();
+        let has_exited = self.exit.is_some();
+        self.custody.note(|command| command.awaits_output &= !has_exited);
+        self.custody.conclude(outcome);
+    }
+
+    fn publish_result_if_whole(&mut self) {
+        let awaits_output = self.custody.lease.command().is_some_and(|command| command.awaits_output);
+        if awaits_output && self.exit.is_some() && !self.output.is_draining() {
+            self.custody.note(|command| command.awaits_output = false);
+            self.custody.publish();
+        }
+    }
+
+    /// Only the keeper decides between an inline result and a promotion, so a command has exactly one.
+    fn promote_if_due(&mut self) {
+        if self.window.as_mut().is_some_and(|window| promotion::look(window, &mut self.custody)) {
+            self.window = None;
+            if matches!(self.role, Role::Captured { keeps_front: false, .. }) {
+                self.dismiss_front();
             }
         }
     }
 
     fn dismiss_front_if_done(&mut self) {
-        let awaits_reclaim = self.holds_session && self.custody.order().is_some();
+        let awaits_reclaim = self.role == Role::Holder && self.custody.order().is_some();
         if self.front.is_some() && self.exit.is_some() && !self.output.is_draining() && !awaits_reclaim {
             self.dismiss_front();
         }
@@ -343,6 +396,7 @@ impl Keeper {
             reclaimed: outcome.map(|outcome| outcome.reclaimed.clone()).unwrap_or_default(),
             spared: self.spared.clone(),
             failure: outcome.and_then(|outcome| outcome.failure.clone()),
+            explanations: self.custody.lease.memory_stop().map(Stop::explain).into_iter().collect(),
             keeper_is_leaving: self.is_finished(),
         };
         tell(&mut front, ToFront::Done(parting));

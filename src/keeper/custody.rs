@@ -1,7 +1,7 @@
 //! A keeper's hold on its lease: the record, the line to the daemon, the holders and the deadline.
 
 use ostler_core::failure::{Code, Failure, Result};
-use ostler_core::lease::{Lease, Outcome, State, Stop, Terms};
+use ostler_core::lease::{Command, Lease, Outcome, State, Stop, Terms};
 use ostler_core::process::ProcessId;
 use ostler_core::protocol::{Call, Envelope, Event, Request};
 use ostler_core::settings::Settings;
@@ -15,6 +15,7 @@ use super::Brief;
 use crate::channel::Channel;
 use crate::client;
 use crate::home::Home;
+use crate::log::Log;
 use crate::records::{self, Record};
 use crate::tree::Machine;
 
@@ -76,6 +77,15 @@ impl Custody {
             (None, None) => None,
         };
         Ok(Admission { custody, is_recorded, warning })
+    }
+
+    pub fn log(&self) -> Log {
+        Log::new(self.home.log(&self.lease.id), &self.lease)
+    }
+
+    /// Changes the keeper's part of a command's lease. It is not yet published.
+    pub fn note(&mut self, change: impl FnOnce(&mut Command)) {
+        self.lease.command_mut().map(change);
     }
 
     /// Makes a change to the lease known. The record comes first, since the daemon may be gone.
@@ -148,6 +158,7 @@ impl Custody {
         }
         // Once signals are out, a pin comes too late.
         terms.stop = terms.stop.or(self.lease.terms.stop.take());
+        terms.log_limit = self.lease.terms.log_limit;
         if let Some(link) = terms.lineage.first() {
             self.lease.session.clone_from(&link.session);
         }

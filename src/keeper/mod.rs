@@ -4,6 +4,7 @@ pub mod cleanup;
 pub mod command;
 mod custody;
 mod output;
+mod promotion;
 
 use std::time::Duration;
 
@@ -13,12 +14,14 @@ use ostler_core::process::{Exit, Named, ProcessId};
 use ostler_core::session::Owner;
 use ostler_core::settings::Settings;
 use ostler_core::time::Awake;
-use ostler_os::{clock, memory};
+use ostler_os::clock;
 use serde::{Deserialize, Serialize};
 
 use crate::channel::Channel;
 use crate::home::Home;
-use crate::log::Log;
+use crate::log;
+
+const STRAY_LOG_LIMIT: u64 = 4 << 20;
 
 /// What any keeper is started with.
 pub struct Brief {
@@ -42,14 +45,26 @@ impl Brief {
         let mut lease =
             Lease::new(self.id.clone(), self.owner.session.clone(), &self.label, resource, clock::now());
         (lease.terms.policy, lease.terms.ttl) = (self.policy, self.ttl);
+        // Only stray output reaches the log of a command that is not captured, and there are many of those.
+        let limit = log::bytes(self.settings.log_limit);
+        let is_captured = lease.command().is_some_and(|command| command.is_captured);
+        lease.terms.log_limit = Some(if is_captured { limit } else { limit.min(STRAY_LOG_LIMIT) });
         lease.terms.lineage = self.owner.assumed_lineage();
         lease
     }
+}
 
-    fn log(&self) -> Log {
-        let limit = self.settings.log_limit.bytes(|| memory::read().map_or(0, |memory| memory.total_bytes));
-        Log::new(self.home.log(&self.id), &self.id, limit)
-    }
+/// What a command is to its caller.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Its first process holds the session.
+    Holder,
+    Member,
+    /// Its output goes to the log, and it is promoted after `window` at the latest.
+    Captured {
+        window: Duration,
+        keeps_front: bool,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -73,6 +88,8 @@ pub struct Parting {
     pub reclaimed: Vec<Named>,
     pub spared: Vec<Named>,
     pub failure: Option<String>,
+    /// What ostler stopped over memory, and why.
+    pub explanations: Vec<String>,
     pub keeper_is_leaving: bool,
 }
 

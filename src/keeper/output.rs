@@ -4,6 +4,7 @@ use std::io::{ErrorKind, PipeReader, Read};
 use std::time::Duration;
 
 use ostler_core::time::Awake;
+use ostler_os::child::Launch;
 use ostler_os::clock;
 use ostler_os::streams::{self, Flow, Outlet};
 use ostler_os::wait::{Interest, Wait};
@@ -15,6 +16,8 @@ const DRAIN_SILENCE: Duration = Duration::from_millis(250);
 const DRAIN_LIMIT: Duration = Duration::from_secs(1);
 /// Transfers in one turn, so that a flood does not keep the keeper from its other duties.
 const BURST: usize = 16;
+/// One transfer of this size says that the writer is waiting for us.
+const FLOOD_BYTES: usize = 48 << 10;
 
 struct Stream {
     source: PipeReader,
@@ -23,6 +26,7 @@ struct Stream {
     is_blocked: bool,
     /// What was written before the first process exited. It is delivered however slow the reader is.
     owed: usize,
+    is_enlarged: bool,
 }
 
 enum Fate {
@@ -44,9 +48,22 @@ pub struct Output {
     drain: Option<Drain>,
 }
 
+/// Gives a command its output streams, and returns the pipes that the keeper has to read.
+pub fn connect(launch: &mut Launch, is_captured: bool) -> std::io::Result<Vec<(PipeReader, Option<Outlet>)>> {
+    if is_captured {
+        let (source, writer) = streams::pipe()?;
+        (launch.stdout, launch.stderr) = (Some(writer.try_clone()?), Some(writer));
+        return Ok(vec![(source, None)]);
+    }
+    let interposed = streams::interpose()?;
+    (launch.stdout, launch.stderr) = (interposed.stdout, interposed.stderr);
+    Ok(interposed.relays.into_iter().map(|(source, outlet)| (source, Some(outlet))).collect())
+}
+
 impl Output {
     pub fn new(streams: impl IntoIterator<Item = (PipeReader, Option<Outlet>)>, log: Log) -> Self {
-        let stream = |(source, outlet)| Stream { source, outlet, is_blocked: false, owed: 0 };
+        let stream =
+            |(source, outlet)| Stream { source, outlet, is_blocked: false, owed: 0, is_enlarged: false };
         Self { streams: streams.into_iter().map(stream).collect(), log, buffer: Vec::new(), drain: None }
     }
 
@@ -144,6 +161,9 @@ impl Output {
             }
         }
         stream.owed = stream.owed.saturating_sub(count);
+        if count >= FLOOD_BYTES && !std::mem::replace(&mut stream.is_enlarged, true) {
+            streams::enlarge(&stream.source);
+        }
     }
 
     /// The first process has exited.
@@ -154,6 +174,18 @@ impl Output {
         }
         let now = clock::awake();
         self.drain = Some(Drain { since: now, last_output: now });
+    }
+
+    /// Logs all that has been written so far, so that a result which follows is whole.
+    pub fn catch_up(&mut self) {
+        let streams = std::mem::take(&mut self.streams);
+        for stream in streams.iter().filter(|stream| stream.outlet.is_none()) {
+            let mut owed = streams::pending_bytes(&stream.source);
+            while let Some(Flow::Moved(count)) = (owed > 0).then(|| self.log_from(&stream.source)) {
+                owed = owed.saturating_sub(count);
+            }
+        }
+        self.streams = streams;
     }
 
     pub fn is_draining(&self) -> bool {

@@ -4,12 +4,14 @@
 //! sets the facts of its [`Command`]. Each takes the other's part as it comes, so neither needs
 //! the other to be alive.
 
+use std::hash::Hasher;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::process::{Exit, Named, ProcessId};
+use crate::promotion::Promotion;
 use crate::session::Link;
 use crate::time::{Awake, Moment};
 
@@ -82,6 +84,18 @@ pub struct Command {
     pub stopped: Option<Stop>,
     /// Programs of the spare list that were found in the tree.
     pub spared: Vec<Spared>,
+    /// What it runs, whatever its label says.
+    pub text: String,
+    /// The same for the same text in the same directory.
+    pub fingerprint: Option<u64>,
+    /// It was started by `start`, so all its output is in the log.
+    pub is_captured: bool,
+    /// Some of its output has yet to reach the log, so its result is not ready.
+    pub awaits_output: bool,
+    pub promoted_by: Option<Promotion>,
+    /// When the first process exited, or was found to be gone.
+    pub ended: Option<Moment>,
+    pub peak_memory_bytes: u64,
 }
 
 impl Command {
@@ -94,7 +108,25 @@ impl Command {
             exit: None,
             stopped: None,
             spared: Vec::new(),
+            text: String::new(),
+            fingerprint: None,
+            is_captured: false,
+            awaits_output: false,
+            promoted_by: None,
+            ended: None,
+            peak_memory_bytes: 0,
         }
+    }
+
+    pub fn note_text(&mut self, text: &str, directory: &[u8]) {
+        let mut hasher = fnv::FnvHasher::default();
+        [directory, b"\0", text.trim().as_bytes()].into_iter().for_each(|part| hasher.write(part));
+        (self.text, self.fingerprint) = (crate::text::label(text), Some(hasher.finish()));
+    }
+
+    pub fn note_end(&mut self, now: Moment) {
+        self.ended.get_or_insert(now);
+        self.background_since.get_or_insert(now);
     }
 }
 
@@ -129,6 +161,10 @@ pub struct Terms {
     pub hosted: Option<Hosted>,
     /// A host's own choice in place of the setting.
     pub keep_closed: Option<Duration>,
+    /// The most that its log may hold. It never changes once the command runs.
+    pub log_limit: Option<u64>,
+    /// Its notice has been delivered.
+    pub is_acknowledged: bool,
 }
 
 impl Terms {
@@ -145,6 +181,8 @@ pub enum Reason {
     SessionEnd,
     Ttl,
     Cancelled,
+    MemoryCap,
+    MemoryPressure,
     /// Also what a keeper makes of a reason that is newer than itself.
     #[serde(other)]
     Release,
@@ -155,11 +193,17 @@ pub enum Reason {
 pub struct Stop {
     pub reason: Reason,
     pub by: String,
+    /// For a stop over memory: the cause, the limit, the peak and what to try.
+    pub detail: Option<String>,
 }
 
 impl Reason {
     pub fn by(self, who: impl Into<String>) -> Stop {
-        Stop { reason: self, by: who.into() }
+        Stop { reason: self, by: who.into(), detail: None }
+    }
+
+    pub fn is_memory(self) -> bool {
+        matches!(self, Self::MemoryCap | Self::MemoryPressure)
     }
 
     pub fn in_words(self) -> &'static str {
@@ -168,12 +212,18 @@ impl Reason {
             Self::SessionEnd => "its session ended",
             Self::Ttl => "its time ran out",
             Self::Cancelled => "it was cancelled",
+            Self::MemoryCap => "it reached its memory cap",
+            Self::MemoryPressure => "it was exhausting the machine's memory",
             Self::Release => "it was released",
         }
     }
 }
 
 impl Stop {
+    pub fn explain(&self) -> String {
+        self.detail.clone().unwrap_or_else(|| format!("Stopped by {}: {}.", self.by, self.reason.in_words()))
+    }
+
     pub fn exited() -> Self {
         Reason::Exited.by("itself")
     }
@@ -281,6 +331,23 @@ impl Lease {
 
     pub fn is_stopping(&self) -> bool {
         self.terms.stop.is_some() && self.outcome.is_none()
+    }
+
+    /// Its first process has ended, and all that it wrote is in the log.
+    pub fn has_result(&self) -> bool {
+        self.state() == State::Closed
+            || self.command().is_some_and(|it| it.ended.is_some() && !it.awaits_output)
+    }
+
+    pub fn memory_stop(&self) -> Option<&Stop> {
+        self.terms.stop.as_ref().filter(|stop| stop.reason.is_memory())
+    }
+
+    /// Something happened that its caller was no longer there to hear.
+    pub fn has_notice(&self) -> bool {
+        let is_news =
+            |it: &Command| it.promoted_by.is_some() || (it.stopped.is_none() && self.memory_stop().is_some());
+        !self.terms.is_acknowledged && self.has_result() && self.command().is_some_and(is_news)
     }
 
     fn ttl_start(&self) -> Option<Moment> {

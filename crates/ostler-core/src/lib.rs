@@ -7,15 +7,19 @@ pub mod failure;
 pub mod lease;
 pub mod memory;
 pub mod process;
+pub mod promotion;
 pub mod protocol;
 pub mod reclaim;
 pub mod registry;
+pub mod render;
+pub mod result;
 pub mod session;
 pub mod settings;
 pub mod spare;
 pub mod survey;
 pub mod text;
 pub mod time;
+pub mod unattended;
 pub mod view;
 
 #[cfg(test)]

@@ -69,6 +69,14 @@ pub enum Exit {
 }
 
 impl Exit {
+    pub fn code(self) -> Option<i32> {
+        if let Self::Code(code) = self { Some(code) } else { None }
+    }
+
+    pub fn signal(self) -> Option<i32> {
+        if let Self::Signal(signal) = self { Some(signal) } else { None }
+    }
+
     pub fn as_shell_code(self) -> i32 {
         match self {
             Self::Code(code) => code,

@@ -48,6 +48,18 @@ pub enum Request {
         asker: Option<String>,
         by: Option<String>,
     },
+    /// The reply is an [`Outlook`](crate::result::Outlook).
+    Wait {
+        id: String,
+        until: Until,
+    },
+    /// The reply is the leases that have a notice.
+    Notices {
+        session: Option<String>,
+    },
+    Acknowledge {
+        ids: Vec<String>,
+    },
     Status {},
     Ping {},
     Shutdown {},
@@ -73,6 +85,16 @@ pub enum Request {
         id: String,
         error: Option<String>,
     },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Until {
+    Now,
+    /// Or its result, if that comes first.
+    Promotion,
+    Result,
+    Closing,
 }
 
 /// A lease that someone wants to change.

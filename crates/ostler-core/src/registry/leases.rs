@@ -50,6 +50,9 @@ impl Registry {
             (_, State::Closed) => true,
             (_, State::Failed) => is_current,
         };
+        if let (Some(theirs), Some(ours)) = (reported.command_mut(), known.command()) {
+            theirs.peak_memory_bytes = theirs.peak_memory_bytes.max(ours.peak_memory_bytes);
+        }
         let merged = Lease {
             resource: reported.resource,
             terms: if is_current { reported.terms } else { known.terms.clone() },

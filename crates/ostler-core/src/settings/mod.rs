@@ -9,7 +9,7 @@ pub use parse::{Problem, parse};
 pub use units::{Size, parse_duration};
 
 use crate::spare::SpareList;
-use parse::{Key, duration, size, strings};
+use parse::{Key, count, duration, size, strings};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -20,7 +20,10 @@ pub struct Settings {
     pub default_ttl: Duration,
     pub keep_closed: Duration,
     pub spare: SpareList,
+    pub wait: Duration,
+    pub output_budget: usize,
     pub log_limit: Size,
+    pub total_log_limit: Size,
     pub idle_exit: Duration,
 }
 
@@ -32,7 +35,10 @@ impl Default for Settings {
             default_ttl: 4 * HOUR,
             keep_closed: 72 * HOUR,
             spare: SpareList::default(),
+            wait: Duration::from_secs(10),
+            output_budget: crate::render::DEFAULT_BUDGET,
             log_limit: Size::Bytes(64 << 20),
+            total_log_limit: Size::Bytes(1 << 30),
             idle_exit: Duration::from_secs(60),
         }
     }
@@ -49,5 +55,8 @@ const KEYS: &[Key] = &[
         edits.into_iter().collect()
     }),
     ("commands", "log_limit", |to, value| size(value).map(|it| to.log_limit = it)),
+    ("commands", "total_log_limit", |to, value| size(value).map(|it| to.total_log_limit = it)),
+    ("commands", "wait", |to, value| duration(value).map(|it| to.wait = it)),
+    ("commands", "output_budget", |to, value| count(value).map(|it| to.output_budget = it as usize)),
     ("daemon", "idle_exit", |to, value| duration(value).map(|it| to.idle_exit = it)),
 ];

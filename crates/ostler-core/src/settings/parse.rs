@@ -81,6 +81,15 @@ pub(super) fn duration(value: &DeValue) -> Result<Duration, String> {
     parse_duration(&scalar(value)?)
 }
 
+pub(super) fn count(value: &DeValue) -> Result<u32, String> {
+    let text = scalar(value)?;
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|count| *count > 0)
+        .ok_or_else(|| format!("`{text}` is not a whole number above 0"))
+}
+
 pub(super) fn size(value: &DeValue) -> Result<Size, String> {
     scalar(value)?.parse()
 }

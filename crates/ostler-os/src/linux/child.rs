@@ -116,6 +116,17 @@ pub fn collect(pid: u32) {
     let _ = waitpid(process::as_pid(pid), WaitOptions::empty());
 }
 
+/// The most memory that any one of the children that were waited for, or of theirs, ever held.
+pub fn peak_of_the_dead() -> u64 {
+    // SAFETY: all zeroes is a valid value of this plain struct, which the call only fills in.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    usage.ru_maxrss.unsigned_abs() * 1024
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Change {
     Ended(Exit),

@@ -35,6 +35,13 @@ pub fn listeners(port: u16) -> Vec<Process> {
     found
 }
 
+/// The ports that the system hands out to programs that ask for any.
+pub fn ephemeral() -> std::ops::RangeInclusive<u16> {
+    let range = fs::read_to_string("/proc/sys/net/ipv4/ip_local_port_range").unwrap_or_default();
+    let mut ends = range.split_whitespace().filter_map(|end| end.parse().ok());
+    ends.next().unwrap_or(32768)..=ends.next().unwrap_or(60999)
+}
+
 fn sockets(pid: u32) -> Vec<u64> {
     let inode = |file: PathBuf| file.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok();
     open_files(pid).filter_map(inode).collect()

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use ostler_core::process::{Details, Liveness, Process, ProcessId};
-use procfs::process::{SmapsRollup, Stat, Status};
+use procfs::process::{SmapsRollup, Stat, StatM, Status};
 use procfs::{FromRead, ProcError};
 use rustix::process::Pid;
 
@@ -220,6 +220,12 @@ pub fn proportional_bytes(process: &Process) -> u64 {
     let proportional =
         rollup.and_then(|all| all.memory_map_rollup.0.first()?.extension.map.get("Pss").copied());
     proportional.unwrap_or(process.resident_bytes)
+}
+
+/// Resident memory that no file backs.
+pub fn private_bytes(id: ProcessId) -> u64 {
+    let pages = StatM::from_file(path(id.pid, "statm")).map_or(0, |it| it.resident.saturating_sub(it.shared));
+    pages * procfs::page_size()
 }
 
 /// Sets the name that `ps` shows, and by which ostler knows its own processes.

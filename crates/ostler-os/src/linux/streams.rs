@@ -47,6 +47,15 @@ pub fn stdin() -> io::Result<File> {
     Ok(stdio::stdin().try_clone_to_owned()?.into())
 }
 
+pub fn stdout() -> impl super::wait::Source {
+    stdio::stdout()
+}
+
+/// For a pipe that carries a flood. Large pipes count against the user's quota, so no other gets one.
+pub fn enlarge(pipe: &PipeReader) {
+    let _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);
+}
+
 /// A pipe whose reading end never waits.
 pub fn pipe() -> io::Result<(PipeReader, PipeWriter)> {
     let (reader, writer) = io::pipe()?;

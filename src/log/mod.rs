@@ -4,21 +4,31 @@
 //! that counts what was dropped. The marker has a fixed place and width, and is blanked while bytes
 //! are moved, so that a reader can tell where in the whole output each byte of the file belongs.
 
+mod reader;
+
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
-use ostler_os::files;
+use ostler_core::lease::Lease;
+use ostler_core::settings::Size;
+use ostler_os::{files, memory};
+
+pub use reader::Reader;
 
 /// Below this, the marker would crowd out the output.
-pub const MIN_LIMIT: u64 = 1024;
+const MIN_LIMIT: u64 = 1024;
+
+pub fn bytes(limit: Size) -> u64 {
+    limit.bytes(|| memory::read().map_or(0, |memory| memory.total_bytes))
+}
 
 fn kept_bytes(limit: u64) -> u64 {
     limit / 8
 }
 
 /// It names the lease, so that output which quotes another log is not taken for it.
-fn marker(lease: &str, dropped: Option<u64>) -> String {
+pub fn marker(lease: &str, dropped: Option<u64>) -> String {
     let count = dropped.map_or("some".to_owned(), |dropped| dropped.to_string());
     format!("{:<80}\n", format!("\n[ostler dropped {count} bytes here from the log of {lease}]"))
 }
@@ -34,8 +44,13 @@ pub struct Log {
 
 impl Log {
     /// The file is made when there is something to put in it.
-    pub fn new(path: PathBuf, lease: &str, limit: u64) -> Self {
-        Self { path, lease: lease.to_owned(), limit: limit.max(MIN_LIMIT), file: None, length: 0, dropped: 0 }
+    pub fn new(path: PathBuf, lease: &Lease) -> Self {
+        let limit = lease.terms.log_limit.unwrap_or_default().max(MIN_LIMIT);
+        Self { path, lease: lease.id.clone(), limit, file: None, length: 0, dropped: 0 }
+    }
+
+    pub fn create(&mut self) -> io::Result<()> {
+        self.file().map(drop)
     }
 
     /// Output that cannot be stored is lost, so that a full disk neither blocks nor breaks the writer.

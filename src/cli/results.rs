@@ -1,0 +1,129 @@
+//! `wait` and `notices`, and the result that `start` prints.
+
+use std::process::ExitCode;
+
+use ostler_core::failure::{Code, Result};
+use ostler_core::lease::{Lease, short_id};
+use ostler_core::protocol::{Filter, Request, Until};
+use ostler_core::result::{self, CommandResult, Notice, Outlook, Progress, Related, Relation, Summary};
+use ostler_core::view::Leases;
+use ostler_core::{render, text};
+use ostler_os::clock;
+
+use super::arguments::Wait;
+use super::output::print;
+use super::{Context, OWN_FAILURE, logs};
+use crate::{client, say, warn};
+
+const STILL_RUNNING: u8 = 124;
+const TAIL_LINES: usize = 20;
+const TAIL_CHARS: usize = 2000;
+
+pub fn outlook(context: &Context, id: &str, until: Until) -> Result<Outlook> {
+    context.ask(&Request::Wait { id: id.to_owned(), until })
+}
+
+pub fn wait(context: &Context, options: Wait) -> Result<ExitCode> {
+    let found =
+        outlook(context, &options.id, if options.until_promoted { Until::Promotion } else { Until::Now })?;
+    let id = found.lease.id.clone();
+    if found.lease.command().is_none() {
+        return Err(
+            Code::Refused.because(format!("lease {} is not a command, so it has no result", short_id(&id)))
+        );
+    }
+    let found = if options.until_promoted || found.lease.has_result() {
+        found
+    } else {
+        let deadline = options.timeout.map(|timeout| clock::awake() + timeout);
+        let request = Request::Wait { id: id.clone(), until: Until::Result };
+        client::ask_until(&context.home, &request, deadline)?
+            .map_or_else(|| outlook(context, &id, Until::Now), Ok)?
+    };
+    show(context, found, options.budget)
+}
+
+/// Prints a result, and acknowledges its notice once that has worked.
+pub fn show(
+    context: &Context,
+    Outlook { lease, view, twins }: Outlook,
+    budget: Option<usize>,
+) -> Result<ExitCode> {
+    let command = lease.command().ok_or_else(client::vanished)?;
+    let mut summary = Summary::new(&lease, command, clock::now());
+    summary.peak_memory_bytes = summary.peak_memory_bytes.max(view.memory_bytes);
+    let captured = logs::captured(&context.home, &lease, 0, budget.unwrap_or(context.settings.output_budget));
+
+    let mut related = Vec::new();
+    if summary.exit_code.is_some_and(|code| code != 0) && result::blames_a_port(&captured.output) {
+        let mut others = context.ask::<Leases>(&Request::List(Filter::default())).unwrap_or_default().leases;
+        others.retain(|other| other.id != lease.id);
+        related = result::port_holders(&[&command.text, &captured.output], &others);
+    }
+    related.extend(
+        twins.iter().map(|twin| Related::new(twin, Relation::SameCommand, twin.ports.first().copied())),
+    );
+    let notes = summary.explanation.iter().cloned().chain(related.iter().map(Related::in_words)).collect();
+    let (policy, expires_at, ports, processes) = (view.policy, view.expires_at, view.ports, view.processes);
+    let result = CommandResult { summary, captured, policy, expires_at, ports, processes, related, notes };
+
+    let is_delivered =
+        if context.output.is_json { context.output.json(&result) } else { tell_a_person(&result) };
+    if is_delivered && lease.has_notice() {
+        context
+            .ask::<bool>(&Request::Acknowledge { ids: vec![lease.id.clone()] })
+            .err()
+            .into_iter()
+            .for_each(warn);
+    }
+    Ok(match (result.summary.status, command.exit) {
+        (Progress::Running, _) => STILL_RUNNING.into(),
+        (_, Some(exit)) => (exit.as_shell_code() as u8).into(),
+        (_, None) => OWN_FAILURE.into(),
+    })
+}
+
+fn tell_a_person(result: &CommandResult) -> bool {
+    let is_delivered = print(result.captured.output.as_bytes());
+    if result.summary.status == Progress::Lost {
+        say(format_args!("the command {}", result.summary.in_words()));
+    }
+    result.notes.iter().cloned().chain(result.what_remains()).for_each(say);
+    is_delivered
+}
+
+pub fn notices(context: &Context, session: Option<String>, acknowledged: Vec<String>) -> Result<ExitCode> {
+    if !acknowledged.is_empty() {
+        context.ask::<bool>(&Request::Acknowledge { ids: acknowledged })?;
+    }
+    let leases: Vec<Lease> = context.ask(&Request::Notices { session })?;
+    let notices: Vec<Notice> = leases.iter().filter_map(|lease| notice(context, lease)).collect();
+    Ok(context.output.show(&serde_json::json!({ "notices": notices }), || match notices.as_slice() {
+        [] => "No notices.".to_owned(),
+        notices => notices.iter().map(in_words).collect::<Vec<_>>().join("\n\n"),
+    }))
+}
+
+fn notice(context: &Context, lease: &Lease) -> Option<Notice> {
+    let captured = logs::captured(&context.home, lease, 0, 3 * TAIL_CHARS);
+    let tail = render::last_lines(render::last_chars(&captured.output, TAIL_CHARS), TAIL_LINES).to_owned();
+    Some(Notice {
+        summary: Summary::new(lease, lease.command()?, clock::now()),
+        tail,
+        log_path: captured.log_path,
+    })
+}
+
+fn in_words(Notice { summary, tail, .. }: &Notice) -> String {
+    let (label, peak) =
+        (text::shorten(&text::printable(&summary.label), 60), text::size(summary.peak_memory_bytes));
+    let first =
+        format!("Lease {} ({label}) {}; peak memory {peak}.", short_id(&summary.id), summary.in_words());
+    let explanation = summary.explanation.as_deref().map(text::printable);
+    [first]
+        .into_iter()
+        .chain(explanation)
+        .chain(tail.lines().map(|line| format!("  | {line}")))
+        .collect::<Vec<_>>()
+        .join("\n")
+}

@@ -1,0 +1,33 @@
+//! Watching a captured command until it is promoted.
+
+use ostler_core::promotion::{Activity, Window};
+use ostler_os::clock;
+use ostler_os::ports::{self, Ports};
+
+use super::Role;
+use super::custody::Custody;
+use crate::tree;
+
+pub fn window_of(role: Role) -> Option<Window> {
+    if let Role::Captured { window, .. } = role { Some(Window::new(window, clock::awake())) } else { None }
+}
+
+/// Takes a look if one is due, and returns whether that promoted the command.
+pub fn look(window: &mut Window, custody: &mut Custody) -> bool {
+    let now = clock::now();
+    if now.awake < window.due() {
+        return false;
+    }
+    let survey = custody.survey(None);
+    let ports = tree::ports_of(&survey, &mut Ports::default());
+    let activity = Activity {
+        cpu_time: survey.members.iter().map(|member| member.cpu_time).sum(),
+        is_listening: ports.iter().any(|port| !ports::ephemeral().contains(port)),
+    };
+    let bytes = tree::private_memory_of(&survey);
+    custody.note(|command| command.peak_memory_bytes = command.peak_memory_bytes.max(bytes));
+    let Some(promotion) = window.observe(activity, now.awake) else { return false };
+    custody.note(|command| (command.promoted_by, command.background_since) = (Some(promotion), Some(now)));
+    custody.publish();
+    true
+}
