@@ -57,7 +57,7 @@ fn a_session_has_one_holder_and_default_has_none() {
 }
 
 #[test]
-fn c10_a_jump_of_the_wall_clock_expires_nothing() {
+fn a_jump_of_the_wall_clock_expires_nothing() {
     let registry = family();
     let after_sleep = Moment { wall: at(8 * 3600).wall, awake: at(1).awake };
     assert!(registry.due(after_sleep).is_empty());
