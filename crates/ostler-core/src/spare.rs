@@ -137,9 +137,11 @@ impl Program {
     fn is(&self, name: &str) -> bool {
         let word = |index: usize| self.words.get(index).map_or("", |word| file_name(word));
         let unversioned = word(0).trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
+        // What follows `-c` is code, and not the name of a script.
+        let script = (1..).find(|index| !word(*index).starts_with('-') || word(*index).ends_with('c'));
         self.name.split(':').next() == Some(name)
             || word(0) == name
-            || (INTERPRETERS.contains(&unversioned) && word(1) == name)
+            || (INTERPRETERS.contains(&unversioned) && script.map(word) == Some(name))
     }
 
     fn has(&self, argument: &str) -> bool {
@@ -205,6 +207,8 @@ mod tests {
         assert!(spares(&list, "ollama", "/bin/ollama|serve", false));
         assert!(!spares(&list, "ollama", "/bin/ollama|run", false));
         assert!(spares(&list, "python3", "python3.11|/opt/indexer.py", false));
+        assert!(spares(&list, "python3", "python3|-u|indexer.py", false));
+        assert!(!spares(&list, "sh", "sh|-c|make; ./indexer.py", false));
         assert!(!spares(&list, "tmux: server", "tmux", true));
         assert!(list.edit("!tmuxx").is_err());
     }
