@@ -5,4 +5,18 @@
 
 mod harness;
 
+mod cleanup;
+mod contract;
+mod crashes;
+mod daemon;
+mod deadlines;
 mod leftovers;
+mod pins;
+mod register;
+mod sessions;
+mod settings;
+mod signals;
+mod spared;
+mod streams;
+mod terminal;
+mod troubles;

@@ -2,18 +2,20 @@
 
 mod process;
 mod running;
+mod terminal;
 mod world;
 
 use std::time::{Duration, Instant};
 
 pub use process::Process;
-pub use running::{Ran, Running};
+pub use running::{Capture, Ran, Running};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
+pub use terminal::Terminal;
 pub use world::World;
 
 /// Only a failing test waits this long, so it can allow for a very busy machine.
-const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Looks until there is something to see.
 #[track_caller]
@@ -46,6 +48,19 @@ pub fn assert_fields(document: &Value, expected: Value) {
     for (name, value) in expected.as_object().unwrap() {
         assert_eq!(document.get(name), Some(value), "`{name}` of {document:#}");
     }
+}
+
+/// Exactly one line, which is a warning and says this.
+#[track_caller]
+pub fn assert_one_warning(stderr: &str, part: &str) {
+    assert!(stderr.starts_with("ostler: warning: ") && stderr.lines().count() == 1, "{stderr:?}");
+    assert_contains(stderr, part);
+}
+
+/// Says which of these processes still live.
+#[track_caller]
+pub fn assert_alive<const N: usize>(processes: [&Process; N], expected: [bool; N]) {
+    assert_eq!(processes.map(Process::is_alive), expected, "{processes:?}");
 }
 
 #[track_caller]

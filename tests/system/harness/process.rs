@@ -77,6 +77,12 @@ impl Process {
         Self::with_pid(self.stat()?.parent)
     }
 
+    /// The nearest keeper above it.
+    #[track_caller]
+    pub fn keeper(&self) -> Self {
+        std::iter::successors(self.parent(), Self::parent).find(|it| it.name() == "ostler-keeper").unwrap()
+    }
+
     /// One that is gone is no error.
     pub fn signal(&self, signal: Signal) {
         let handle = pidfd_open(Pid::from_raw(self.pid.cast_signed()).unwrap(), PidfdFlags::empty());

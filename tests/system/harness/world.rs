@@ -80,10 +80,15 @@ impl World {
 
     /// A bash script in a process session of its own, with nothing inherited from the test runner.
     pub fn command(&self, script: &str) -> Command {
+        self.session_leader(&[], script)
+    }
+
+    pub(super) fn session_leader(&self, options: &[&str], script: &str) -> Command {
         let mut command = Command::new("env");
-        command.args(["--default-signal", "setsid", "bash", "--norc", "-c", script]);
+        command.args(["--default-signal", "setsid"]).args(options).args(["bash", "--norc", "-c", script]);
         command.current_dir(self.folder.path()).env_clear();
         command.env("PATH", format!("{}:{SYSTEM_PATH}", self.path("bin").display()));
+        command.env("SHELL", "/bin/sh");
         command.env("HOME", self.folder.path()).env("OSTLER_HOME", self.path("ostler"));
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         if let Some(user) = self.user {
@@ -133,6 +138,42 @@ impl World {
         Process::from_stat(&self.read(&format!("{name}.pid"))).unwrap()
     }
 
+    /// Starts an idle process outside every session.
+    #[track_caller]
+    pub fn start_idle(&self, name: &str) -> Process {
+        self.spawn(&format!("exec idle {name}"));
+        self.process(name)
+    }
+
+    /// Leaves an idle process on a new command lease, whose label is its name.
+    #[track_caller]
+    pub fn leave_idle(&self, options: &str, name: &str) -> Process {
+        self.ok(&format!("ostler exec {options} --label {name} -- sh -c 'idle {name} >/dev/null 2>&1 &'"));
+        self.process(name)
+    }
+
+    /// Every signal that a live `witness` has received so far.
+    #[track_caller]
+    pub fn signals(&self, witness: &str) -> Vec<String> {
+        // Pending signals are taken lowest first, so this one is the last.
+        self.process(witness).signal(Signal::SYS);
+        let log = wait_for("the witness's report", || {
+            Some(self.read(&format!("{witness}.signals")).strip_suffix("SYS")?.to_owned())
+        });
+        log.lines().filter(|name| *name != "SYS").map(str::to_owned).collect()
+    }
+
+    /// The error of an ostler command that must fail with this exit code.
+    #[track_caller]
+    pub fn error(&self, arguments: &str, code: i32) -> Value {
+        self.sh(&format!("ostler --json {arguments}")).exits(code).json()["error"].clone()
+    }
+
+    /// The live daemons of this world. Unlike [`Self::daemon`], it starts none.
+    pub fn daemons(&self) -> Vec<Process> {
+        self.processes().into_iter().filter(|process| process.name() == "ostler-daemon").collect()
+    }
+
     /// The daemon, which is started if there is none.
     #[track_caller]
     pub fn daemon(&self) -> Process {
@@ -142,10 +183,13 @@ impl World {
     /// Every live process that this test started, ostler's own included.
     pub fn processes(&self) -> Vec<Process> {
         let is_inside = |process: &Process| {
-            ["cwd", "exe"].into_iter().any(|link| {
-                fs::read_link(format!("/proc/{}/{link}", process.pid))
-                    .is_ok_and(|target| target.starts_with(self.folder.path()))
-            })
+            // A process can hide its links, as ssh-agent does, but not its arguments.
+            let arguments = fs::read(format!("/proc/{}/cmdline", process.pid)).unwrap_or_default();
+            String::from_utf8_lossy(&arguments).contains(self.path("").to_str().unwrap())
+                || ["cwd", "exe"].into_iter().any(|link| {
+                    fs::read_link(format!("/proc/{}/{link}", process.pid))
+                        .is_ok_and(|target| target.starts_with(self.folder.path()))
+                })
         };
         let (mut ours, mut others): (Vec<_>, Vec<_>) = Process::all().partition(is_inside);
         loop {

@@ -1,0 +1,66 @@
+//! Mistakes in `config.toml`.
+
+use crate::harness::*;
+
+#[test]
+fn a_mistake_names_the_file_the_line_and_the_key() {
+    let world = World::new();
+    for (text, line, key) in [
+        ("[leases]\n\ngrcae = \"1s\"\n", 3, "grcae"),
+        ("[leases]\ngrace = \"soon\"\n", 2, "grace"),
+        ("[leases]\ngrace = 5\n", 2, "grace"),
+        ("[leases]\r\ngrace = 5s\r\n", 2, "grace"),
+        ("[leases]\ngrace = \"1s\"\ngrace = \"2s\"\n", 3, "grace"),
+        ("# no table\ngrace = \"1s\"\n", 2, "grace"),
+        ("[leases]\nspare = \"tmux\"\n", 2, "spare"),
+        ("[commands]\nlog_limit = \"-1G\"\n", 2, "log_limit"),
+        ("[lease]\n", 1, "lease"),
+    ] {
+        world.write("ostler/config.toml", text);
+        let error = world.error("list", 1);
+        assert_eq!(error["code"], "bad_settings");
+        let place = format!("{}:{line}: ", world.path("ostler/config.toml").display());
+        assert_contains(error["message"].as_str().unwrap().strip_prefix(&place).unwrap(), key);
+    }
+}
+
+#[test]
+fn a_mistake_stops_run_and_only_warns_under_exec() {
+    let world = World::with_settings("[leases]\ngrcae = \"1s\"\n");
+    assert_contains(&world.sh("ostler run -- touch ran").exits(125).stderr, "config.toml:2");
+    assert!(!world.path("ran").exists());
+    assert_one_warning(&world.sh("ostler exec -- sh -c 'exit 7'").exits(7).stderr, "config.toml:2");
+    assert_contains(&world.sh("ostler doctor").exits(1).stdout, "config.toml:2");
+}
+
+#[test]
+fn a_mistake_stops_no_reclaim_and_the_good_lines_still_spare() {
+    let world = World::with_settings("[leases]\ngrace = oops\nspare = [\"indexer\"]\n");
+    world.ok("cp bin/serve bin/indexer");
+    world
+        .ok("ostler exec --session s -- sh -c 'mark shared indexer a & idle loose & await a.port loose.pid'");
+    let id =
+        world.ok("ostler exec -- sh -c 'idle released & printenv OSTLER_LEASE; await released.pid'").stdout;
+    world.ok(&format!("ostler daemon stop && ostler end s && ostler sweep && ostler release {id}"));
+    let processes = ["shared", "loose", "released"].map(|name| world.process(name));
+    assert_alive(processes.each_ref(), [true, false, false]);
+}
+
+#[test]
+fn a_file_that_cannot_be_used_is_named() {
+    let world = World::new();
+    for make in ["mkdir", "install -m 0 /dev/null", "truncate -s 2M", "mkfifo"] {
+        let ran = world.sh(&format!("rm -rf ostler/config.toml; {make} ostler/config.toml; ostler list"));
+        assert_contains(&ran.exits(1).stderr, "config.toml: ");
+    }
+}
+
+#[test]
+fn a_file_as_windows_saves_it_is_understood() {
+    let text = "\u{feff}[leases]\r\ndefault_ttl = \"0s\"\r\n";
+    let world = World::new();
+    for bytes in [text.as_bytes().to_vec(), text.encode_utf16().flat_map(u16::to_le_bytes).collect()] {
+        world.write("ostler/config.toml", bytes);
+        assert_eq!(world.json("register --on-release true")["expires_at"], Value::Null);
+    }
+}
