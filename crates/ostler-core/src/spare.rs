@@ -113,7 +113,9 @@ fn built_in_rules<'a>(program: &'a Program, details: &Details) -> impl Iterator<
         || program.words.iter().filter(|word| word.starts_with('-')).any(|flag| {
             AUTOMATION_FLAGS.iter().any(|automation| flag.trim_start_matches('-').starts_with(automation))
         });
-    let desktop = BROWSERS.iter().chain(EDITORS).filter(move |_| !is_automated);
+    // A process loses its arguments as it exits, and that does not make a desktop browser of it.
+    let is_for_a_person = !is_automated && !details.arguments.is_empty();
+    let desktop = BROWSERS.iter().chain(EDITORS).filter(move |_| is_for_a_person);
     let by_name = ALWAYS.iter().chain(desktop).copied().filter(|name| program.is(name));
     CONDITIONAL.into_iter().zip(holds).filter_map(|(rule, holds)| holds.then_some(rule)).chain(by_name)
 }
@@ -196,6 +198,11 @@ mod tests {
         ] {
             assert!(!spares(&SpareList::default(), name, line, false), "{line}");
         }
+    }
+
+    #[test]
+    fn a_browser_that_is_already_exiting_is_not() {
+        assert!(!SpareList::default().matches(&process(9, 1, "chromium"), &Details::default()));
     }
 
     #[test]
