@@ -290,7 +290,7 @@ impl Keeper {
                     self.custody.stop_unless_protected(Reason::SessionEnd.by("the closing of its terminal"))
                 }
                 ToKeeper::Signal { signal, is_request_to_end: true, .. }
-                    if self.exit.is_none() && self.is_root_pinned() =>
+                    if self.exit.is_none() && self.must_root_stay() =>
                 {
                     tell(&mut self.front, ToFront::Exited(Exit::Signal(signal)));
                     self.dismiss_front();
@@ -312,15 +312,18 @@ impl Keeper {
         }
     }
 
-    fn is_root_pinned(&self) -> bool {
+    fn must_root_stay(&self) -> bool {
         self.custody.lease.is_protected()
+            || self.spared.iter().any(|spared| spared.pid == self.root.pid)
+                && self.custody.lease.outcome.is_some()
             || records::read(&self.custody.home, self.root).is_some_and(|lease| lease.is_protected())
     }
 
     fn forward(&self, signal: i32, is_for_group: bool) {
         // A second TERM makes some programs skip their clean-up.
-        let is_repeat = signal == signal::TERMINATE && self.custody.order().is_some();
-        if self.exit.is_some() || is_repeat {
+        let is_unwanted =
+            signal == signal::TERMINATE && (self.custody.order().is_some() || self.must_root_stay());
+        if self.exit.is_some() || is_unwanted {
             return;
         }
         // The group is signalled one by one, so that what is pinned or spared in it is left out.
