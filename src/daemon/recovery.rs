@@ -33,7 +33,12 @@ impl Daemon {
             }
             let is_stray = lease.keeper().is_some_and(|keeper| keeper != top);
             let is_keepers_own = lease.keeper() == Some(top) && !self.strays.contains_key(&id);
-            if is_keepers_own || self.registry.lease(&id).is_none() {
+            // A record is written before the ledger, so it may hold a pin that the ledger missed.
+            let is_news = self
+                .registry
+                .lease(&id)
+                .is_none_or(|known| lease.keeper().is_none() && lease.terms.revision > known.terms.revision);
+            if is_keepers_own || is_news {
                 self.absorb(lease);
             }
             if self.registry.lease(&id).is_none() {
