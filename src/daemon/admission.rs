@@ -104,13 +104,14 @@ impl Daemon {
         let label = wanted.label.unwrap_or_else(|| tree::label_of(&process));
         let mut lease = Lease::new(crate::new_id(), wanted.owner.session, &label, resource, clock::now());
         lease.terms.ttl = wanted.ttl;
-        lease.terms.lineage = self.registry.lineage(&lease.session);
         if wanted.pin {
             lease.terms.policy = Policy::Pinned;
-            self.warn_if_pin_is_weak(asker, &lease);
         }
         let id = lease.id.clone();
         self.admit(lease)?;
+        if wanted.pin {
+            self.warn_if_pin_is_weak(asker, &id);
+        }
         Ok(Answer::OnceConfirmed(id))
     }
 

@@ -11,6 +11,7 @@ use super::Daemon;
 use super::peers::{Asker, PeerKey};
 use super::pending::{Answer, Pending};
 use crate::channel::Break;
+use crate::records;
 
 pub fn value(body: impl Serialize) -> Result<Answer> {
     serde_json::to_value(body).map(Answer::Ready).doing("write a reply")
@@ -64,7 +65,7 @@ impl Daemon {
             Request::Pin(target) => {
                 let lease = self.target(&target)?;
                 self.registry.pin(&lease)?;
-                self.warn_if_pin_is_weak(asker, &lease);
+                self.warn_if_pin_is_weak(asker, &lease.id);
                 Ok(Answer::OnceConfirmed(lease.id))
             }
             Request::Unpin(target) => {
@@ -175,7 +176,8 @@ impl Daemon {
         Ok(Answer::OnceConcluded { doomed, with_sessions: Vec::new() })
     }
 
-    pub(super) fn warn_if_pin_is_weak(&mut self, asker: Asker, lease: &Lease) {
+    pub(super) fn warn_if_pin_is_weak(&mut self, asker: Asker, id: &str) {
+        let Some(lease) = self.registry.lease(id) else { return };
         let Some(root) = lease.root().and_then(process::localize) else { return };
         let ancestors: Vec<_> =
             process::ancestry(root).into_iter().skip(1).map(|process| process.id).collect();
@@ -185,6 +187,8 @@ impl Daemon {
             "it runs in a sandbox's pid namespace, and ends with that sandbox whatever the pin"
         } else if is_loose && lease.terms.holders().any(|holder| ancestors.contains(&holder)) {
             "the session's holder started it, and may end it on exit whatever the pin"
+        } else if !is_loose && lease.keeper().is_none() && records::write(&self.home, root, lease).is_err() {
+            "its record cannot be written, so the pin may not hold against the command that it runs in"
         } else {
             return;
         };
