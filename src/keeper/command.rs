@@ -8,7 +8,7 @@ use ostler_core::process::{Exit, KEEPER_NAME, Named, ProcessId};
 use ostler_core::promotion::Window;
 use ostler_core::protocol::MAX_REQUEST_BYTES;
 use ostler_core::reclaim::Reclaim;
-use ostler_core::survey::Survey;
+use ostler_core::survey::{Survey, is_unplaced};
 use ostler_core::text;
 use ostler_core::time::{Awake, earliest};
 use ostler_os::child::{self, Change, Launch};
@@ -263,6 +263,7 @@ impl Keeper {
         }
         // What a registered process leaves behind falls back to this lease.
         survey.is_empty()
+            && !survey.kept.iter().any(is_unplaced)
             && survey.kept.iter().all(|kept| kept.keeper().is_some() || kept.terms.policy == Policy::System)
     }
 

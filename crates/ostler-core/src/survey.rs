@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::lease::{Lease, Reason, Resource, State, Stop};
 use crate::process::{Liveness, Process, ProcessId};
+use crate::session::DEFAULT_SESSION;
 
 /// The machine, as far as a survey looks at it.
 pub trait World {
@@ -90,8 +91,15 @@ fn role_of_claimed(world: &impl World, claim: &Lease, stop: &Stop) -> Option<Rol
         let is_kept = claim.keeper().is_some_and(|keeper| world.liveness(keeper) == Liveness::Alive);
         return Some(if is_kept { Role::Awaited } else { Role::Member });
     }
-    let has_no_holder = claim.terms.holders().next().is_none();
-    (has_no_holder && stop.reason == Reason::SessionEnd).then_some(Role::Member)
+    (is_unplaced(claim) && stop.reason == Reason::SessionEnd).then_some(Role::Member)
+}
+
+/// No daemon has placed its session and it has no holder, so only the tree around it can end it.
+pub fn is_unplaced(lease: &Lease) -> bool {
+    lease.terms.revision == 0
+        && lease.terms.holders().next().is_none()
+        && lease.session != DEFAULT_SESSION
+        && !lease.is_protected()
 }
 
 /// A name never spares the very process that someone registered, or asked to end.
@@ -157,7 +165,14 @@ mod tests {
     }
 
     #[test]
-    fn a_nested_lease_without_a_holder_ends_with_the_session_only() {
+    fn a_nested_lease_of_a_session_that_is_known_to_have_no_holder_stays() {
+        let mut world = nested(Policy::Session, None);
+        world.claims.values_mut().for_each(|inner| inner.terms.revision = 1);
+        assert_eq!(pids(&ending(&world, Reason::SessionEnd).members), [11]);
+    }
+
+    #[test]
+    fn a_nested_lease_that_no_daemon_has_placed_ends_with_the_session_only() {
         assert_eq!(pids(&ending(&nested(Policy::Session, None), Reason::SessionEnd).members), [11, 21]);
         assert_eq!(pids(&ending(&nested(Policy::Session, None), Reason::Ttl).members), [11]);
     }
