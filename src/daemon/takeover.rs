@@ -189,7 +189,12 @@ impl Daemon {
         let is_marked = |id: &ProcessId| process::variable(*id, LEASE_VARIABLE).as_ref() == Some(&lease.id);
         let marked =
             process::all().into_iter().filter(is_younger).map(|process| process.id).filter(is_marked);
-        candidates.extend(marked.filter(|id| process::belongs_to_this_user(*id)));
+        // An older shared program adopts no orphans, so it was handed the marker with an environment.
+        let is_handed_over = |id: ProcessId| {
+            let older = process::ancestry(id).into_iter().find(|ancestor| !is_younger(ancestor));
+            older.is_some_and(|older| self.settings.spare.matches(&older, &process::details(&older)))
+        };
+        candidates.extend(marked.filter(|id| process::belongs_to_this_user(*id) && !is_handed_over(*id)));
         candidates.sort_unstable();
         candidates.dedup();
 
