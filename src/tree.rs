@@ -1,7 +1,7 @@
 //! Looking at real process trees, and signalling them.
 
 use ostler_core::lease::{Lease, Outcome, Spared};
-use ostler_core::process::{Liveness, Named, Process, ProcessId};
+use ostler_core::process::{KEEPER_NAME, Liveness, Named, Process, ProcessId};
 use ostler_core::reclaim::{Reclaim, Step};
 use ostler_core::spare::SpareList;
 use ostler_core::survey::{Survey, World};
@@ -43,8 +43,20 @@ impl<Claims: Fn(&Process) -> Option<Lease>> World for Machine<'_, Claims> {
     }
 
     fn is_on_spare_list(&self, process: &Process) -> bool {
-        self.spare.is_some_and(|list| list.matches(process, &process::details(process)))
+        self.spare.is_some_and(|list| {
+            let is_listed = |process: &Process| list.matches(process, &process::details(process));
+            is_listed(process) || multiplexer_beside(process).is_some_and(|server| is_listed(&server))
+        })
     }
+}
+
+/// What is detached inside tmux or screen falls to the keeper that adopted the server itself.
+fn multiplexer_beside(orphan: &Process) -> Option<Process> {
+    process::with_pid(orphan.parent).filter(|parent| parent.name == KEEPER_NAME)?;
+    let tmux = || process::variable(orphan.id, "TMUX")?.rsplit(',').nth(1)?.parse().ok();
+    let screen = || process::variable(orphan.id, "STY")?.split('.').next()?.parse().ok();
+    let mut servers = [tmux(), screen()].into_iter().flatten().filter_map(process::with_pid);
+    servers.find(|server| server.parent == orphan.parent)
 }
 
 /// Takes the next step of a reclaim, and gives the outcome once there is one.
