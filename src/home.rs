@@ -107,7 +107,12 @@ impl Home {
 }
 
 fn read_settings(path: &Path) -> std::io::Result<String> {
-    if fs::metadata(path)?.len() > MAX_SETTINGS_BYTES {
+    let found = fs::metadata(path)?;
+    // Reading a named pipe would hang every command. A link to the null device is an empty file.
+    if !found.is_file() && !fs::canonicalize(path)?.ends_with("dev/null") {
+        return Err(std::io::Error::other("it is not a regular file"));
+    }
+    if found.len() > MAX_SETTINGS_BYTES {
         return Err(std::io::Error::other("it is over the limit of 1 MiB"));
     }
     Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
