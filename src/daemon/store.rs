@@ -12,6 +12,8 @@ use ostler_os::{clock, files};
 use super::ledger::{self, Error, Ledger};
 
 const RETRY_PAUSE: Duration = Duration::from_secs(5);
+/// SQLite's 512 bytes, less the suffix of a journal.
+const LONGEST_PATH: usize = 504;
 
 pub struct Store {
     path: PathBuf,
@@ -63,8 +65,13 @@ impl Store {
                 return;
             }
         }
+        let why = if self.path.as_os_str().len() > LONGEST_PATH {
+            "the path is too long for SQLite, so choose a shorter OSTLER_HOME".to_owned()
+        } else {
+            error.to_string()
+        };
         let message =
-            format!("cannot write {path}: {error}; leases are kept in memory and are still reclaimed");
+            format!("cannot write {path}: {why}; leases are kept in memory and are still reclaimed");
         self.trouble = Some((message, clock::awake() + RETRY_PAUSE));
     }
 
