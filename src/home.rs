@@ -12,6 +12,8 @@ use ostler_os::files;
 
 pub const HOME_VARIABLE: &str = "OSTLER_HOME";
 const MAX_SETTINGS_BYTES: u64 = 1 << 20;
+const NO_SUCH_FILE: [ErrorKind; 3] =
+    [ErrorKind::NotFound, ErrorKind::NotADirectory, ErrorKind::InvalidFilename];
 
 #[derive(Debug, Clone)]
 pub struct Home {
@@ -90,9 +92,7 @@ impl Home {
         let file = self.settings_file.display();
         let (settings, problems) = match read_settings(&self.settings_file) {
             Ok(text) => settings::parse(&text),
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-                Default::default()
-            }
+            Err(error) if NO_SUCH_FILE.contains(&error.kind()) => Default::default(),
             Err(error) => {
                 return (Settings::default(), Some(Code::BadSettings.because(format!("{file}: {error}"))));
             }
