@@ -77,6 +77,19 @@ impl Process {
         Self::with_pid(self.stat()?.parent)
     }
 
+    /// A field of its status file.
+    #[track_caller]
+    pub fn status(&self, field: &str) -> String {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid)).unwrap();
+        status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':')).unwrap().trim().to_owned()
+    }
+
+    /// How often it has gone to sleep.
+    #[track_caller]
+    pub fn wake_ups(&self) -> u64 {
+        self.status("voluntary_ctxt_switches").parse().unwrap()
+    }
+
     /// The nearest keeper above it.
     #[track_caller]
     pub fn keeper(&self) -> Self {

@@ -152,6 +152,23 @@ impl World {
         self.process(name)
     }
 
+    /// Starts a marked shell script in the background, whose label is its name, and gives its lease's id.
+    #[track_caller]
+    pub fn start_job(&self, options: &str, name: &str, script: &str) -> String {
+        self.write(&format!("{name}.sh"), script);
+        let start =
+            format!("ostler start --json --wait 0s {options} --label {name} -- mark {name} sh {name}.sh");
+        let result = self.sh(&start).exits(124).json();
+        self.process(name);
+        super::id_of(&result).to_owned()
+    }
+
+    /// What `notices` gives with these options.
+    #[track_caller]
+    pub fn notices(&self, options: &str) -> Vec<Value> {
+        self.json(&format!("notices {options}"))["notices"].as_array().unwrap().clone()
+    }
+
     /// Every signal that a live `witness` has received so far.
     #[track_caller]
     pub fn signals(&self, witness: &str) -> Vec<String> {
