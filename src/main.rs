@@ -11,6 +11,7 @@ mod keeper;
 mod log;
 mod records;
 mod tree;
+mod verdicts;
 
 use std::io::Write;
 use std::process::ExitCode;

@@ -30,6 +30,10 @@ fn path(home: &Home, top: ProcessId) -> PathBuf {
     home.records().join(format!("{}-{}-{}.json", top.namespace, top.pid, top.start))
 }
 
+pub fn verdicts_path(home: &Home, keeper: ProcessId) -> PathBuf {
+    path(home, keeper).with_extension("verdicts")
+}
+
 fn line(top: ProcessId, lease: &Lease) -> io::Result<Vec<u8>> {
     // The line feed comes first, to end whatever a failed write left.
     let mut line = vec![b'\n'];
@@ -110,5 +114,5 @@ pub fn is_held(home: &Home, keeper: ProcessId) -> bool {
 }
 
 pub fn remove(home: &Home, top: ProcessId) {
-    let _ = fs::remove_file(path(home, top));
+    let _ = [path(home, top), verdicts_path(home, top)].map(fs::remove_file);
 }

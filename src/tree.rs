@@ -1,5 +1,6 @@
 //! Looking at real process trees, and signalling them.
 
+use ostler_core::guard::census::Footprint;
 use ostler_core::lease::{Lease, Outcome, Spared};
 use ostler_core::process::{KEEPER_NAME, Liveness, Named, Process, ProcessId};
 use ostler_core::reclaim::{Reclaim, Step};
@@ -47,6 +48,10 @@ impl<Claims: Fn(&Process) -> Option<Lease>> World for Machine<'_, Claims> {
             let is_listed = |process: &Process| list.matches(process, &process::details(process));
             is_listed(process) || multiplexer_beside(process).is_some_and(|server| is_listed(&server))
         })
+    }
+
+    fn footprint(&self, process: &Process) -> Footprint {
+        process::footprint(process.id)
     }
 }
 

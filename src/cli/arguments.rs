@@ -6,6 +6,8 @@ use std::time::Duration;
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use ostler_core::settings::parse_duration;
 
+use super::limits::{Memory, parse_memory};
+
 /// Looks after what AI coding agents start
 #[derive(Parser)]
 #[command(name = "ostler", version, arg_required_else_help = true)]
@@ -26,7 +28,7 @@ pub enum Command {
     /// Run a command as a new session, and reclaim what it leaves
     #[command(after_help = "Examples:
   ostler run -- dsh web
-  ostler run --session review -- claude")]
+  ostler run --session review --memory 8G --low-priority -- claude")]
     Run(Run),
     /// Run a command in a session; what it leaves stays leased
     #[command(after_help = "Examples:
@@ -118,9 +120,27 @@ Examples:
         #[arg(long)]
         dry_run: bool,
     },
-    /// Show the machine's memory, and who is using it
+    /// Show the memory pressure, and who is using the machine
     #[command(after_help = "Example:\n  ostler status --json")]
     Status,
+    /// Ask whether a tool may run now; waits out a delay, and exits with 1 on a denial
+    #[command(after_help = "Example:\n  ostler gate bash && cargo build")]
+    Gate {
+        /// The tool's name, such as bash
+        tool: String,
+        /// What a shell tool would run; a plain `kill` or `ps` always passes
+        #[arg(long, value_name = "SHELL", allow_hyphen_values = true)]
+        command: Option<String>,
+        /// The session whose largest leases a denial names [default: $OSTLER_SESSION, or all]
+        #[arg(long, value_name = "S")]
+        session: Option<String>,
+    },
+    /// Suspend a lease's whole tree, and its TTL
+    #[command(after_help = "Example:\n  ostler freeze 3fk9")]
+    Freeze(LeaseId),
+    /// Resume a frozen lease
+    #[command(after_help = "Example:\n  ostler thaw 3fk9")]
+    Thaw(LeaseId),
     /// Install ostler into an agent program; safe to repeat
     #[command(after_help = "Examples:
   ostler setup dsh
@@ -157,6 +177,8 @@ pub enum DaemonCommand {
     },
     /// Stop it; commands go on running
     Stop,
+    #[command(hide = true)]
+    Warden,
 }
 
 #[derive(Args)]
@@ -219,10 +241,31 @@ pub struct CommandLine {
 }
 
 #[derive(Args)]
+pub struct Limits {
+    /// A memory cap such as 2G or 30%, or `none` [default: 55% for `run`, otherwise none]
+    #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
+    pub memory: Option<Memory>,
+    /// Give way to other programs for the processors
+    #[arg(long)]
+    pub low_priority: bool,
+    /// Use at most N processors; 0 for all
+    #[arg(long, value_name = "N")]
+    pub cores: Option<usize>,
+}
+
+#[derive(Args)]
 pub struct Run {
     /// A name for the session [default: the command's name and a random suffix]
     #[arg(long, value_name = "S")]
     pub session: Option<String>,
+    #[command(flatten)]
+    pub limits: Limits,
+    /// The memory cap as a number of MiB
+    #[arg(long, value_name = "MB", conflicts_with = "memory", value_parser = clap::value_parser!(u32).range(1..))]
+    pub cap: Option<u32>,
+    /// Only say what would be applied, and by what
+    #[arg(long)]
+    pub dry_run: bool,
     #[command(flatten)]
     pub command: CommandLine,
 }
@@ -233,6 +276,8 @@ pub struct Exec {
     pub owner: OwnerOptions,
     #[command(flatten)]
     pub lease: LeaseOptions,
+    #[command(flatten)]
+    pub limits: Limits,
     #[arg(long, hide = true)]
     pub lease_id: Option<String>,
     /// A plugin says once that the daemon is missing, so that each command need not

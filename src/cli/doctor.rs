@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use ostler_core::failure::Result;
+use ostler_core::failure::{Failure, Result};
+use ostler_core::guard::rules::Rules;
 use ostler_core::protocol::{RESTART_HINT, Request};
 use ostler_core::text;
 use ostler_core::view::Status;
@@ -10,7 +11,7 @@ use ostler_os::{child, process, signal};
 use serde::Serialize;
 
 use super::output::Output;
-use super::{FAILURE, tables};
+use super::{FAILURE, limits, tables};
 use crate::client;
 use crate::home::Home;
 
@@ -42,8 +43,13 @@ fn check(name: &'static str, level: Level, message: impl ToString) -> Check {
 pub fn examine(output: Output) -> Result<ExitCode> {
     let home = Home::locate()?;
     let status = client::ask::<Status>(&home, &Request::Status {});
-    let (containment, why) = containment();
-    let mut checks = vec![why, signals(), settings(&home), daemon(&status)];
+    let (chosen, problem) = home.settings();
+    let plan = limits::kernel_plan(&chosen);
+    let (containment, why) = containment(plan.is_ok());
+    let caps =
+        check("caps", Level::Ok, format_args!("under `run`, enforced by {}", limits::enforcement(&plan)));
+    let mut checks = vec![why, caps, signals(), settings(&home, problem), daemon(&status)];
+    checks.extend(status.iter().map(|status| thresholds(status, &chosen.guard)));
     checks.extend(state(&home));
     checks.extend(status.iter().filter(|status| status.failed_leases > 0).map(|status| {
         check(
@@ -65,8 +71,16 @@ pub fn examine(output: Output) -> Result<ExitCode> {
     Ok(if has_error { FAILURE.into() } else { ExitCode::SUCCESS })
 }
 
-fn containment() -> (&'static str, Check) {
+fn containment(has_cgroup: bool) -> (&'static str, Check) {
     match process::own().and_then(|_| child::adopt_orphans()) {
+        Ok(()) if has_cgroup => (
+            "cgroup",
+            check(
+                "containment",
+                Level::Ok,
+                "cgroup: `run` puts its session in one, and a keeper adopts every orphan",
+            ),
+        ),
         Ok(()) => {
             let how =
                 "subreaper: a keeper adopts every orphan of its command; scan takes over if it is killed";
@@ -74,6 +88,24 @@ fn containment() -> (&'static str, Check) {
         }
         Err(error) => ("none", check("containment", Level::Error, format_args!("none: {error}"))),
     }
+}
+
+fn thresholds(status: &Status, rules: &Rules) -> Check {
+    let usual = text::size(status.usual_available_bytes);
+    let advice = rules.advice(status.usual_available_bytes, status.pressure.total_bytes);
+    if advice.is_empty() {
+        return check(
+            "thresholds",
+            Level::Ok,
+            format_args!("all are below the {usual} that is usually available"),
+        );
+    }
+    let lines =
+        advice.iter().map(|(key, bytes)| format!("\n{key} = \"{}M\"", bytes >> 20)).collect::<String>();
+    let problem = format!(
+        "{usual} is usually available, so the guard would act on an ordinary day; under [guard], try:"
+    );
+    check("thresholds", Level::Warning, problem + &lines)
 }
 
 fn signals() -> Check {
@@ -88,9 +120,9 @@ fn signals() -> Check {
     }
 }
 
-fn settings(home: &Home) -> Check {
+fn settings(home: &Home, problem: Option<Failure>) -> Check {
     let file = home.settings_file.display();
-    match home.settings().1 {
+    match problem {
         Some(problem) => check("settings", Level::Error, problem),
         None if home.settings_file.exists() => check("settings", Level::Ok, file),
         None => check("settings", Level::Ok, format_args!("the defaults; there is no {file}")),

@@ -11,12 +11,13 @@ use ostler_core::lease::{self, Policy};
 use ostler_core::process::{Exit, Process};
 use ostler_core::protocol::Until;
 use ostler_core::session::{self, DEFAULT_SESSION, LEASE_VARIABLE, Owner, SESSION_VARIABLE};
-use ostler_core::settings::Settings;
-use ostler_core::unattended;
+use ostler_core::settings::{Settings, Size};
+use ostler_core::{text, unattended};
 use ostler_os::child::{self, Launch};
 use ostler_os::{clock, process, stand_in};
 
-use super::arguments::{Exec, LeaseOptions, Run, Start};
+use super::arguments::{Exec, LeaseOptions, Limits, Run, Start};
+use super::limits::{self, Memory};
 use super::output::Output;
 use super::{Context, logs, owner, results};
 use crate::front;
@@ -27,7 +28,10 @@ use crate::{client, new_id, say, warn};
 /// A command starts within a second, whatever is wrong with the daemon.
 const DAEMON_PATIENCE: Duration = Duration::from_millis(800);
 
-pub fn run(options: Run) -> Result<ExitCode> {
+pub fn run(mut options: Run, output: Output) -> Result<ExitCode> {
+    if let Some(mebibytes) = options.cap {
+        options.limits.memory = Some(Memory(Some(Size::Bytes(u64::from(mebibytes) << 20))));
+    }
     let words = options.command.words;
     let session = options.session.unwrap_or_else(|| session_named_after(&words[0]));
     session::check_id(&session)?;
@@ -36,16 +40,23 @@ pub fn run(options: Run) -> Result<ExitCode> {
     }
     let (home, own) = match prerequisites() {
         Ok(found) => found,
+        Err(failure) if options.dry_run => return Err(failure),
         Err(failure) => return Ok(run_unkept(words, Some(failure))),
     };
     let settings = match home.settings() {
         (settings, None) => settings,
         (_, Some(problem)) => return Err(problem),
     };
+    if options.dry_run {
+        let command =
+            text::command_line(&words.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>());
+        return Ok(limits::dry_run(&command, &options.limits, &settings, output));
+    }
     let owner = Owner { session: session.clone(), holder: None, parent: None, inherited: owner::inherited() };
     let terms = LeaseOptions { ttl: None, label: None, pin: false };
-    let brief = brief(home.clone(), settings, owner, terms, false);
-    let launch = launch(&brief, words);
+    let mut brief = brief(home.clone(), settings, owner, terms, false);
+    brief.limit = options.limits.of_session(&brief.settings);
+    let launch = launch(&brief, words, &options.limits);
     let ended = front::run(brief, launch, Role::Holder, false, &own)?;
     let exit = ended.exit;
     front::summary::end_session(&home, session, ended);
@@ -106,7 +117,8 @@ fn prepare(home: Home, settings: Settings, mut options: Exec, needs_daemon: bool
             .filter(|id| lease::is_id(id))
             .ok_or_else(|| Code::Usage.because("that is not a lease id"))?;
     }
-    let launch = launch(&brief, options.command.words);
+    brief.limit = options.limits.of_command();
+    let launch = launch(&brief, options.command.words, &options.limits);
     Ok((brief, launch))
 }
 
@@ -139,12 +151,13 @@ pub fn brief(home: Home, settings: Settings, owner: Owner, terms: LeaseOptions, 
         owner,
         ttl: terms.ttl.and_then(lease::ttl_from),
         policy: if terms.pin { Policy::Pinned } else { Policy::Session },
+        limit: None,
         needs_daemon,
         deadline,
     }
 }
 
-fn launch(brief: &Brief, arguments: Vec<OsString>) -> Launch {
+fn launch(brief: &Brief, arguments: Vec<OsString>, limits: &Limits) -> Launch {
     let mut variables = vec![
         (SESSION_VARIABLE.into(), brief.owner.session.clone().into()),
         (LEASE_VARIABLE.into(), brief.id.clone().into()),
@@ -153,7 +166,7 @@ fn launch(brief: &Brief, arguments: Vec<OsString>) -> Launch {
     if std::env::var_os(HOME_VARIABLE).is_some_and(|typed| Path::new(&typed).is_relative()) {
         variables.extend(brief.home.chosen.clone().map(|folder| (HOME_VARIABLE.into(), folder.into())));
     }
-    Launch { arguments, variables, ..Launch::default() }
+    Launch { arguments, variables, share: limits.share(), ..Launch::default() }
 }
 
 fn session_named_after(program: &OsString) -> String {

@@ -3,8 +3,10 @@
 mod arguments;
 mod bridge;
 mod doctor;
+mod guard;
 mod launch;
 mod leases;
+mod limits;
 mod logs;
 mod output;
 mod owner;
@@ -17,12 +19,13 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 use ostler_core::failure::{Code, Failure, Result};
+use ostler_core::guard::gate::ToolCall;
 use ostler_core::protocol::{Ending, Filter, Request};
 use ostler_core::settings::Settings;
-use ostler_core::view::{Sessions, Status};
+use ostler_core::view::Sessions;
 use ostler_os::streams;
 
-use crate::daemon::lifecycle;
+use crate::daemon::{lifecycle, warden};
 use crate::home::Home;
 use crate::{client, warn};
 use arguments::{Cli, Command, DaemonCommand};
@@ -94,7 +97,7 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
     let strict = || Context::load(output);
     let lenient = || Context::load_leniently(output);
     match command {
-        Command::Run(options) => launch::run(options),
+        Command::Run(options) => launch::run(options, output),
         Command::Exec(options) => launch::exec(options),
         Command::Start(options) => launch::start(options, output),
         Command::Wait(options) => results::wait(&lenient()?, options),
@@ -126,9 +129,15 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
             let sessions: Sessions = strict()?.ask(&Request::Sessions {})?;
             Ok(output.show(&sessions, || tables::sessions(&sessions.sessions)))
         }
-        Command::Status => {
-            let status: Status = strict()?.ask(&Request::Status {})?;
-            Ok(output.show(&status, || tables::status(&status)))
+        Command::Status => guard::status(&strict()?),
+        Command::Gate { tool, command, session } => {
+            Ok(guard::gate(ToolCall { tool, command, session: session.or_else(owner::inherited) }, output))
+        }
+        Command::Freeze(lease) => {
+            leases::change(&strict()?, &Request::Freeze(leases::target(lease.id, "freeze", false)))
+        }
+        Command::Thaw(lease) => {
+            leases::change(&lenient()?, &Request::Thaw(leases::target(lease.id, "thaw", false)))
         }
         Command::Setup(options) => setup::setup(&options, output),
         Command::Doctor => doctor::examine(output),
@@ -140,6 +149,10 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
             let stopped = lifecycle::stop(&Home::locate()?)?;
             let said = if stopped { "The daemon has stopped." } else { "No daemon was running." };
             Ok(output.show(&serde_json::json!({ "stopped": stopped }), || said.to_owned()))
+        }
+        Command::Daemon(DaemonCommand::Warden) => {
+            warden::keep_watch();
+            Ok(ExitCode::SUCCESS)
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use ostler_core::failure::{Code, Result};
-use ostler_core::lease::{Lease, short_id};
+use ostler_core::lease::{Lease, Stop, short_id};
 use ostler_core::protocol::{Filter, Request, Until};
 use ostler_core::result::{self, CommandResult, Notice, Outlook, Progress, Related, Relation, Summary};
 use ostler_core::view::Leases;
@@ -60,10 +60,15 @@ pub fn show(
         others.retain(|other| other.id != lease.id);
         related = result::port_holders(&[&command.text, &captured.output], &others);
     }
+
     related.extend(
         twins.iter().map(|twin| Related::new(twin, Relation::SameCommand, twin.ports.first().copied())),
     );
-    let notes = summary.explanation.iter().cloned().chain(related.iter().map(Related::in_words)).collect();
+    let partial_stops = command.partial_stops.iter().map(Stop::explain);
+    let notes = partial_stops
+        .chain(summary.explanation.clone())
+        .chain(related.iter().map(Related::in_words))
+        .collect();
     let (policy, expires_at, ports, processes) = (view.policy, view.expires_at, view.ports, view.processes);
     let result = CommandResult { summary, captured, policy, expires_at, ports, processes, related, notes };
 

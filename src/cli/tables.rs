@@ -4,7 +4,7 @@ use comfy_table::{Table, presets};
 use jiff::Timestamp;
 use ostler_core::lease::{Policy, State, short_id};
 use ostler_core::text::{self, printable};
-use ostler_core::view::{LeaseView, SessionView, Status};
+use ostler_core::view::{LeaseView, Pressure, SessionView, Status};
 use ostler_os::clock;
 
 const MAX_LABEL_CHARS: usize = 48;
@@ -60,6 +60,7 @@ fn fate(lease: &LeaseView, now: Timestamp) -> String {
             let why = lease.close_reason.map_or("closed", |reason| reason.in_words());
             format!("closed by {} ({why})", printable(lease.closed_by.as_deref().unwrap_or_default()))
         }
+        _ if lease.frozen => "frozen".to_owned(),
         (_, Policy::Pinned, _) => "pinned".to_owned(),
         (_, Policy::System, _) => "system: spared".to_owned(),
         (.., Some(deadline)) => format!("{} left", between(now, deadline)),
@@ -80,19 +81,36 @@ pub fn sessions(sessions: &[SessionView]) -> String {
             between(session.opened_at, now),
             session.lease_count.to_string(),
             memory(session.memory_bytes),
+            percent(session.cpu_percent),
         ]
     });
-    table(["SESSION", "PARENT", "HOLDER", "AGE", "LEASES", "MEMORY"], rows)
+    table(["SESSION", "PARENT", "HOLDER", "AGE", "LEASES", "MEMORY", "CPU"], rows)
+}
+
+fn percent(share: Option<f64>) -> String {
+    share.map_or(NOTHING.to_owned(), |share| format!("{share:.1}%"))
 }
 
 pub fn status(status: &Status) -> String {
-    let (available, total) = (text::size(status.available_bytes), text::size(status.total_bytes));
+    let Pressure { summary, total_bytes, available_bytes, cpu_percent, denied_calls, delayed_calls, .. } =
+        &status.pressure;
+    let used = total_bytes.saturating_sub(*available_bytes);
+    let (agents, agents_cpu) = (status.agents_bytes.min(used), status.agents_cpu_percent);
+    let row = |who: &str, bytes, cpu| [who.to_owned(), text::size(bytes), percent(cpu)];
+    let shares = [
+        row("agents", agents, agents_cpu),
+        row("others", used - agents, cpu_percent.zip(agents_cpu).map(|(all, agents)| all - agents)),
+        row("free", *available_bytes, cpu_percent.map(|all| 100.0 - all)),
+    ];
+    let mut largest_first = status.sessions.clone();
+    largest_first.sort_by_key(|session| std::cmp::Reverse(session.memory_bytes));
     format!(
-        "Memory: {available} available of {total}\nLeases: {} active, {} failed\nDaemon: pid {}, version {}\n\n{}",
+        "{summary}\n\n{}\n\n{}\n\nLeases: {} active, {} failed\nCalls:  {denied_calls} denied, {delayed_calls} delayed\nDaemon: pid {}, version {}",
+        table(["WHO", "MEMORY", "CPU"], shares),
+        sessions(&largest_first),
         status.active_leases,
         status.failed_leases,
         status.daemon_pid,
         status.daemon_version,
-        sessions(&status.sessions)
     )
 }

@@ -70,7 +70,7 @@ impl Daemon {
         self.registry.open(&Link { session: owner.session.clone(), holder }, parent.as_deref(), clock::now())
     }
 
-    fn ancestry_of(&self, asker: Asker) -> Vec<Process> {
+    pub(super) fn ancestry_of(&self, asker: Asker) -> Vec<Process> {
         let caller = self.peers.pid(asker.peer).and_then(process::with_pid);
         caller.map(|caller| process::ancestry(caller.id)).unwrap_or_default()
     }

@@ -1,6 +1,7 @@
 //! Making changes real: in the records, in the ledger, and for keepers and hosts.
 
 use ostler_core::lease::{Lease, Policy, Resource, Spared, State};
+use ostler_os::cap::KernelCap;
 use ostler_os::{clock, process};
 
 use super::Daemon;
@@ -44,6 +45,11 @@ impl Daemon {
             let _ = records::write(&self.home, root, lease);
         }
         self.record_strays(lease);
+        if lease.terms.frozen.is_none() {
+            self.wardens.remove(&lease.id);
+        } else if lease.terms.stop.is_some() || lease.outcome.is_some() {
+            self.thaw(lease);
+        }
         if lease.is_stopping() {
             self.see_to_reclaim(lease);
         } else {
@@ -101,6 +107,10 @@ impl Daemon {
                 records::remove(&self.home, top);
             }
         }
+        let cap =
+            lease.command().and_then(|command| serde_json::from_value(command.kernel_cap.clone()?).ok());
+        // Its keeper was killed before it could do this.
+        let _ = cap.map(KernelCap::remove);
         self.registry.evict(id);
         self.count_closed_log(id);
     }

@@ -3,6 +3,8 @@
 mod admission;
 mod commit;
 mod deaths;
+mod freezing;
+mod guard;
 mod hosts;
 mod ledger;
 pub mod lifecycle;
@@ -11,15 +13,19 @@ mod peers;
 mod pending;
 mod recovery;
 mod requests;
+mod rescue;
 mod results;
 mod store;
 mod takeover;
+mod usage;
 mod views;
+pub mod warden;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::SystemTime;
 
 use ostler_core::failure::{Doing, Result};
+use ostler_core::guard::rescue::Rescue;
 use ostler_core::lease::Stop;
 use ostler_core::process::ProcessId;
 use ostler_core::registry::Registry;
@@ -51,6 +57,11 @@ struct Daemon {
     takeovers: BTreeMap<String, takeover::Takeover>,
     errands: BTreeMap<String, hosts::Errand>,
     recently_ended: VecDeque<deaths::EndedSession>,
+    guard: guard::Guard,
+    rescue: Rescue,
+    meter: usage::Meter,
+    /// By frozen lease.
+    wardens: BTreeMap<String, warden::Warden>,
     closed_log_bytes: u64,
     next_tidy: Awake,
     last_busy: Awake,
@@ -75,6 +86,10 @@ impl Daemon {
             takeovers: BTreeMap::new(),
             errands: BTreeMap::new(),
             recently_ended: VecDeque::new(),
+            guard: guard::Guard::default(),
+            rescue: Rescue::default(),
+            meter: usage::Meter::default(),
+            wardens: BTreeMap::new(),
             closed_log_bytes: 0,
             next_tidy: Awake::ZERO,
             last_busy: clock::awake(),
@@ -119,6 +134,7 @@ impl Daemon {
             self.takeovers.values().map(takeover::Takeover::due).min(),
             self.errands.values().map(hosts::Errand::due).min(),
             self.pending.iter().filter_map(pending::Pending::due).min(),
+            self.next_sample(),
             Some(self.next_tidy),
             (!self.is_busy()).then(|| self.last_busy + self.settings.idle_exit),
         ];
@@ -130,6 +146,7 @@ impl Daemon {
         for id in self.registry.due(now) {
             self.registry.order_stop(&id, Stop::expired());
         }
+        self.sample_if_due();
         self.continue_takeovers();
         self.continue_errands();
         if self.next_tidy <= now.awake {
@@ -142,6 +159,7 @@ impl Daemon {
         let stamp = std::fs::metadata(&self.home.settings_file).and_then(|file| file.modified()).ok();
         if std::mem::replace(&mut self.settings_stamp, stamp) != stamp {
             self.settings = self.home.settings().0;
+            self.guard.adopt_rules(&self.settings.guard);
         }
     }
 
@@ -149,6 +167,7 @@ impl Daemon {
         !self.peers.is_empty()
             || !self.takeovers.is_empty()
             || !self.errands.is_empty()
+            || !self.wardens.is_empty()
             || self.registry.sessions().any(|session| session.holder.is_some())
             || self.registry.next_deadline().is_some()
     }

@@ -16,6 +16,7 @@ const TIDY_PERIOD: (Duration, Duration) = (Duration::from_secs(1), Duration::fro
 impl Daemon {
     pub(super) fn recover(&mut self) {
         self.adopt_records();
+        self.thaw_everything();
         for id in self.registry.due(clock::now()) {
             self.registry.order_stop(&id, Stop::expired());
         }

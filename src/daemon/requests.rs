@@ -30,6 +30,8 @@ impl Daemon {
             }
             if ending.is_some() || complaint.is_some() {
                 self.pending.retain(|pending| pending.asker.peer != peer);
+                self.guard.forget(peer);
+                self.meter.forget(peer);
                 if let Some(lease) = self.peers.remove(peer) {
                     self.miss_keeper(&lease);
                 }
@@ -83,6 +85,15 @@ impl Daemon {
                 self.registry.release(&lease, target.force, &target.by)?;
                 Ok(Answer::OnceReleased(lease.id))
             }
+            Request::Freeze(target) => {
+                let lease = self.target(&target)?;
+                self.freeze(asker, &lease)
+            }
+            Request::Thaw(target) => {
+                let lease = self.target(&target)?;
+                self.thaw(&lease);
+                Ok(Answer::OnceConfirmed(lease.id))
+            }
             Request::Sessions {} => value(Sessions { sessions: self.session_views() }),
             Request::End(ending) => self.end(&ending),
             Request::Sweep { dry_run, session, asker, by } => {
@@ -91,7 +102,8 @@ impl Daemon {
             Request::Wait { id, until } => self.wait_for(id, until),
             Request::Notices { session } => value(self.notices(session.as_deref())),
             Request::Acknowledge { ids } => self.acknowledge(&ids),
-            Request::Status {} => value(self.status()?),
+            Request::Status {} => value(self.status(asker)?),
+            Request::Gate(call) => value(self.gate(asker, &call)),
             Request::Ping {} => value(true),
             Request::Shutdown {} => {
                 self.is_leaving = true;
@@ -100,6 +112,8 @@ impl Daemon {
             Request::Host { owner, keep_closed } => self.greet_host(asker, &owner, keep_closed),
             Request::Open { session, parent } => self.open_for_host(asker, session, parent),
             Request::Offer(offer) => Ok(Answer::OnceAttached(self.peers.host(asker.peer)?, offer)),
+            Request::Guard(overrides) => self.guard_host(asker, *overrides),
+            Request::Stats { root_pid } => value(self.host_stats(asker, root_pid)?),
             Request::Gone { kind, reference, by } => self.hear_gone(asker, &kind, reference.as_deref(), by),
             Request::Reclaimed { id, error } => self.hear_reclaimed(&id, error),
         }

@@ -7,13 +7,12 @@ use ostler_core::process::{Process, ProcessId};
 use ostler_core::promotion::Promotion;
 use ostler_core::reclaim::Reclaim;
 use ostler_core::session::LEASE_VARIABLE;
-use ostler_core::survey::{Survey, survey};
+use ostler_core::survey::survey;
 use ostler_core::time::Awake;
 use ostler_os::{clock, process, signal};
 
 use super::Daemon;
-use crate::records;
-use crate::tree::{self, Machine};
+use crate::{records, tree};
 
 /// Past the grace period, a keeper that has not finished by now is stuck.
 const STUCK_AFTER: Duration = Duration::from_millis(1500);
@@ -107,7 +106,7 @@ impl Daemon {
             true => tops = self.scan(lease, &tops),
             false => tops.splice(..0, lease.anchor()).for_each(drop),
         }
-        let survey = self.survey_with_spare_list(lease, &tops, Some(reclaim.stop()));
+        let survey = survey(&self.machine_with_spare_list(), lease, &tops, Some(reclaim.stop()));
         if survey.members.iter().any(|member| Some(member.id) == lease.root()) {
             self.note_stopped(lease, reclaim.stop());
         }
@@ -129,15 +128,6 @@ impl Daemon {
         }
     }
 
-    fn survey_with_spare_list(&self, lease: &Lease, tops: &[ProcessId], stop: Option<&Stop>) -> Survey {
-        let claims = self.claims();
-        // A keeper that never reached us has a record all the same, and its pin holds.
-        let claim = |process: &Process| {
-            claims.get(&process.id).copied().cloned().or_else(|| records::read(&self.home, process.id))
-        };
-        survey(&Machine::new(Some(&self.settings.spare), claim), lease, tops, stop)
-    }
-
     /// The lease's keeper has died, or one of the processes that it left.
     pub(super) fn look_for_strays(&mut self, id: &str) {
         let keeper = self.registry.lease(id).and_then(Lease::keeper);
@@ -151,7 +141,7 @@ impl Daemon {
         else {
             return;
         };
-        let survey = self.survey_with_spare_list(&lease, &self.scan(&lease, &[]), None);
+        let survey = survey(&self.machine_with_spare_list(), &lease, &self.scan(&lease, &[]), None);
         self.lease_spared(&lease, tree::spared(&survey).collect());
         let members: Vec<ProcessId> = survey.members.iter().map(|member| member.id).collect();
         let has_root = lease.root().and_then(process::localize).is_some_and(|root| members.contains(&root));

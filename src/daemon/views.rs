@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 
-use ostler_core::failure::{Code, Doing, Result};
+use ostler_core::failure::{Code, Result};
 use ostler_core::lease::{Lease, MIN_ID_PREFIX, Resource, State};
 use ostler_core::process::{Process, ProcessId};
 use ostler_core::protocol::Filter;
-use ostler_core::survey::{Survey, survey};
-use ostler_core::view::{LeaseView, Leases, SessionView, Status};
+use ostler_core::survey::{Survey, World, survey};
+use ostler_core::view::{LeaseView, Leases};
 use ostler_os::ports::Ports;
-use ostler_os::{clock, memory, process};
+use ostler_os::{clock, process};
 
 use super::Daemon;
 use super::peers::Asker;
+use crate::records;
 use crate::tree::{self, Machine};
 
 const MAX_CLOSED_LISTED: u32 = 10_000;
@@ -34,14 +35,25 @@ impl Daemon {
     ) -> impl Iterator<Item = (&'a Lease, Survey)> {
         let claims = self.claims();
         let machine = Machine::new(None, move |process: &Process| claims.get(&process.id).copied().cloned());
-        leases.into_iter().map(move |lease| {
-            let tops = match self.strays.get(&lease.id) {
-                _ if lease.state() == State::Closed => Vec::new(),
-                Some(strays) => strays.clone(),
-                None => lease.anchor().into_iter().collect(),
-            };
-            (lease, survey(&machine, lease, &tops, None))
-        })
+        leases.into_iter().map(move |lease| (lease, survey(&machine, lease, &self.tops_of(lease), None)))
+    }
+
+    pub(super) fn tops_of(&self, lease: &Lease) -> Vec<ProcessId> {
+        match self.strays.get(&lease.id) {
+            _ if lease.state() == State::Closed => Vec::new(),
+            Some(strays) => strays.clone(),
+            None => lease.anchor().into_iter().collect(),
+        }
+    }
+
+    /// For a look that may end in signals.
+    pub(super) fn machine_with_spare_list(&self) -> impl World {
+        let claims = self.claims();
+        // A keeper that never reached us has a record all the same, and its pin holds.
+        let claim = move |process: &Process| {
+            claims.get(&process.id).copied().cloned().or_else(|| records::read(&self.home, process.id))
+        };
+        Machine::new(Some(&self.settings.spare), claim)
     }
 
     pub(super) fn lease(&mut self, id: &str) -> Option<Lease> {
@@ -125,44 +137,5 @@ impl Daemon {
         let listening =
             self.surveys(leases).filter(|(_, survey)| !tree::ports_of(survey, &mut ports).is_empty());
         listening.map(|(lease, _)| lease.id.clone()).collect()
-    }
-
-    pub(super) fn session_views(&self) -> Vec<SessionView> {
-        let mut totals = HashMap::<String, (u64, usize)>::new();
-        for (lease, survey) in
-            self.surveys(self.registry.leases().filter(|lease| lease.state() != State::Closed))
-        {
-            let bytes = tree::memory_of(&survey);
-            for link in self.registry.lineage(&lease.session) {
-                totals.entry(link.session).or_default().0 += bytes;
-            }
-            totals.entry(lease.session.clone()).or_default().1 += 1;
-        }
-        let view = |session: &ostler_core::session::Session| {
-            let (memory_bytes, lease_count) = totals.get(&session.id).copied().unwrap_or_default();
-            SessionView {
-                id: session.id.clone(),
-                parent: session.parent.clone(),
-                holder_pid: session.holder.map(|holder| holder.pid),
-                memory_bytes,
-                lease_count,
-                opened_at: session.opened_at,
-            }
-        };
-        self.registry.sessions().map(view).collect()
-    }
-
-    pub(super) fn status(&self) -> Result<Status> {
-        let memory = memory::read().doing("read the machine's memory")?;
-        let count = |state| self.registry.leases().filter(|lease| lease.state() == state).count();
-        Ok(Status {
-            daemon_pid: std::process::id(),
-            daemon_version: env!("CARGO_PKG_VERSION").to_owned(),
-            total_bytes: memory.total_bytes,
-            available_bytes: memory.available_bytes,
-            active_leases: count(State::Active),
-            failed_leases: count(State::Failed),
-            sessions: self.session_views(),
-        })
     }
 }

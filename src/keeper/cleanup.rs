@@ -126,7 +126,7 @@ impl Keeper {
             has_empty_stdin: true,
             stdout: Some(self.log_writer.try_clone()?),
             stderr: Some(self.log_writer.try_clone()?),
-            shares_terminal: false,
+            ..Launch::default()
         };
         let held = launch.hold()?;
         let (pid, deadline) = (held.id.pid, clock::awake() + TIME_LIMIT);

@@ -17,12 +17,13 @@ use ostler_os::socket::Stream;
 use ostler_os::wait::{Interest, Wait};
 use ostler_os::{clock, detach, process, streams};
 
+use super::cap::Cap;
 use super::custody::{Admission, Custody};
 use super::output::{self, Output};
 use super::promotion;
 use super::{Brief, Parting, Role, ToFront, ToKeeper};
 use crate::channel::Channel;
-use crate::{records, tree};
+use crate::{records, tree, verdicts};
 
 /// A program that the command has just sent to the background needs a moment to take its own name,
 /// by which it may be spared.
@@ -46,6 +47,7 @@ struct Keeper {
     root: ProcessId,
     role: Role,
     window: Option<Window>,
+    cap: Option<Cap>,
     front_id: ProcessId,
     front: Option<Channel>,
     notices: Notices,
@@ -99,7 +101,8 @@ impl Keeper {
             brief.label = text;
         }
         let lease = brief.lease(Resource::Command(Box::new(command)));
-        let Admission { custody, is_recorded, warning } = match Custody::begin(brief, keeper, lease) {
+        let limit = brief.limit.take();
+        let Admission { mut custody, is_recorded, warning } = match Custody::begin(brief, keeper, lease) {
             Ok(admission) => admission,
             Err(failure) => {
                 drop(held);
@@ -107,7 +110,8 @@ impl Keeper {
                 return Err(failure);
             }
         };
-        if let Some(warning) = warning {
+        let (cap, cap_warning) = limit.map(|limit| Cap::impose(limit, root, &mut custody)).unzip();
+        for warning in warning.into_iter().chain(cap_warning.flatten()) {
             tell(front, ToFront::Warning(warning));
         }
         tell(front, ToFront::Started { root, is_recorded });
@@ -134,6 +138,7 @@ impl Keeper {
             root,
             role,
             window,
+            cap,
             front_id,
             front: front.take(),
             notices,
@@ -156,6 +161,7 @@ impl Keeper {
             }
             let (custody, has_exited) = (&self.custody, self.exit.is_some());
             self.output.pump(|| has_exited || must_outlive_caller(custody));
+            self.cap.iter_mut().for_each(|cap| cap.look_if_due(&mut self.custody));
             self.continue_reclaim();
             self.promote_if_due();
             self.publish_result_if_whole();
@@ -187,6 +193,7 @@ impl Keeper {
             self.custody.join(&mut wait, Woken::ByNews),
             self.output.join(&mut wait, Woken::ByOutput),
             self.window.as_ref().map(Window::due),
+            self.cap.as_ref().map(Cap::due),
             next_look,
         ];
         wait.until(earliest(deadlines))
@@ -198,7 +205,7 @@ impl Keeper {
         for notice in self.notices.take() {
             match notice {
                 Notice::ChildChanged => {}
-                Notice::Nudged => self.custody.reconnect(),
+                Notice::Nudged => self.hear_nudge(),
                 Notice::AskedToEnd => {
                     self.custody.stop_unless_protected(Reason::Release.by("a signal to its keeper"))
                 }
@@ -206,6 +213,15 @@ impl Keeper {
         }
         self.hear_children();
         self.hear_front();
+    }
+
+    /// From a new daemon, or from whoever is about to stop something here.
+    fn hear_nudge(&mut self) {
+        let verdicts = verdicts::take(&self.custody.home, self.custody.keeper);
+        if verdicts.is_empty() || !self.custody.has_daemon() {
+            self.custody.reconnect();
+        }
+        verdicts.into_iter().for_each(|verdict| self.custody.accept_verdict(verdict));
     }
 
     fn hear_children(&mut self) {
@@ -218,7 +234,8 @@ impl Keeper {
             return;
         }
         if self.reclaim.is_none() && (!changes.has_children || (self.owns_nothing() && self.owns_nothing())) {
-            let stopped = self.custody.lease.command().and_then(|command| command.stopped.clone());
+            let lease = &self.custody.lease;
+            let stopped = lease.command().and_then(|it| it.stopped.as_ref()).or(lease.memory_stop()).cloned();
             return self.conclude(Outcome::closed(stopped.unwrap_or_else(Stop::exited), clock::now()));
         }
         if !had_exited {
@@ -232,13 +249,19 @@ impl Keeper {
     fn hear_root(&mut self, change: Change) {
         let was_stopped = std::mem::replace(&mut self.is_root_stopped, matches!(change, Change::Stopped(_)));
         match change {
+            // The caller's shell would take a frozen command for a suspended job.
+            Change::Stopped(_) if self.custody.lease.terms.frozen.is_some() => return,
             Change::Stopped(signal) => return tell(&mut self.front, ToFront::Stopped(signal)),
             Change::Continued => {}
             Change::Ended(exit) => {
                 let now = clock::now();
                 self.exit = Some(exit);
                 self.window = None;
+                let was_killed = exit == Exit::Signal(signal::KILL);
+                self.cap.iter_mut().for_each(|cap| cap.hear_kernel(&mut self.custody, was_killed));
+                let memory_stop = self.custody.lease.memory_stop().cloned();
                 self.custody.note(|command| {
+                    command.stopped = command.stopped.take().or(memory_stop);
                     command.exit = Some(exit);
                     command.note_end(now);
                     command.peak_memory_bytes = command.peak_memory_bytes.max(child::peak_of_the_dead());
@@ -339,8 +362,8 @@ impl Keeper {
         if now < self.reclaim.as_ref().map_or(self.settled_at, Reclaim::next_look) {
             return;
         }
-        let mut reclaim =
-            self.reclaim.take().unwrap_or_else(|| Reclaim::new(stop, self.custody.settings.grace, now));
+        let grace = self.custody.settings.grace;
+        let mut reclaim = self.reclaim.take().unwrap_or_else(|| Reclaim::new(stop, grace, now));
         let survey = self.custody.survey(Some(reclaim.stop()));
         if let Some(command) = self.custody.lease.command_mut()
             && survey.members.iter().any(|member| member.id == self.root)
@@ -362,6 +385,7 @@ impl Keeper {
 
     fn conclude(&mut self, outcome: Outcome) {
         self.output.catch_up();
+        self.cap.take().into_iter().for_each(|cap| cap.lift(&mut self.custody));
         let has_exited = self.exit.is_some();
         self.custody.note(|command| command.awaits_output &= !has_exited);
         self.custody.conclude(outcome);
@@ -400,7 +424,7 @@ impl Keeper {
             reclaimed: outcome.map(|outcome| outcome.reclaimed.clone()).unwrap_or_default(),
             spared: self.spared.clone(),
             failure: outcome.and_then(|outcome| outcome.failure.clone()),
-            explanations: self.custody.lease.memory_stop().map(Stop::explain).into_iter().collect(),
+            explanations: self.custody.lease.explanations(),
             keeper_is_leaving: self.is_finished(),
         };
         tell(&mut front, ToFront::Done(parting));

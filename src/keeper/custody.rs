@@ -1,11 +1,12 @@
 //! A keeper's hold on its lease: the record, the line to the daemon, the holders and the deadline.
 
 use ostler_core::failure::{Code, Failure, Result};
+use ostler_core::guard::victim::Verdict;
 use ostler_core::lease::{Command, Lease, Outcome, State, Stop, Terms};
 use ostler_core::process::ProcessId;
 use ostler_core::protocol::{Call, Envelope, Event, Request};
 use ostler_core::settings::Settings;
-use ostler_core::survey::{Survey, survey};
+use ostler_core::survey::{Survey, World, survey};
 use ostler_core::time::{Awake, earliest};
 use ostler_os::clock;
 use ostler_os::wait::Wait;
@@ -19,11 +20,13 @@ use crate::log::Log;
 use crate::records::{self, Record};
 use crate::tree::Machine;
 
+const MAX_PARTIAL_STOPS: usize = 10;
+
 pub struct Custody {
     pub lease: Lease,
     pub home: Home,
     pub settings: Settings,
-    keeper: ProcessId,
+    pub keeper: ProcessId,
     record: Record,
     daemon: Option<Channel>,
     holders: Watchlist,
@@ -109,6 +112,10 @@ impl Custody {
         }
     }
 
+    pub fn has_daemon(&self) -> bool {
+        self.daemon.is_some()
+    }
+
     /// A new daemon has called.
     pub fn reconnect(&mut self) {
         if self.lease.state() != State::Closed {
@@ -129,6 +136,10 @@ impl Custody {
     pub fn listen(&mut self) {
         if let Some(terms) = self.newest_terms() {
             self.accept(terms);
+        }
+        if self.daemon.is_none() && self.lease.terms.frozen.is_some() {
+            // The warden has resumed it. The record stays as it is, so that the next daemon makes sure.
+            self.lease.note_thaw(clock::now());
         }
         if let Some(holder) = self.holders.take_dead().first() {
             self.stop_unless_protected(Stop::holder_gone(*holder));
@@ -187,9 +198,27 @@ impl Custody {
     }
 
     pub fn survey(&self, stop: Option<&Stop>) -> Survey {
-        let machine =
-            Machine::new(Some(&self.settings.spare), |process| records::read(&self.home, process.id));
-        survey(&machine, &self.lease, &[self.keeper], stop)
+        survey(&self.machine(true), &self.lease, &[self.keeper], stop)
+    }
+
+    pub fn machine(&self, knows_spare_list: bool) -> impl World {
+        Machine::new(knows_spare_list.then_some(&self.settings.spare), |process| {
+            records::read(&self.home, process.id)
+        })
+    }
+
+    /// A cap that its own caller set holds against a pin too.
+    pub fn accept_verdict(&mut self, Verdict { stop, is_for_whole_lease, peak_bytes }: Verdict) {
+        let Some(command) = self.lease.command_mut() else { return };
+        command.peak_memory_bytes = command.peak_memory_bytes.max(peak_bytes);
+        if !is_for_whole_lease {
+            command.partial_stops.drain(..command.partial_stops.len().saturating_sub(MAX_PARTIAL_STOPS - 1));
+            command.partial_stops.push(stop);
+        } else if self.lease.outcome.is_none() {
+            self.lease.terms.stop.get_or_insert(stop);
+            self.watch_holders();
+        }
+        self.publish();
     }
 }
 

@@ -1,5 +1,6 @@
 //! The keeper: one small process for each command, which keeps the promise with no daemon alive.
 
+mod cap;
 pub mod cleanup;
 pub mod command;
 mod custody;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 use crate::channel::Channel;
 use crate::home::Home;
 use crate::log;
+pub use cap::Limit;
 
 const STRAY_LOG_LIMIT: u64 = 4 << 20;
 
@@ -32,6 +34,7 @@ pub struct Brief {
     pub owner: Owner,
     pub ttl: Option<Duration>,
     pub policy: Policy,
+    pub limit: Option<Limit>,
     /// The connection that the front made, or why it has none.
     pub daemon: Result<Channel>,
     /// Whether it is better not to start than to start unrecorded.

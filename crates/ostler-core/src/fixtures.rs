@@ -5,8 +5,11 @@ use std::time::Duration;
 
 use proptest::test_runner::{Config, RngSeed};
 
+use crate::guard::census::Footprint;
 use crate::lease::{Command, Lease, Resource};
+use crate::memory::Reading;
 use crate::process::{Liveness, Process, ProcessId};
+use crate::session::Link;
 use crate::survey::World;
 use crate::time::Moment;
 
@@ -42,6 +45,21 @@ pub fn command_lease(name: &str, keeper: u32, root: u32) -> Lease {
     Lease::new(name.to_owned(), "s".to_owned(), name, Resource::Command(Box::new(command)), at(0))
 }
 
+pub fn session_lease(keeper: u32, root: u32) -> Lease {
+    let mut lease = command_lease("session", keeper, root);
+    lease.command_mut().unwrap().holds_session = true;
+    lease.terms.lineage = vec![Link { session: "s".into(), holder: Some(id(root)) }];
+    lease
+}
+
+pub fn reading(total_mib: u64, available_mib: u64) -> Reading {
+    Reading {
+        total_bytes: total_mib << 20,
+        available_bytes: available_mib << 20,
+        commit_available_bytes: None,
+    }
+}
+
 pub fn process_lease(name: &str, root: u32) -> Lease {
     Lease::new(name.to_owned(), "s".to_owned(), name, Resource::Process { root: id(root) }, at(0))
 }
@@ -51,12 +69,19 @@ pub struct FakeWorld {
     pub processes: Vec<Process>,
     pub claims: HashMap<u32, Lease>,
     pub unreadable: Vec<u32>,
+    /// Among how many processes every page is shared.
+    pub sharers: u64,
 }
 
 impl FakeWorld {
     /// Rows are pid, parent and name. The name "spared" is on the spare list.
     pub fn of(rows: &[(u32, u32, &str)]) -> Self {
         Self { processes: rows.iter().map(|row| process(row.0, row.1, row.2)).collect(), ..Self::default() }
+    }
+
+    pub fn resize(&mut self, pid: u32, mebibytes: u64) {
+        self.processes.iter_mut().find(|process| process.id.pid == pid).unwrap().resident_bytes =
+            mebibytes << 20;
     }
 }
 
@@ -83,5 +108,10 @@ impl World for FakeWorld {
 
     fn is_on_spare_list(&self, process: &Process) -> bool {
         process.name == "spared"
+    }
+
+    fn footprint(&self, process: &Process) -> Footprint {
+        let exclusive_bytes = if self.sharers > 1 { 0 } else { process.resident_bytes };
+        Footprint { proportional_bytes: process.resident_bytes / self.sharers.max(1), exclusive_bytes }
     }
 }

@@ -96,6 +96,10 @@ pub struct Command {
     /// When the first process exited, or was found to be gone.
     pub ended: Option<Moment>,
     pub peak_memory_bytes: u64,
+    /// The latest stops over memory that took only a part of its tree.
+    pub partial_stops: Vec<Stop>,
+    /// The kernel's cap over it, in the system's own terms, for whoever has to remove it.
+    pub kernel_cap: Option<serde_json::Value>,
 }
 
 impl Command {
@@ -115,6 +119,8 @@ impl Command {
             promoted_by: None,
             ended: None,
             peak_memory_bytes: 0,
+            partial_stops: Vec::new(),
+            kernel_cap: None,
         }
     }
 
@@ -165,6 +171,8 @@ pub struct Terms {
     pub log_limit: Option<u64>,
     /// Its notice has been delivered.
     pub is_acknowledged: bool,
+    /// Since when it is suspended.
+    pub frozen: Option<Moment>,
 }
 
 impl Terms {
@@ -357,10 +365,28 @@ impl Lease {
     }
 
     pub fn deadline(&self) -> Option<Awake> {
-        if self.is_protected() || self.outcome.is_some() || self.terms.stop.is_some() {
+        if self.is_protected()
+            || self.outcome.is_some()
+            || self.terms.stop.is_some()
+            || self.terms.frozen.is_some()
+        {
             return None;
         }
         self.ttl_start()?.awake.checked_add(self.terms.ttl?)
+    }
+
+    /// The time that it was frozen does not count against its TTL.
+    pub fn note_thaw(&mut self, now: Moment) {
+        if let (Some(frozen), Some(start)) = (self.terms.frozen.take(), self.ttl_start()) {
+            self.terms.renewed =
+                Some(start.later_by(now.awake.saturating_sub(frozen.awake.max(start.awake))));
+        }
+    }
+
+    /// Why ostler stopped it, or parts of it, over memory.
+    pub fn explanations(&self) -> Vec<String> {
+        let parts = self.command().into_iter().flat_map(|command| &command.partial_stops);
+        parts.chain(self.memory_stop()).map(Stop::explain).collect()
     }
 
     pub fn expires_at(&self, now: Moment) -> Option<Timestamp> {

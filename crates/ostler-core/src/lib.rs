@@ -4,8 +4,10 @@
 
 pub mod eligibility;
 pub mod failure;
+pub mod guard;
 pub mod lease;
 pub mod memory;
+pub mod meter;
 pub mod process;
 pub mod promotion;
 pub mod protocol;

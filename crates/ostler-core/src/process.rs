@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 pub const FRONT_NAME: &str = "ostler";
 pub const KEEPER_NAME: &str = "ostler-keeper";
 pub const DAEMON_NAME: &str = "ostler-daemon";
+pub const WARDEN_NAME: &str = "ostler-warden";
 
 /// One process and no other, even after its pid is used again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -40,9 +41,9 @@ pub struct Process {
 }
 
 impl Process {
-    /// Keepers and the daemon leave by themselves, and others depend on them until they do.
+    /// These leave by themselves, and others depend on them until they do.
     pub fn is_ostler_service(&self) -> bool {
-        self.name == KEEPER_NAME || self.name == DAEMON_NAME
+        [KEEPER_NAME, DAEMON_NAME, WARDEN_NAME].contains(&self.name.as_str())
     }
 
     pub fn is_ostler(&self) -> bool {

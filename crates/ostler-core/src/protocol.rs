@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::failure::{Code, Failure};
+use crate::guard::gate::ToolCall;
+use crate::guard::grade::Grade;
+use crate::guard::rules::Overrides;
 use crate::lease::{Lease, Terms};
 use crate::process::ProcessId;
 use crate::session::Owner;
@@ -39,6 +42,8 @@ pub enum Request {
         ttl: Duration,
     },
     Release(Target),
+    Freeze(Target),
+    Thaw(Target),
     Sessions {},
     End(Ending),
     Sweep {
@@ -61,6 +66,7 @@ pub enum Request {
         ids: Vec<String>,
     },
     Status {},
+    Gate(ToolCall),
     Ping {},
     Shutdown {},
 
@@ -74,6 +80,12 @@ pub enum Request {
         parent: Option<String>,
     },
     Offer(Offer),
+    /// From here on the host is told of each change of its grade.
+    Guard(Box<Overrides>),
+    Stats {
+        /// The top of the host's tree, if that is above the host itself.
+        root_pid: Option<u32>,
+    },
     /// A job or tab, or every one of a kind, is no more. `by` is who closed it, if anyone did.
     Gone {
         kind: String,
@@ -167,6 +179,9 @@ pub enum Event {
     /// The first thing that a host hears.
     Ready {
         daemon_pid: u32,
+    },
+    Grade {
+        grade: Grade,
     },
     /// Asks a host to close its job or tab.
     Reclaim {

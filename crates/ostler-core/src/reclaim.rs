@@ -38,7 +38,8 @@ pub enum Step {
 
 impl Reclaim {
     pub fn new(stop: Stop, grace: Duration, now: Awake) -> Self {
-        let kill_from = now.saturating_add(grace);
+        // A runaway would spend a grace period allocating.
+        let kill_from = if stop.reason.is_memory() { now } else { now.saturating_add(grace) };
         Self {
             stop,
             kill_from,

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::guard::census::Footprint;
 use crate::lease::{Lease, Reason, Resource, State, Stop};
 use crate::process::{Liveness, Process, ProcessId};
 use crate::session::DEFAULT_SESSION;
@@ -14,6 +15,7 @@ pub trait World {
     /// The lease whose tree starts at this process.
     fn claim(&self, process: &Process) -> Option<Lease>;
     fn is_on_spare_list(&self, process: &Process) -> bool;
+    fn footprint(&self, process: &Process) -> Footprint;
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -107,7 +109,8 @@ fn may_spare(lease: &Lease, process: &Process, stop: Option<&Stop>) -> bool {
     if lease.root() != Some(process.id) {
         return lease.terms.policy != crate::lease::Policy::System;
     }
-    let is_incidental = stop.is_some_and(|stop| matches!(stop.reason, Reason::SessionEnd | Reason::Ttl));
+    let is_incidental = stop
+        .is_some_and(|stop| matches!(stop.reason, Reason::SessionEnd | Reason::Ttl | Reason::MemoryPressure));
     is_incidental && lease.command().is_some_and(|command| !command.holds_session)
 }
 

@@ -23,6 +23,11 @@ impl Moment {
         Self { wall: to_millisecond(wall.try_into().unwrap_or_default()), awake }
     }
 
+    #[must_use]
+    pub fn later_by(self, span: Duration) -> Self {
+        Self { wall: self.wall.saturating_add(span).unwrap_or(self.wall), awake: self.awake + span }
+    }
+
     /// The wall time at which the awake clock will show `deadline`.
     ///
     /// It is counted from `self` while the clocks agree, so that asking twice gives one answer.

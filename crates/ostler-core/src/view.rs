@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::guard::grade::Grade;
 use crate::lease::{Lease, Policy, Reason, State};
 use crate::process::Named;
 use crate::time::Moment;
@@ -36,6 +37,9 @@ pub struct LeaseView {
     pub reclaimed: Vec<Named>,
     /// The host's own id of a job or a tab.
     pub reference: Option<String>,
+    pub frozen: bool,
+    /// The latest stop over memory: its cause, limit and peak.
+    pub explanation: Option<String>,
 }
 
 impl LeaseView {
@@ -60,6 +64,8 @@ impl LeaseView {
             failure: outcome.and_then(|outcome| outcome.failure.clone()),
             reclaimed: outcome.map(|outcome| outcome.reclaimed.clone()).unwrap_or_default(),
             reference: lease.terms.hosted.as_ref().map(|hosted| hosted.reference.clone()),
+            frozen: lease.terms.frozen.is_some(),
+            explanation: lease.explanations().pop(),
         }
     }
 }
@@ -76,6 +82,8 @@ pub struct SessionView {
     pub holder_pid: Option<u32>,
     /// Of its own leases and those of its descendants.
     pub memory_bytes: u64,
+    /// Its share of all processors in the last few seconds, once that is known.
+    pub cpu_percent: Option<f64>,
     pub lease_count: usize,
     pub opened_at: Timestamp,
 }
@@ -86,11 +94,46 @@ pub struct Sessions {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Status {
-    pub daemon_pid: u32,
-    pub daemon_version: String,
+pub struct Pressure {
+    pub grade: Grade,
+    pub raw_grade: Grade,
+    pub summary: String,
     pub total_bytes: u64,
     pub available_bytes: u64,
+    pub commit_available_bytes: Option<u64>,
+    pub denied_calls: u64,
+    pub delayed_calls: u64,
+    pub samples: u64,
+    pub frozen_pids: Vec<u32>,
+    /// Of all processors in the last few seconds, once that is known.
+    pub cpu_percent: Option<f64>,
+}
+
+/// The pressure as one host sees it, and what that host uses.
+#[derive(Debug, Clone, Serialize)]
+pub struct HostStats {
+    #[serde(flatten)]
+    pub pressure: Pressure,
+    pub tree: TreeUsage,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct TreeUsage {
+    pub memory_bytes: u64,
+    pub cpu_percent: Option<f64>,
+    pub process_count: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Status {
+    #[serde(flatten)]
+    pub pressure: Pressure,
+    pub agents_bytes: u64,
+    pub agents_cpu_percent: Option<f64>,
+    /// What is available most of the time, counting what agents hold as available.
+    pub usual_available_bytes: u64,
+    pub daemon_pid: u32,
+    pub daemon_version: String,
     pub active_leases: usize,
     pub failed_leases: usize,
     pub sessions: Vec<SessionView>,

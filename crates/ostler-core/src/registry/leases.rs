@@ -139,6 +139,25 @@ impl Registry {
         Ok(())
     }
 
+    pub fn freeze(&mut self, lease: &Lease, now: Moment) -> Result<()> {
+        check_is_running(lease)?;
+        if lease.terms.policy == Policy::System {
+            return Err(refusal(lease, "may be serving others"));
+        }
+        if lease.root().is_none() {
+            return Err(refusal(lease, "has no process to freeze"));
+        }
+        self.amend(&lease.id, |terms| terms.frozen = terms.frozen.or(Some(now)));
+        Ok(())
+    }
+
+    pub fn thaw(&mut self, id: &str, now: Moment) {
+        if self.lease(id).is_some_and(|lease| lease.terms.frozen.is_some()) {
+            self.edit(id, |lease| lease.note_thaw(now));
+            self.amend(id, |_| {});
+        }
+    }
+
     pub fn next_deadline(&self) -> Option<Awake> {
         self.leases().filter_map(Lease::deadline).min()
     }

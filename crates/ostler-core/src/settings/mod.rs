@@ -8,8 +8,9 @@ use std::time::Duration;
 pub use parse::{Problem, parse};
 pub use units::{Size, parse_duration};
 
+use crate::guard::rules::{Rules, Threshold};
 use crate::spare::SpareList;
-use parse::{Key, count, duration, size, strings};
+use parse::{Key, count, duration, size, strings, switch};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -24,6 +25,8 @@ pub struct Settings {
     pub output_budget: usize,
     pub log_limit: Size,
     pub total_log_limit: Size,
+    pub guard: Rules,
+    pub kernel_cap: bool,
     pub idle_exit: Duration,
 }
 
@@ -39,6 +42,8 @@ impl Default for Settings {
             output_budget: crate::render::DEFAULT_BUDGET,
             log_limit: Size::Bytes(64 << 20),
             total_log_limit: Size::Bytes(1 << 30),
+            guard: Rules::default(),
+            kernel_cap: true,
             idle_exit: Duration::from_secs(60),
         }
     }
@@ -58,5 +63,12 @@ const KEYS: &[Key] = &[
     ("commands", "total_log_limit", |to, value| size(value).map(|it| to.total_log_limit = it)),
     ("commands", "wait", |to, value| duration(value).map(|it| to.wait = it)),
     ("commands", "output_budget", |to, value| count(value).map(|it| to.output_budget = it as usize)),
+    ("guard", "warn_free", |to, value| size(value).map(|it| to.guard.warn_free = Threshold::Chosen(it))),
+    ("guard", "critical_free", |to, value| {
+        size(value).map(|it| to.guard.critical_free = Threshold::Chosen(it))
+    }),
+    ("guard", "rescue_free", |to, value| size(value).map(|it| to.guard.rescue_free = Threshold::Chosen(it))),
+    ("guard", "warn_delay", |to, value| duration(value).map(|it| to.guard.warn_delay = it)),
+    ("guard", "kernel_cap", |to, value| switch(value).map(|it| to.kernel_cap = it)),
     ("daemon", "idle_exit", |to, value| duration(value).map(|it| to.idle_exit = it)),
 ];

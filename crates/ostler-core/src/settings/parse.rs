@@ -90,6 +90,11 @@ pub(super) fn count(value: &DeValue) -> Result<u32, String> {
         .ok_or_else(|| format!("`{text}` is not a whole number above 0"))
 }
 
+pub(super) fn switch(value: &DeValue) -> Result<bool, String> {
+    let quoted = || value.as_str()?.trim().to_lowercase().parse().ok();
+    value.as_bool().or_else(quoted).ok_or_else(|| "expected true or false".to_owned())
+}
+
 pub(super) fn size(value: &DeValue) -> Result<Size, String> {
     scalar(value)?.parse()
 }

@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 use ostler_core::process::{Exit, ProcessId};
 use rustix::process::{WaitOptions, getpid, set_child_subreaper, setsid, wait, waitpid};
 
+use super::cpu::Share;
 use super::{check, inherited, process};
 
 #[derive(Default)]
@@ -21,6 +22,7 @@ pub struct Launch {
     pub stderr: Option<PipeWriter>,
     /// Whether it stays in our process group, with our terminal.
     pub shares_terminal: bool,
+    pub share: Share,
 }
 
 impl Launch {
@@ -34,6 +36,7 @@ impl Launch {
         let Some((program, arguments)) = self.arguments.split_first() else {
             return io::ErrorKind::NotFound.into();
         };
+        self.share.apply();
         let mut command = Command::new(program);
         command.args(arguments);
         for (name, value) in self.variables {

@@ -1,15 +1,40 @@
 //! The processors of the machine.
 
 use std::io;
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
+use ostler_core::meter::Times;
 use procfs::{CurrentSI, KernelStats};
+use rustix::process::{getpid, getpriority_process, getsid, setpriority_process};
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-/// Time since boot, summed over every processor.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Times {
-    pub busy: Duration,
-    pub total: Duration,
+const LOW_PRIORITY: i32 = 10;
+
+/// How much of the processors a command may take. Its children inherit it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Share {
+    pub is_low_priority: bool,
+    pub cores: Option<NonZeroUsize>,
+}
+
+impl Share {
+    /// A command runs even where a sandbox forbids this.
+    pub(super) fn apply(self) {
+        if self.is_low_priority && getpriority_process(None).is_ok_and(|nice| nice < LOW_PRIORITY) {
+            let _ = setpriority_process(None, LOW_PRIORITY);
+        }
+        // With autogroups, niceness only ranks the members of one process session.
+        if self.is_low_priority && getsid(None) == Ok(getpid()) {
+            let _ = std::fs::write("/proc/self/autogroup", LOW_PRIORITY.to_string());
+        }
+        if let Some((cores, Ok(mut allowed))) = self.cores.map(|cores| (cores, sched_getaffinity(None))) {
+            let surplus: Vec<usize> =
+                (0..CpuSet::MAX_CPU).filter(|it| allowed.is_set(*it)).skip(cores.get()).collect();
+            surplus.into_iter().for_each(|core| allowed.unset(core));
+            let _ = sched_setaffinity(None, &allowed);
+        }
+    }
 }
 
 pub fn read() -> io::Result<Times> {

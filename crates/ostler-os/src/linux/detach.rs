@@ -1,9 +1,9 @@
-//! Starting ostler's own processes: a keeper, and the daemon.
+//! Starting ostler's own processes: a keeper, the daemon and a warden.
 
 use std::ffi::OsString;
 use std::io::{self, PipeReader};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit, setsid};
 
@@ -62,6 +62,13 @@ pub fn start_daemon(arguments: &[&str], variables: Vec<(&str, OsString)>) -> io:
     // This fails only where the caller ignores SIGCHLD, and then there is nothing to collect.
     let _ = middle.wait();
     Ok(output)
+}
+
+/// Starts this program again as a child that reads from us, and that a signal to our group misses.
+pub fn start_companion(arguments: &[&str]) -> io::Result<Child> {
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0("ostler").args(arguments).process_group(0);
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
 /// The daemon holds a descriptor or two for each lease.

@@ -1,6 +1,7 @@
 //! Reading processes. One that vanishes in the middle of a read is routine.
 
 use std::cell::OnceCell;
+use std::collections::HashMap;
 use std::fs;
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -8,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use ostler_core::guard::census::Footprint;
 use ostler_core::process::{Details, Liveness, Process, ProcessId};
 use procfs::process::{SmapsRollup, Stat, StatM, Status};
 use procfs::{FromRead, ProcError};
@@ -45,6 +47,15 @@ fn has_ended(stat: &Stat) -> bool {
     matches!(stat.state, 'Z' | 'X') && stat.num_threads <= 1
 }
 
+fn duration_of(ticks: u64) -> Duration {
+    Duration::from_millis(ticks * 1000 / procfs::ticks_per_second())
+}
+
+/// Without that of its children.
+pub fn own_cpu_time(id: ProcessId) -> Duration {
+    duration_of(stat(id.pid).map_or(0, |stat| stat.utime + stat.stime))
+}
+
 fn describe(stat: Stat) -> Process {
     let ticks = stat.utime + stat.stime + stat.cutime.unsigned_abs() + stat.cstime.unsigned_abs();
     Process {
@@ -59,7 +70,7 @@ fn describe(stat: Stat) -> Process {
         is_stopped: stat.state == 'T',
         has_terminal: stat.tty_nr != 0,
         resident_bytes: stat.rss * procfs::page_size(),
-        cpu_time: Duration::from_millis(ticks * 1000 / procfs::ticks_per_second()),
+        cpu_time: duration_of(ticks),
         name: stat.comm,
     }
 }
@@ -216,10 +227,21 @@ pub fn details(process: &Process) -> Details {
 
 /// Resident memory, with each shared page divided among its users. It costs more than a [`Process`].
 pub fn proportional_bytes(process: &Process) -> u64 {
-    let rollup = SmapsRollup::from_file(path(process.id.pid, "smaps_rollup")).ok();
-    let proportional =
-        rollup.and_then(|all| all.memory_map_rollup.0.first()?.extension.map.get("Pss").copied());
-    proportional.unwrap_or(process.resident_bytes)
+    rollup(process.id).get("Pss").copied().unwrap_or(process.resident_bytes)
+}
+
+pub fn footprint(id: ProcessId) -> Footprint {
+    let rollup = rollup(id);
+    let of = |name| rollup.get(name).copied();
+    let unbacked = of("Pss").map(|all| all.saturating_sub(of("Pss_File").unwrap_or(0)));
+    let proportional_bytes = unbacked.unwrap_or_else(|| private_bytes(id));
+    Footprint { proportional_bytes, exclusive_bytes: of("Private_Dirty").unwrap_or(proportional_bytes) }
+}
+
+/// Empty for a process that forbids being inspected.
+fn rollup(id: ProcessId) -> HashMap<String, u64> {
+    let all = SmapsRollup::from_file(path(id.pid, "smaps_rollup")).ok();
+    all.and_then(|mut all| all.memory_map_rollup.0.pop()).map(|only| only.extension.map).unwrap_or_default()
 }
 
 /// Resident memory that no file backs.

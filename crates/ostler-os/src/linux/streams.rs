@@ -1,17 +1,20 @@
 //! The standard streams and other descriptors that the caller passed in.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, PipeReader, PipeWriter};
+use std::io::{self, IsTerminal, PipeReader, PipeWriter, Write};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 
+use ostler_core::process::ProcessId;
 use rustix::buffer::spare_capacity;
 use rustix::fs::{FileType, fstat};
 use rustix::io::Errno;
 use rustix::net::SendFlags;
 use rustix::pipe::{SpliceFlags, splice};
+use rustix::process::{PidfdFlags, PidfdGetfdFlags, pidfd_getfd, pidfd_open};
 use rustix::stdio;
 
-use super::process::numbered_entries;
+use super::process::{self, numbered_entries};
 
 pub fn has_terminal() -> bool {
     io::stdin().is_terminal() || io::stdout().is_terminal() || io::stderr().is_terminal()
@@ -49,6 +52,30 @@ pub fn stdin() -> io::Result<File> {
 
 pub fn stdout() -> impl super::wait::Source {
     stdio::stdout()
+}
+
+/// Writes on another process's standard error, where its own parent will read it. It never waits.
+pub fn write_to_stderr_of(id: ProcessId, text: &str) -> io::Result<()> {
+    let link = process::path(id.pid, "fd/2");
+    if link.symlink_metadata()?.permissions().readonly() {
+        return Err(io::ErrorKind::PermissionDenied.into());
+    }
+    let kind = link.metadata()?.file_type();
+    // A socket cannot be opened again, and a file would get an offset of its own.
+    let mut stream = if kind.is_socket() || kind.is_file() {
+        let handle = pidfd_open(process::as_pid(id.pid).ok_or(Errno::SRCH)?, PidfdFlags::empty())?;
+        File::from(pidfd_getfd(handle, 2, PidfdGetfdFlags::empty())?)
+    } else if kind.is_fifo() || kind.is_char_device() {
+        File::options().write(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(link)?
+    } else {
+        return Err(io::ErrorKind::Unsupported.into());
+    };
+    process::read(id).ok_or(Errno::SRCH)?;
+    if kind.is_socket() {
+        rustix::net::send(&stream, text.as_bytes(), SendFlags::DONTWAIT | SendFlags::NOSIGNAL)?;
+        return Ok(());
+    }
+    stream.write_all(text.as_bytes())
 }
 
 /// For a pipe that carries a flood. Large pipes count against the user's quota, so no other gets one.

@@ -1,0 +1,187 @@
+//! The watchdog of a memory cap.
+
+use std::time::Duration;
+
+use super::census::{self, Surveys};
+use super::pause;
+use super::trail::Trail;
+use super::victim::{self, Verdict, Victim};
+use crate::lease::{Lease, Reason, Stop};
+use crate::survey::World;
+use crate::text;
+use crate::time::Awake;
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+/// Whoever took the last such share of the cap is the cause.
+const STRETCH_SHARE: u64 = 8;
+
+#[derive(Debug)]
+pub struct Watchdog {
+    cap_bytes: u64,
+    /// Where it acts. A kernel may hit any member, so beneath a kernel's cap this is lower.
+    line_bytes: u64,
+    trail: Trail,
+    resident_bytes: u64,
+    /// By how much summed resident sizes were too high at the last weighing.
+    overcount_bytes: u64,
+    /// Pages can stop being shared with no change in resident sizes, so a weighing goes stale.
+    weigh_again_at: Awake,
+}
+
+impl Watchdog {
+    pub fn new(cap_bytes: u64, is_backed_by_kernel: bool) -> Self {
+        Self {
+            cap_bytes,
+            line_bytes: if is_backed_by_kernel { cap_bytes / 10 * 9 } else { cap_bytes },
+            trail: Trail::default(),
+            resident_bytes: 0,
+            overcount_bytes: 0,
+            weigh_again_at: Awake::ZERO,
+        }
+    }
+
+    /// The cheap look. Returns whether the tree has to be weighed.
+    pub fn glance(&mut self, surveys: &Surveys, now: Awake) -> bool {
+        let processes = census::processes(surveys);
+        self.trail.extend(&processes, 0, self.cap_bytes / STRETCH_SHARE);
+        self.resident_bytes = processes.iter().map(|process| process.resident_bytes).sum();
+        if self.resident_bytes <= self.line_bytes {
+            self.overcount_bytes = 0;
+        }
+        self.resident_bytes > self.line_bytes && (self.headroom() == 0 || now >= self.weigh_again_at)
+    }
+
+    /// The costly look. The first of `surveys` is the lease that has the cap.
+    pub fn weigh<'a>(&mut self, world: &impl World, surveys: &'a Surveys) -> Vec<(Victim<'a>, Verdict)> {
+        let since = self.trail.since(self.cap_bytes / STRETCH_SHARE);
+        let members = census::take(world, surveys, &[], since);
+        let total: u64 = members.iter().map(|member| member.bytes).sum();
+        self.overcount_bytes = self.resident_bytes.saturating_sub(total);
+        let victims = victim::choose(&members, |_| true, total.saturating_sub(self.line_bytes));
+        let sentence = |victim: Victim<'a>| {
+            let verdict = victim.verdict(self.stop(&surveys[0].0, &victim, total));
+            (victim, verdict)
+        };
+        victims.into_iter().map(sentence).collect()
+    }
+
+    pub fn note_weighing(&mut self, work: Duration, now: Awake) {
+        self.weigh_again_at = now + pause(self.headroom(), Duration::MAX, work);
+    }
+
+    pub fn pause(&self, work: Duration) -> Duration {
+        pause(self.headroom(), LONGEST_PAUSE, work)
+    }
+
+    fn headroom(&self) -> u64 {
+        self.line_bytes.saturating_sub(self.resident_bytes.saturating_sub(self.overcount_bytes))
+    }
+
+    fn stop(&self, capped: &Lease, victim: &Victim, total: u64) -> Stop {
+        let who = match capped.command().is_some_and(|command| command.holds_session) {
+            true => format!("its session, at {},", text::size(total)),
+            false if victim.lease.id == capped.id && victim.part.is_none() => "it".to_owned(),
+            false => format!("the command around it, at {},", text::size(total)),
+        };
+        let how = if self.line_bytes < self.cap_bytes { "came within 10% of" } else { "went over" };
+        let detail = format!(
+            "Stopped {}: {who} {how} the memory cap of {}. Its peak was {}. {ADVICE}",
+            victim.name(),
+            text::size(self.cap_bytes),
+            text::size(victim.bytes)
+        );
+        Stop { detail: Some(detail), ..Reason::MemoryCap.by("the watchdog") }
+    }
+
+    pub fn kernel_stop(&self, kills: u64) -> Stop {
+        let what = if kills == 1 { "a process".to_owned() } else { format!("{kills} processes") };
+        let cap = text::size(self.cap_bytes);
+        let detail = format!(
+            "The kernel stopped {what}: the session's peak reached its memory cap of {cap}. {ADVICE}"
+        );
+        Stop { detail: Some(detail), ..Reason::MemoryCap.by("the kernel") }
+    }
+}
+
+const ADVICE: &str = "Try fewer parallel jobs or a smaller input, or raise the cap with --memory.";
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{FakeWorld, at, command_lease, id, session_lease};
+    use crate::lease::Policy;
+    use crate::process::KEEPER_NAME;
+
+    /// Gives each process its size in MiB, one after the other, and returns who is stopped under a cap of 256.
+    fn stopped(mut world: FakeWorld, steps: &[(u32, u64)]) -> Vec<Vec<u32>> {
+        let (lease, mut watchdog) = (session_lease(10, 11), Watchdog::new(256 << 20, false));
+        for (pid, mebibytes) in steps {
+            world.resize(*pid, *mebibytes);
+            let surveys = census::with_nested(&world, &lease, &[id(10)]);
+            if watchdog.glance(&surveys, at(0).awake) {
+                let pids = |(victim, _): &(Victim, _)| victim.processes.iter().map(|id| id.pid).collect();
+                return watchdog.weigh(&world, &surveys).iter().map(pids).collect();
+            }
+        }
+        Vec::new()
+    }
+
+    fn session(rows: &[(u32, u32, &str)]) -> FakeWorld {
+        FakeWorld::of(&[&[(10, 1, KEEPER_NAME)], rows].concat())
+    }
+
+    fn with_leased_job(policy: Policy) -> FakeWorld {
+        let mut world = session(&[
+            (11, 10, "host"),
+            (19, 11, "ostler"),
+            (20, 19, KEEPER_NAME),
+            (21, 20, "sh"),
+            (22, 21, "hog"),
+        ]);
+        let mut lease = command_lease("job", 20, 21);
+        lease.terms.policy = policy;
+        world.claims.insert(20, lease);
+        world
+    }
+
+    #[test]
+    fn the_growing_leaf_goes_and_a_larger_agent_and_server_stay() {
+        let world = session(&[(11, 10, "host"), (12, 11, "server"), (13, 11, "sh"), (14, 13, "hog")]);
+        assert_eq!(stopped(world, &[(11, 110), (12, 90), (14, 20), (14, 60)]), [[14]]);
+    }
+
+    #[test]
+    fn the_last_straw_is_not_blamed() {
+        let world = session(&[(11, 10, "host"), (12, 11, "hog"), (13, 11, "small")]);
+        assert_eq!(stopped(world, &[(11, 10), (12, 244), (13, 4)]), [[12]]);
+    }
+
+    #[test]
+    fn a_leased_command_goes_whole() {
+        assert_eq!(stopped(with_leased_job(Policy::Session), &[(11, 100), (22, 200)]), [[21, 22]]);
+    }
+
+    #[test]
+    fn a_pin_is_neither_counted_nor_stopped() {
+        assert!(stopped(with_leased_job(Policy::Pinned), &[(11, 100), (22, 900)]).is_empty());
+    }
+
+    #[test]
+    fn an_agent_behind_a_launcher_outlives_an_orphan_even_when_it_is_what_grew() {
+        let world = session(&[(11, 10, "npm exec x"), (12, 11, "sh"), (13, 12, "node"), (14, 10, "server")]);
+        assert_eq!(stopped(world, &[(14, 80), (13, 200)]), [[14]]);
+    }
+
+    #[test]
+    fn an_agent_that_is_over_the_cap_by_itself_goes_alone() {
+        let world = session(&[(11, 10, "host"), (12, 11, "small")]);
+        assert_eq!(stopped(world, &[(12, 5), (11, 300)]), [[11]]);
+    }
+
+    #[test]
+    fn shared_pages_count_once() {
+        let mut world = session(&[(11, 10, "host"), (12, 11, "fork"), (13, 11, "fork"), (14, 11, "fork")]);
+        world.sharers = 4;
+        assert!(stopped(world, &[(11, 200), (12, 200), (13, 200), (14, 200)]).is_empty());
+    }
+}

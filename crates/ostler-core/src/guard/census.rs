@@ -1,0 +1,124 @@
+//! The governed processes as one forest, with what each really holds and which are agents.
+
+use std::collections::{HashMap, HashSet};
+
+use super::trail::Mark;
+use crate::lease::{Lease, Reason, Resource};
+use crate::process::{Process, ProcessId};
+use crate::survey::{Survey, World, survey};
+
+/// What these start, perhaps through a shell, is the agent proper.
+const LAUNCHERS: [&str; 9] = ["npx", "npm", "pnpm", "pnpx", "yarn", "bunx", "uv", "uvx", "mise"];
+const AGENTS: [&str; 6] = ["dsh", "claude", "codex", "gemini", "opencode", ".opencode"];
+
+/// What a process holds that no file backs.
+#[derive(Debug, Clone, Copy)]
+pub struct Footprint {
+    /// With each shared page divided among its users.
+    pub proportional_bytes: u64,
+    pub exclusive_bytes: u64,
+}
+
+/// Leases with their processes. No process is in two.
+pub type Surveys = Vec<(Lease, Survey)>;
+
+/// A lease and every lease within its tree, apart from what is pinned or spared.
+pub fn with_nested(world: &impl World, lease: &Lease, tops: &[ProcessId]) -> Surveys {
+    let mut found = vec![(lease.clone(), survey(world, lease, tops, None))];
+    let mut next = 0;
+    while let Some((_, outer)) = found.get_mut(next) {
+        for inner in std::mem::take(&mut outer.kept).into_iter().filter(is_governed) {
+            if found.iter().all(|(known, _)| known.id != inner.id) {
+                let survey = spendable(world, &inner, inner.anchor().as_slice());
+                found.push((inner, survey));
+            }
+        }
+        next += 1;
+    }
+    found
+}
+
+/// The processes of a lease that someone else's need for memory may end.
+pub fn spendable(world: &impl World, lease: &Lease, tops: &[ProcessId]) -> Survey {
+    survey(world, lease, tops, Some(&Reason::MemoryPressure.by("")))
+}
+
+pub fn is_governed(lease: &Lease) -> bool {
+    !lease.is_protected()
+        && lease.outcome.is_none()
+        && !matches!(lease.resource, Resource::Custom { .. } | Resource::Hosted)
+}
+
+pub fn processes(surveys: &Surveys) -> Vec<&Process> {
+    surveys.iter().flat_map(|(_, survey)| survey.workload()).collect()
+}
+
+#[derive(Debug)]
+pub struct Member<'a> {
+    pub process: &'a Process,
+    pub lease: &'a Lease,
+    /// Its place among the members. ostler's own processes in between are skipped.
+    pub parent: Option<usize>,
+    pub bytes: u64,
+    pub growth: u64,
+    pub is_agent: bool,
+}
+
+/// `holders` adds to those that the leases themselves name.
+pub fn take<'a>(
+    world: &impl World,
+    surveys: &'a Surveys,
+    holders: &[ProcessId],
+    since: Option<&Mark>,
+) -> Vec<Member<'a>> {
+    let mut members = Vec::new();
+    let mut skipped = HashMap::new();
+    let mut holders: HashSet<ProcessId> = holders.iter().copied().collect();
+    let mut places = HashMap::new();
+    for (lease, survey) in surveys {
+        holders.extend(lease.terms.holders());
+        let keeper = lease.keeper().and_then(|keeper| world.process(keeper));
+        let fronts = survey.members.iter().filter(|process| process.is_ostler());
+        skipped.extend(fronts.chain(&keeper).map(|process| (process.id.pid, process.parent)));
+        for process in survey.workload() {
+            if places.contains_key(&process.id.pid) {
+                continue;
+            }
+            places.insert(process.id.pid, members.len());
+            let footprint = world.footprint(process);
+            // A fork seems to grow by all that its parent holds.
+            let growth = since.map_or(0, |mark| mark.growth_of(process)).min(footprint.exclusive_bytes);
+            let bytes = footprint.proportional_bytes;
+            members.push(Member { process, lease, parent: None, bytes, growth, is_agent: false });
+        }
+    }
+    for member in &mut members {
+        let line = std::iter::successors(Some(member.process.parent), |pid| skipped.get(pid).copied());
+        member.parent = line.take(skipped.len() + 1).find_map(|pid| places.get(&pid).copied());
+    }
+    for place in 0..members.len() {
+        if is_agent(&members, place, &holders) {
+            for place in lineage(&members, place).collect::<Vec<_>>() {
+                members[place].is_agent = true;
+            }
+        }
+    }
+    members
+}
+
+/// A member, its parent, and so on.
+pub fn lineage(members: &[Member], place: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(place), |place| members[*place].parent).take(members.len())
+}
+
+/// An agent that has not told us of itself is known by its name or its launcher's.
+fn is_agent(members: &[Member], place: usize, holders: &HashSet<ProcessId>) -> bool {
+    let name = |place: usize| members[place].process.name.split(' ').next().unwrap_or_default();
+    let is_holder = |place: usize| holders.contains(&members[place].process.id);
+    let is_in_session_lease = members[place].lease.command().is_some_and(|command| command.holds_session);
+    let is_launched = || {
+        let mut above = lineage(members, place).skip(1).skip_while(|it| name(*it) == "sh" && !is_holder(*it));
+        above.next().is_some_and(|launcher| is_holder(launcher) && LAUNCHERS.contains(&name(launcher)))
+    };
+    is_holder(place) || (is_in_session_lease && (AGENTS.contains(&name(place)) || is_launched()))
+}

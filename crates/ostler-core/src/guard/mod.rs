@@ -1,0 +1,24 @@
+//! Keeping the machine usable: grading pressure, gating heavy work, and choosing what to stop.
+
+pub mod cap;
+pub mod census;
+pub mod gate;
+pub mod grade;
+pub mod rescue;
+pub mod rules;
+mod trail;
+pub mod victim;
+
+use std::time::Duration;
+
+/// Bursts of 3 GB/s have been measured.
+const FASTEST_GROWTH_PER_SECOND: f64 = (4_u64 << 30) as f64;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
+/// Looking takes at most a tenth of one processor.
+const REST_PER_WORK: u32 = 9;
+
+/// How long it is safe to look away from so much headroom, after a look that cost `work`.
+fn pause(headroom_bytes: u64, longest: Duration, work: Duration) -> Duration {
+    let to_fill = Duration::from_secs_f64(headroom_bytes as f64 / FASTEST_GROWTH_PER_SECOND);
+    to_fill.max(work * REST_PER_WORK).min(longest).max(work).max(SHORTEST_PAUSE)
+}

@@ -1,0 +1,177 @@
+//! Stopping a runaway before the machine thrashes, and only if it is one of ours.
+
+use std::time::Duration;
+
+use super::census::{self, Surveys, lineage};
+use super::pause;
+use super::rules::Rules;
+use super::trail::{Mark, Trail};
+use super::victim::{self, Verdict, Victim};
+use crate::lease::{Reason, Stop};
+use crate::memory::Reading;
+use crate::process::ProcessId;
+use crate::survey::World;
+use crate::text;
+
+const MIB: u64 = 1 << 20;
+/// An agent is a person's conversation. It is stopped only if it holds this share of the machine.
+const AGENT_SHARE: u64 = 4;
+
+#[derive(Debug, Default)]
+pub struct Rescue {
+    trail: Trail,
+    available_at_glance: u64,
+}
+
+/// Less growth than this is never the cause.
+fn stretch(reading: &Reading) -> u64 {
+    (reading.total_bytes / 64).clamp(16 * MIB, 64 * MIB)
+}
+
+fn is_needed(reading: &Reading, rules: &Rules) -> bool {
+    reading.available_bytes < rules.rescue_free.bytes(reading.total_bytes)
+}
+
+/// Whether so much growth is at least half of what the machine has lost meanwhile.
+fn is_cause(growth: u64, since: &Mark, reading: &Reading) -> bool {
+    2 * growth >= since.most_available.saturating_sub(reading.available_bytes).max(stretch(reading))
+}
+
+/// How long it is safe not to read the machine's memory.
+pub fn pause_at(reading: &Reading, rules: &Rules, longest: Duration, work: Duration) -> Duration {
+    let line = rules.rescue_free.bytes(reading.total_bytes);
+    // Around the line, some overshoot is the price of not spinning on a machine that always sits there.
+    let overshoot = (reading.available_bytes / 4).min(128 * MIB);
+    let headroom = reading.available_bytes.saturating_sub(line).max(overshoot);
+    pause(if line == 0 { u64::MAX } else { headroom }, longest, work)
+}
+
+impl Rescue {
+    /// Takes in a reading, and returns whether the governed processes should be looked at.
+    pub fn observe(&mut self, reading: &Reading, rules: &Rules) -> bool {
+        self.trail.note_available(reading.available_bytes);
+        is_needed(reading, rules)
+            || self.available_at_glance.abs_diff(reading.available_bytes) >= stretch(reading) / 4
+    }
+
+    /// The cheap look. Returns whether the processes have to be weighed.
+    pub fn glance(&mut self, surveys: &Surveys, reading: &Reading, rules: &Rules) -> bool {
+        self.available_at_glance = reading.available_bytes;
+        let processes = census::processes(surveys);
+        self.trail.extend(&processes, reading.available_bytes, stretch(reading));
+        self.trail.since(stretch(reading)).filter(|_| is_needed(reading, rules)).is_some_and(|since| {
+            is_cause(processes.iter().map(|process| since.growth_of(process)).sum(), since, reading)
+        })
+    }
+
+    /// The costly look.
+    pub fn weigh<'a>(
+        &mut self,
+        world: &impl World,
+        surveys: &'a Surveys,
+        holders: &[ProcessId],
+        reading: &Reading,
+        rules: &Rules,
+    ) -> Vec<(Victim<'a>, Verdict)> {
+        let Some(since) = self.trail.since(stretch(reading)) else {
+            return Vec::new();
+        };
+        let members = census::take(world, surveys, holders, Some(since));
+        // Only the tree that grew most pays, so that one session's runaway costs no other anything.
+        let top_of = |place| lineage(&members, place).last().unwrap_or(place);
+        let mut growths = vec![0; members.len()];
+        members.iter().enumerate().for_each(|(place, member)| growths[top_of(place)] += member.growth);
+        let guilty = (0..members.len()).max_by_key(|top| growths[*top]);
+        let Some(guilty) = guilty.filter(|_| is_cause(growths.iter().sum(), since, reading)) else {
+            return Vec::new();
+        };
+        let mut victims = victim::choose(&members, |place| top_of(place) == guilty, growths[guilty] / 2);
+        victims.retain(|victim| !victim.is_agent || victim.bytes * AGENT_SHARE >= reading.total_bytes);
+        if !victims.is_empty() {
+            // Memory takes a while to come back, and only new growth may cost a second victim.
+            self.trail.clear();
+        }
+        let sentence = |victim: Victim<'a>| {
+            let verdict = victim.verdict(stop(&victim, reading, rules));
+            (victim, verdict)
+        };
+        victims.into_iter().map(sentence).collect()
+    }
+}
+
+fn stop(victim: &Victim, reading: &Reading, rules: &Rules) -> Stop {
+    let detail = format!(
+        "Stopped {}: the machine was running out of memory, with {} available and the limit for a rescue at {}. \
+         Its peak was {}. Try fewer parallel jobs or a smaller input, or close other programs first.",
+        victim.name(),
+        text::size(reading.available_bytes),
+        text::size(rules.rescue_free.bytes(reading.total_bytes)),
+        text::size(victim.bytes)
+    );
+    Stop { detail: Some(detail), ..Reason::MemoryPressure.by("the rescue") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{FakeWorld, command_lease, id, reading, session_lease};
+    use crate::process::KEEPER_NAME;
+
+    const STRANGER: u32 = 5;
+    const AGENT: u32 = 11;
+    const HOG: u32 = 21;
+    const JOB: u32 = 31;
+
+    /// On a machine of 16 GiB, gives each process its size in MiB in turn, and returns who is stopped.
+    fn stopped(steps: &[(u32, u64)]) -> Vec<u32> {
+        let mut world = FakeWorld::of(&[
+            (STRANGER, 1, "stranger"),
+            (10, 1, KEEPER_NAME),
+            (AGENT, 10, "host"),
+            (20, AGENT, KEEPER_NAME),
+            (HOG, 20, "hog"),
+            (30, AGENT, KEEPER_NAME),
+            (JOB, 30, "job"),
+        ]);
+        world.claims.extend([(20, command_lease("hog", 20, HOG)), (30, command_lease("job", 30, JOB))]);
+        let (mut rescue, rules) = (Rescue::default(), Rules::default());
+        for (pid, mebibytes) in [&[(AGENT, 100)], steps].concat() {
+            world.resize(pid, mebibytes);
+            let used: u64 = world.processes.iter().map(|process| process.resident_bytes >> 20).sum();
+            let now = reading(16_384, 16_384 - used);
+            let surveys = census::with_nested(&world, &session_lease(10, AGENT), &[id(10)]);
+            if rescue.observe(&now, &rules) && rescue.glance(&surveys, &now, &rules) {
+                let victims = rescue.weigh(&world, &surveys, &[], &now, &rules);
+                return victims.iter().flat_map(|(victim, _)| &victim.processes).map(|id| id.pid).collect();
+            }
+        }
+        Vec::new()
+    }
+
+    #[test]
+    fn the_runaway_goes_and_a_larger_job_and_stranger_stay() {
+        assert_eq!(stopped(&[(STRANGER, 8000), (JOB, 6000), (HOG, 1000), (HOG, 1900)]), [HOG]);
+    }
+
+    #[test]
+    fn nothing_is_stopped_while_there_is_room() {
+        assert!(stopped(&[(HOG, 15_000)]).is_empty());
+    }
+
+    #[test]
+    fn a_strangers_growth_costs_nobody() {
+        assert!(stopped(&[(HOG, 4000), (STRANGER, 12_000), (JOB, 30)]).is_empty());
+    }
+
+    #[test]
+    fn old_growth_is_not_blamed_when_a_stranger_comes_back() {
+        assert!(stopped(&[(STRANGER, 15_600), (HOG, 100), (STRANGER, 0), (STRANGER, 15_700)]).is_empty());
+    }
+
+    #[test]
+    fn an_agent_is_stopped_only_if_it_holds_much_and_nothing_else_would_help() {
+        assert!(stopped(&[(STRANGER, 15_700), (AGENT, 300)]).is_empty());
+        assert_eq!(stopped(&[(JOB, 15_700), (AGENT, 300)]), [JOB]);
+        assert_eq!(stopped(&[(JOB, 10), (AGENT, 16_000)]), [AGENT]);
+    }
+}

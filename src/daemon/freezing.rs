@@ -1,0 +1,87 @@
+//! Suspending and resuming a lease's whole tree.
+
+use std::time::Duration;
+
+use ostler_core::failure::{Code, Doing, Result};
+use ostler_core::guard::census::{self, Surveys};
+use ostler_core::lease::{Lease, short_id};
+use ostler_core::process::{Process, ProcessId};
+use ostler_os::clock;
+
+use super::Daemon;
+use super::peers::Asker;
+use super::pending::Answer;
+use super::warden::{self, Warden};
+
+/// A process may fork before its stop takes effect, so the tree is walked until it stands still.
+const MAX_ROUNDS: u32 = 100;
+const ROUND_PAUSE: Duration = Duration::from_millis(1);
+
+impl Daemon {
+    fn with_nested(&self, lease: &Lease) -> Surveys {
+        census::with_nested(&self.machine_with_spare_list(), lease, &self.tops_of(lease))
+    }
+
+    pub(super) fn freeze(&mut self, asker: Asker, lease: &Lease) -> Result<Answer> {
+        let (caller, surveys) = (self.ancestry_of(asker), self.with_nested(lease));
+        if census::processes(&surveys).iter().any(|member| caller.iter().any(|it| it.id == member.id)) {
+            let id = short_id(&lease.id);
+            return Err(
+                Code::Refused.because(format!("lease {id} contains the caller, who could not thaw it"))
+            );
+        }
+        self.registry.freeze(lease, clock::now())?;
+        for _ in 0..MAX_ROUNDS {
+            match self.suspend_what_runs(lease) {
+                Ok(0) => break,
+                Ok(_) => std::thread::sleep(ROUND_PAUSE),
+                Err(failure) => {
+                    self.thaw(lease);
+                    return Err(failure);
+                }
+            }
+        }
+        Ok(Answer::OnceConfirmed(lease.id.clone()))
+    }
+
+    /// Returns how many were still running. What was stopped before is not ours to resume.
+    fn suspend_what_runs(&mut self, outermost: &Lease) -> Result<usize> {
+        let mut count = 0;
+        for (lease, survey) in self.with_nested(outermost) {
+            let Some(known) = self.registry.lease(&lease.id).cloned() else { continue };
+            if known.terms.frozen.is_none() && self.registry.freeze(&known, clock::now()).is_err() {
+                continue;
+            }
+            // Its keeper must know before it sees the stop, or it would stop the front too.
+            self.registry.lease(&lease.id).into_iter().for_each(|lease| self.peers.send_terms(lease));
+            if !self.wardens.contains_key(&lease.id) {
+                self.wardens.insert(lease.id.clone(), Warden::start().doing("start a warden")?);
+            }
+            let Some(warden) = self.wardens.get_mut(&lease.id) else { continue };
+            let running: Vec<&Process> = survey.workload().filter(|process| !process.is_stopped).collect();
+            let (again, new): (Vec<ProcessId>, _) =
+                running.iter().map(|process| process.id).partition(|id| warden.has_suspended(*id));
+            crate::tree::signal_all(again, &[ostler_os::signal::STOP]);
+            warden.suspend(&new).doing("reach the warden")?;
+            count += running.len();
+        }
+        Ok(count)
+    }
+
+    pub(super) fn thaw(&mut self, lease: &Lease) {
+        for (lease, _) in self.with_nested(lease).iter().rev() {
+            self.wardens.remove(&lease.id);
+            self.registry.thaw(&lease.id, clock::now());
+        }
+    }
+
+    /// For a new daemon, in case a warden died together with the old one.
+    pub(super) fn thaw_everything(&mut self) {
+        let frozen: Vec<Lease> =
+            self.registry.leases().filter(|it| it.terms.frozen.is_some()).cloned().collect();
+        for (_, survey) in self.surveys(&frozen) {
+            warden::resume(&survey.workload().filter(|it| it.is_stopped).map(|it| it.id).collect::<Vec<_>>());
+        }
+        frozen.iter().for_each(|lease| self.registry.thaw(&lease.id, clock::now()));
+    }
+}

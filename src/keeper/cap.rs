@@ -1,0 +1,106 @@
+//! Enforcing a command's memory cap, with or without a daemon.
+
+use std::time::Duration;
+
+use ostler_core::guard::cap::Watchdog;
+use ostler_core::guard::census;
+use ostler_core::guard::victim::Verdict;
+use ostler_core::process::ProcessId;
+use ostler_core::time::Awake;
+use ostler_os::cap::{KernelCap, Plan};
+use ostler_os::clock;
+
+use super::custody::Custody;
+use crate::verdicts;
+
+pub struct Limit {
+    pub bytes: u64,
+    pub kernel: Option<Plan>,
+}
+
+pub struct Cap {
+    watchdog: Watchdog,
+    kernel: Option<KernelCap>,
+    kernel_kills: u64,
+    /// Killed, and perhaps still giving their memory back.
+    condemned: Vec<ProcessId>,
+    due: Awake,
+}
+
+impl Cap {
+    /// `root` has not run yet. The second part is a warning.
+    pub fn impose(limit: Limit, root: ProcessId, custody: &mut Custody) -> (Self, Option<String>) {
+        let applied = limit.kernel.map(|plan| plan.apply(&custody.lease.session, limit.bytes, root));
+        let (kernel, warning) = match applied.transpose() {
+            Ok(kernel) => (kernel, None),
+            Err(error) => {
+                (None, Some(format!("cannot make a cgroup: {error}; the watchdog alone keeps the cap")))
+            }
+        };
+        if let Some(kernel) = &kernel {
+            custody.note(|command| command.kernel_cap = serde_json::to_value(kernel).ok());
+            custody.publish();
+        }
+        let watchdog = Watchdog::new(limit.bytes, kernel.is_some());
+        let due = clock::awake() + watchdog.pause(Duration::ZERO);
+        (Self { watchdog, kernel, kernel_kills: 0, condemned: Vec::new(), due }, warning)
+    }
+
+    pub fn due(&self) -> Awake {
+        self.due
+    }
+
+    pub fn look_if_due(&mut self, custody: &mut Custody) {
+        let began = clock::awake();
+        if began < self.due {
+            return;
+        }
+        self.hear_kernel(custody, false);
+        let surveys = census::with_nested(&custody.machine(false), &custody.lease, &[custody.keeper]);
+        self.condemned.retain(|id| census::processes(&surveys).iter().any(|process| process.id == *id));
+        let must_weigh = self.watchdog.glance(&surveys, began);
+        let glanced = clock::awake();
+        if must_weigh {
+            self.weigh(custody);
+            self.watchdog.note_weighing(clock::awake() - glanced, clock::awake());
+        }
+        self.due = clock::awake() + self.watchdog.pause(glanced - began);
+    }
+
+    fn weigh(&mut self, custody: &mut Custody) {
+        let mut surveys = census::with_nested(&custody.machine(true), &custody.lease, &[custody.keeper]);
+        for (_, survey) in &mut surveys {
+            survey.members.retain(|member| !self.condemned.contains(&member.id));
+        }
+        let sentences = self.watchdog.weigh(&custody.machine(true), &surveys);
+        for (victim, mut verdict) in sentences {
+            let nested = victim.lease.keeper().filter(|keeper| *keeper != custody.keeper);
+            nested.into_iter().for_each(|keeper| verdicts::deliver(&custody.home, keeper, &verdict));
+            verdicts::carry_out(&victim, &verdict);
+            self.condemned.extend(&victim.processes);
+            verdict.is_for_whole_lease &= victim.lease.id == custody.lease.id;
+            custody.accept_verdict(verdict);
+        }
+    }
+
+    /// `has_killed_root` says that the first process has just died of a kill.
+    pub fn hear_kernel(&mut self, custody: &mut Custody, has_killed_root: bool) {
+        let kills = self.kernel.as_ref().map_or(0, KernelCap::oom_kills);
+        if kills > self.kernel_kills {
+            let stop = self.watchdog.kernel_stop(kills - self.kernel_kills);
+            self.kernel_kills = kills;
+            if has_killed_root {
+                custody.note(|command| command.stopped = Some(stop.clone()));
+            }
+            custody.accept_verdict(Verdict { stop, is_for_whole_lease: false, peak_bytes: 0 });
+        }
+    }
+
+    /// What is pinned or spared goes on, with no cap.
+    pub fn lift(mut self, custody: &mut Custody) {
+        self.hear_kernel(custody, false);
+        if self.kernel.is_some_and(|kernel| kernel.remove().is_ok()) {
+            custody.note(|command| command.kernel_cap = None);
+        }
+    }
+}
