@@ -1,7 +1,10 @@
 // The plugin's entry: its features, and what they share.
 
+import * as preset from './commands/preset.js';
+import * as runCommand from './commands/tool.js';
 import { Bridge } from './core/bridge.js';
 import { Calls } from './core/calls.js';
+import { Notices } from './core/notices.js';
 import { Resources } from './core/resources.js';
 import { Sessions } from './core/sessions.js';
 import * as general from './core/settings.js';
@@ -20,10 +23,11 @@ import * as tools from './leases/tools.js';
  * @property {Calls} calls
  * @property {Spawns} spawns
  * @property {Resources} resources
+ * @property {Notices} notices
  */
 
 /** @type {import('./core/settings.js').Feature[]} */
-const FEATURES = [jobs, browser, leftovers, tools, routes];
+const FEATURES = [jobs, browser, leftovers, tools, routes, runCommand, preset];
 
 export const name = 'ostler';
 export const inject = ['agents', 'tools'];
@@ -40,8 +44,9 @@ export function apply(ctx, config) {
   const calls = new Calls(ctx, sessions);
   const spawns = new Spawns(ctx, sessions, calls);
   const resources = new Resources(bridge);
+  const notices = new Notices(ctx, bridge, sessions);
   for (const feature of FEATURES) {
-    feature.apply({ ctx, bridge, sessions, calls, spawns, resources }, config);
+    feature.apply({ ctx, bridge, sessions, calls, spawns, resources, notices }, config);
   }
   ctx.effect(() => {
     bridge.start();

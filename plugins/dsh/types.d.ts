@@ -1,11 +1,16 @@
 // The host's types, and the daemon's JSON.
 
+import type {} from '@deepseek-ai/dsh-agent-presets';
 import type {} from '@deepseek-ai/dsh-host-webserver';
 import type {} from '@deepseek-ai/dsh-jobs';
+import type {} from '@deepseek-ai/dsh-sandbox-policy';
+import type {} from '@deepseek-ai/dsh-shell-env';
 import type {} from '@deepseek-ai/dsh-storage-domain';
+import type {} from '@deepseek-ai/dsh-system-prompt';
 
 export type { Context } from '@deepseek-ai/cordis';
 export type { Agent } from '@deepseek-ai/dsh-agent';
+export type { UserMessage } from '@deepseek-ai/dsh-session';
 export type { ToolExecution, ToolExecutionResult } from '@deepseek-ai/dsh-tools';
 
 /** The values of a feature's `settings`, once the host has checked them. */
@@ -30,4 +35,28 @@ export interface Lease {
   closed_by: string | null;
   failure: string | null;
   reference: string | null;
+}
+
+/** What `ostler wait` and `ostler notices` both say of a command. */
+export interface Summary {
+  id: string;
+  label: string;
+  status: 'running' | 'finished' | 'lost';
+  exit_code: number | null;
+  signal: number | null;
+  stopped_by: string | null;
+  explanation: string | null;
+  duration_ms: number;
+  peak_memory_bytes: number;
+}
+
+export interface Result extends Summary {
+  output: string;
+  next_offset: number;
+  ports: number[];
+  notes: string[];
+}
+
+export interface Notice extends Summary {
+  tail: string;
 }

@@ -26,10 +26,10 @@ import {
   started,
   startWithPlugin,
   survivors,
+  warningsOf,
 } from './harness/plugin.mjs';
 
 const background = { run_in_background: true };
-const warningsOf = (host) => host.program.stderr.match(/^ostler: .*/gm) ?? [];
 
 for (const [setting, options, signal] of [
   ['bubblewrap', { sandbox: 'bubblewrap' }, 'SIGKILL'],

@@ -1,16 +1,17 @@
 // Follows each tool call: what it started, what it returned, and what the model is told of that.
 
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { messageOf, warn } from './text.js';
+import { messageOf, remark, warn } from './text.js';
 
 /** The host's page reads a command's status from the last line of its result. */
-const STATUS_LINE = /\n\[(exit code|killed by signal): [^\]\n]+\]$|$/;
+const STATUS_LINE = /\n\[(exit code|killed by signal|status): [^\]\n]+\]$|$/;
 
 /**
  * @typedef {object} Call
  * @property {import('../types.js').ToolExecution} exec
  * @property {string[]} leaseIds of the commands that it started and has not yet told the model of
  * @property {string[]} notes lines to add to its result
+ * @property {string} [jobId] the job that it started, which an aborted call's result does not say
  */
 
 /** @typedef {(call: Call, result: import('../types.js').ToolExecutionResult) => unknown} Observer */
@@ -80,7 +81,7 @@ export class Calls {
  * @returns {import('../types.js').ToolExecutionResult['content']}
  */
 function withNotes(content, notes) {
-  const lines = notes.map((note) => `[ostler: ${note}]`).join('\n');
+  const lines = notes.map(remark).join('\n');
   const last = content.at(-1);
   if (last?.type !== 'text') return [...content, { type: 'text', text: lines }];
   const text = last.text.replace(STATUS_LINE, (status) => `\n${lines}${status}`);

@@ -22,21 +22,65 @@ export function startedJobId({ value }) {
   return (kind === 'background' || kind === 'promoted') && jobId ? String(jobId) : undefined;
 }
 
+/**
+ * The job whose end a message announces, if it is the host's notice of that.
+ * @param {import('../types.js').UserMessage} message
+ */
+export function announcedJobId({ source, content: [first] }) {
+  const isNotice = Object(source).plugin === 'tool-jobs' && first?.type === 'text';
+  return isNotice ? /^background job (\S+)/.exec(first.text)?.[1] : undefined;
+}
+
+/** @param {string | undefined} reason that the host gives for cancelling a job */
+export function meansOwnerIsGone(reason) {
+  return reason === 'owner disposed';
+}
+
+/**
+ * A headless host exits with its agent's last answer, and a subagent is disposed of with its own.
+ * @param {Context} ctx
+ * @param {Agent | undefined} agent
+ */
+export function canBeWoken(ctx, agent) {
+  return agent !== undefined && agent.session.header.origin !== 'subagent' && !ctx.get('headlessStartup');
+}
+
+/**
+ * Starts a command with no time limit. From 0.1.5 that takes a promise, and from 0.1.7 `execute`.
+ * @param {any} shell the host's shell service
+ * @param {import('@deepseek-ai/dsh-shell').ShellExecRequest} request
+ * @returns {Promise<import('@deepseek-ai/dsh-shell').ShellProcess>}
+ */
+export async function startInShell(shell, request) {
+  if (shell.execute) return shell.execute(shell.resolve({ ...request, onExpiry: 'none' }));
+  return shell.start(shell.resolve(request));
+}
+
 /** The host's jobs service. From 0.1.7 it has `events`, and knows a caller by its session id. */
 export class Jobs {
   #ctx;
   /** @type {any} */
   #service;
 
-  /** @param {Context} ctx one that injects `jobs` */
+  /** @param {Context} ctx one that has `jobs` */
   constructor(ctx) {
     this.#ctx = ctx;
-    this.#service = ctx.jobs;
+    this.#service = ctx.get('jobs');
   }
 
   /** @param {Agent | undefined} agent */
   callerFor(agent) {
     return this.#service.events ? agent?.id : agent;
+  }
+
+  /**
+   * Makes a job of work that is under way. Throws if the host refuses it.
+   * @param {{kind: string, label: string, owner: Agent | undefined}} job
+   * @param {import('@deepseek-ai/dsh-jobs').JobHooks} hooks
+   * @returns {string} its id
+   */
+  adopt({ kind, label, owner }, hooks) {
+    return this.#service.start({ kind, label, owner: this.callerFor(owner), run: () => hooks });
   }
 
   /** @param {(id: string) => void} listener */
@@ -58,6 +102,11 @@ export class Jobs {
   /** @param {string} id */
   isLive(id) {
     return isLive(this.#find(id)?.job);
+  }
+
+  /** @param {string} id */
+  ownerOf(id) {
+    return this.#find(id)?.agent;
   }
 
   /**
@@ -82,7 +131,7 @@ export class Jobs {
       /** @type {Job[]} */
       const visible = this.#service.list(caller);
       const job = visible.find((candidate) => candidate.id === id);
-      if (job) return { job, caller };
+      if (job) return { job, caller, agent };
     }
     return undefined;
   }

@@ -12,13 +12,17 @@ import { messageOf } from './text.js';
  * @property {string} [command] the lease of the command behind a job
  */
 
-/** @typedef {import('../types.js').Lease} Lease */
+/**
+ * @typedef {import('../types.js').Lease} Lease
+ * @typedef {{reason?: string, by?: string, explanation?: string}} Why
+ * @typedef {(reference: string, why: Why) => Promise<void>} Closer rejects if it cannot close it
+ */
 
 const MAX_LABEL_CHARACTERS = 1000;
 
 export class Resources {
   #bridge;
-  /** @type {Map<string, (reference: string) => Promise<void>>} by kind */
+  /** @type {Map<string, Closer>} by kind */
   #closers = new Map();
   /** @type {Map<string, Promise<unknown>>} by kind, the last news that was sent or is waiting */
   #queues = new Map();
@@ -26,8 +30,8 @@ export class Resources {
   /** @param {import('./bridge.js').Bridge} bridge */
   constructor(bridge) {
     this.#bridge = bridge;
-    bridge.on('reclaim', async ({ id, kind, reference }) => {
-      const error = await this.#close(kind, reference).then(() => undefined, messageOf);
+    bridge.on('reclaim', async ({ id, kind, reference, ...why }) => {
+      const error = await this.#close(kind, reference, why).then(() => undefined, messageOf);
       // If the answer is lost, the daemon asks again.
       await bridge.request('reclaimed', { id, error }).catch(() => {});
     });
@@ -35,7 +39,7 @@ export class Resources {
 
   /**
    * @param {string} kind
-   * @param {(reference: string) => Promise<void>} close rejects unless the resource is gone
+   * @param {Closer} close
    */
   closeWith(kind, close) {
     this.#closers.set(kind, close);
@@ -73,11 +77,12 @@ export class Resources {
   /**
    * @param {string} kind
    * @param {string} reference
+   * @param {Why} why
    */
-  async #close(kind, reference) {
+  async #close(kind, reference, why) {
     const close = this.#closers.get(kind);
     if (!close) throw new Error(`this host cannot close a ${kind}`);
-    await close(reference);
+    await close(reference, why);
   }
 }
 

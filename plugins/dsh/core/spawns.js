@@ -67,11 +67,6 @@ export class Spawns {
     });
   }
 
-  /** Whether commands are started through ostler, which takes its binary. */
-  get isPrefixing() {
-    return canRun(BINARY, { argv: [], cwd: '.' });
-  }
-
   /**
    * Applies a choice to the first command of a conversation that `action` starts.
    * @template T

@@ -13,6 +13,25 @@ export function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
 
+/** @param {string} note for the model, set apart from what a command printed */
+export function remark(note) {
+  return `[ostler: ${note}]`;
+}
+
+/**
+ * Puts output in a Markdown fence that nothing in it can close. Gives nothing for no output.
+ * @param {string} output
+ * @returns {string[]}
+ */
+export function fenced(output) {
+  if (output === '') return [];
+  /** @param {RegExp} run */
+  const longest = (run) => (output.match(run) ?? []).reduce((most, { length }) => Math.max(most, length), 2);
+  const [backticks, tildes] = [longest(/`+/g), longest(/~+/g)];
+  const fence = tildes < backticks ? '~'.repeat(tildes + 1) : '`'.repeat(backticks + 1);
+  return [`${fence}\n${output.replace(/\n$/, '')}\n${fence}`];
+}
+
 /**
  * Tells the model when a lease ends, and how to keep it.
  * @param {import('../types.js').Lease} lease

@@ -1,10 +1,14 @@
-// Leases the host's background jobs.
+// Leases the host's background jobs, and says why when ostler stops one.
 
 import { Jobs, startedJobId } from '../core/host.js';
 import { minutes } from '../core/settings.js';
-import { termsOf } from '../core/text.js';
+import { remark, termsOf } from '../core/text.js';
 
 const KIND = 'job';
+/** Nobody asked for these, so they wake the agent. */
+const SURPRISES = ['ttl', 'memory_cap', 'memory_pressure'];
+/** The model has the result of these. */
+const OWN_TOOLS = ['job_kill', 'lease_release', 'lease_sweep'];
 
 export const settings = { jobTtlMinutes: minutes(360) };
 
@@ -12,15 +16,29 @@ export const settings = { jobTtlMinutes: minutes(360) };
  * @param {import('../index.js').Plugin} plugin
  * @param {import('../types.js').SettingsOf<typeof settings>} config
  */
-export function apply({ ctx, calls, resources, sessions }, { jobTtlMinutes }) {
+export function apply({ ctx, bridge, calls, notices, resources, sessions }, { jobTtlMinutes }) {
   /** @type {Jobs | undefined} Its jobs end with the service. */
   let jobs;
-  /** @type {Set<string>} */
-  const leased = new Set();
+  /** @type {Map<string, string | undefined>} by job, the lease of the command behind it */
+  const leased = new Map();
 
   /** @param {string} id */
   function settled(id) {
     if (leased.delete(id)) void resources.gone(KIND, id);
+  }
+
+  /**
+   * @param {string} id
+   * @param {string[]} notes
+   */
+  async function killed(id, notes) {
+    const command = leased.get(id);
+    leased.delete(id);
+    await resources.gone(KIND, id, 'job_kill');
+    const lease = command && (await bridge.unlessDown(bridge.request('list', { id: command })))?.leases[0];
+    if (lease?.state === 'active' && lease.policy === 'pinned') {
+      notes.push(`lease ${lease.id} is pinned, so its command runs on. lease_release with force ends it.`);
+    }
   }
 
   ctx.inject(['jobs'], (scope) => {
@@ -30,24 +48,32 @@ export function apply({ ctx, calls, resources, sessions }, { jobTtlMinutes }) {
     scope.effect(() => () => void (jobs = undefined));
   });
 
-  resources.closeWith(KIND, async (id) => jobs?.stop(id));
-
-  calls.observe(async ({ exec, leaseIds, notes }, result) => {
-    if (exec.name === 'job_kill' && !result.isError) {
-      const args = Object(exec.arguments);
-      leased.delete(args.job_id);
-      await resources.gone(KIND, args.job_id, exec.name);
+  resources.closeWith(KIND, async (id, { reason = '', by = '', explanation }) => {
+    const owner = jobs?.isLive(id) ? jobs.ownerOf(id) : undefined;
+    if (owner && explanation && SURPRISES.includes(reason) && leased.get(id)) {
+      // The keeper stops the command. The host would send no notice of a job that it had killed.
+      return notices.amend(owner, id, [remark(explanation)]);
     }
-    const id = startedJobId(result);
+    const label = jobs?.labelOf(id);
+    await jobs?.stop(id);
+    if (owner && explanation && reason !== 'session_end' && !OWN_TOOLS.includes(by)) {
+      notices.tell(owner, `Background job ${id} (${label}) has ended. ${explanation}`);
+    }
+  });
+
+  calls.observe(async ({ exec, jobId, leaseIds, notes }, result) => {
+    if (exec.name === 'job_kill' && !result.isError) await killed(Object(exec.arguments).job_id, notes);
+    const id = jobId ?? startedJobId(result);
     if (id === undefined || leased.has(id) || !jobs) return;
-    leased.add(id);
+    const command = leaseIds.pop();
+    leased.set(id, command);
     const offer = resources.offer({
       kind: KIND,
       reference: id,
       session: sessions.nameOf(exec.agent?.id),
       label: jobs.labelOf(id),
       ttlMinutes: jobTtlMinutes,
-      command: leaseIds.pop(),
+      command,
     });
     if (!jobs.isLive(id)) settled(id);
     const lease = await offer;

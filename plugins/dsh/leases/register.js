@@ -1,12 +1,10 @@
 // What `lease_register` does.
 
-import { execFile } from 'node:child_process';
-import { BINARY } from '../binary.js';
+import { report } from '../core/cli.js';
 import { ttlOf } from '../core/resources.js';
 import { minutes } from '../core/settings.js';
 
 const TTL_MINUTES = minutes(240);
-const REGISTER_MS = 15_000;
 
 /** @typedef {import('../types.js').Lease} Lease */
 
@@ -35,30 +33,11 @@ export async function register({ bridge, sessions }, args, exec) {
 
   if (!hasTarget) throw new Error(`a ${kind} lease needs a pid or a port`);
   const isByPort = port !== undefined && (kind === 'port' || pid === undefined);
-  return runRegister([
+  // The command, and not the daemon, works out which process a pid or a port means.
+  return report('register', [
     ...sessions.ownerOptions(exec.agent?.id),
     isByPort ? `--port=${port}` : `--pid=${pid}`,
     `--ttl=${Math.ceil(ttlMinutes * 60_000)}ms`,
     ...(label ? [`--label=${label}`] : []),
   ]);
-}
-
-/**
- * The command, and not the daemon, works out which process a pid or a port means.
- * @param {string[]} options
- * @returns {Promise<Lease>}
- */
-function runRegister(options) {
-  return new Promise((resolve, reject) => {
-    const argv = ['register', '--json', ...options];
-    execFile(BINARY, argv, { timeout: REGISTER_MS }, (error, stdout, stderr) => {
-      try {
-        const answer = JSON.parse(stdout);
-        if (answer.error) reject(new Error(answer.error.message));
-        else resolve(answer);
-      } catch {
-        reject(new Error(stderr.trim() || error?.message));
-      }
-    });
-  });
 }

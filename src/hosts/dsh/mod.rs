@@ -16,7 +16,7 @@ use bundle::{Bundle, PACKAGE};
 
 const STOCK_PROFILES: [&str; 2] = ["headless", "web"];
 /// Their tools have the same names as ours, and DSH does not start with both.
-const REPLACED_PACKAGES: [&str; 1] = ["dsh-resource-lease"];
+const REPLACED_PACKAGES: [&str; 3] = ["dsh-resource-lease", "dsh-plugin-background-tasks", "dsh-rampart"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

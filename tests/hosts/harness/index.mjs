@@ -3,7 +3,7 @@
 export { openPage } from './browser.mjs';
 export { findProcess, processes } from './census.mjs';
 export { installBundle, runHeadless, startHeadless, startWeb } from './dsh.mjs';
-export { bash, call, subagent } from './model.mjs';
+export { bash, call, runCommand, subagent } from './model.mjs';
 export { artifactPath } from './stage.mjs';
 export { eventually, waitFor } from './wait.mjs';
 export { test } from './world.mjs';

@@ -152,6 +152,14 @@ export function bash(command, args = {}) {
 }
 
 /**
+ * @param {string} command
+ * @param {object} [args] more arguments, such as `cwd`
+ */
+export function runCommand(command, args = {}) {
+  return call('run_command', { command, ...args });
+}
+
+/**
  * @param {string} prompt from `Model.script`
  * @param {object} [args] more arguments; by default the parent waits for the subagent
  */

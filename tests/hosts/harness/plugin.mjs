@@ -83,6 +83,24 @@ export function leaseIdIn(told) {
   return /"leaseId":"(\w+)"/.exec(told)[1];
 }
 
+/**
+ * A command that waits until the test writes this file.
+ * @param {string} file
+ */
+export const until = (file) => `until [ -e ${file} ]; do sleep 0.05; done`;
+
+/**
+ * The messages to the model so far that match, each as often as it was sent.
+ * @param {World} world
+ * @param {RegExp} pattern
+ */
+export function noticesOf(world, pattern) {
+  return world.model.requests.flatMap(({ notices }) => notices).filter((text) => pattern.test(text));
+}
+
+/** @param {{program: {stderr: string}}} host */
+export const warningsOf = (host) => host.program.stderr.match(/^ostler: .*/gm) ?? [];
+
 /** @param {string} command */
 export const started = (command) => waitFor(`${command} to start`, () => findProcess(command));
 

@@ -1,0 +1,73 @@
+// The session's sandbox, and the retry in a wider one, by the host's own rules and in its words.
+
+import fs from 'node:fs';
+import path from 'node:path';
+import {
+  approveEscalation,
+  ESCALATION_TARGETS,
+  escalationHintMarker,
+  sandboxDenialMarker,
+  validateEscalationArgs,
+} from '@deepseek-ai/dsh-sandbox';
+
+export const ESCALATION_PARAMETERS = /** @type {const} */ ({
+  sandbox_permissions: {
+    type: 'string',
+    enum: ESCALATION_TARGETS,
+    description:
+      'Only to retry, once, a command that the sandbox has just denied: the narrowest wider mode ' +
+      'that is enough. The user has to approve it.',
+  },
+  justification: {
+    type: 'string',
+    description: 'Goes with sandbox_permissions: a sentence that tells the user why it is needed.',
+  },
+});
+
+/**
+ * Turns a call into a request to the host's shell service. Rejects unless it may run.
+ * @param {import('../types.js').Context} ctx one that injects `shell`
+ * @param {{command: string, cwd?: string, sandbox_permissions?: string, justification?: string}} args
+ * @param {import('../types.js').ToolExecution} exec
+ * @returns {Promise<import('@deepseek-ai/dsh-shell').ShellExecRequest>}
+ */
+export async function requestFor(ctx, args, exec) {
+  const { command, cwd, sandbox_permissions: requestedMode, justification = '' } = args;
+  if (command.trim() === '') throw new Error('the command is empty');
+  validateEscalationArgs(requestedMode, args.justification);
+  let sandboxPolicy = policyOf(ctx, exec);
+
+  const workspace = sandboxPolicy?.workspaceRoot ?? exec.agent?.session.header.cwd ?? '';
+  const workdir = path.resolve(workspace, cwd ?? '');
+  if (!fs.statSync(workdir, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new Error(`the command cannot start in ${workdir}, which is not a folder`);
+  }
+
+  if (requestedMode !== undefined) {
+    if (!sandboxPolicy) throw new Error('this shell has no sandbox, so sandbox_permissions does not apply');
+    const { agent, callId, name: toolName, signal } = exec;
+    const mode = await approveEscalation(
+      { requestedMode, justification, effectiveMode: sandboxPolicy.mode, subject: 'command' },
+      { approver: ctx.get('approval'), agent, callId, toolName, signal },
+    );
+    sandboxPolicy = { ...sandboxPolicy, mode };
+  }
+  return { command, workdir, sandboxPolicy, dshEnv: ctx.get('shellEnv')?.collect(exec) };
+}
+
+/** @param {import('@deepseek-ai/dsh-shell').ShellProcess} child one that has ended */
+export function sandboxLines({ sandbox }) {
+  if (sandbox?.runnerFailed) return [`[sandbox: ${sandbox.mode} mode could not be set up, so nothing ran]`];
+  return sandbox?.denied ? [sandboxDenialMarker(sandbox.mode), escalationHintMarker('command')] : [];
+}
+
+/**
+ * @param {import('../types.js').Context} ctx
+ * @param {import('../types.js').ToolExecution} exec
+ */
+function policyOf(ctx, { agent }) {
+  if (ctx.shell.sandboxMode === undefined) return undefined;
+  const policies = ctx.get('sandboxPolicy');
+  if (!policies) throw new Error("DSH's shell confines commands, but there is no sandboxPolicy service");
+  return policies.resolve({ session: agent?.session });
+}

@@ -1,0 +1,140 @@
+// The tool `run_command`, and its section of the prompt.
+
+import { defineTool } from '@deepseek-ai/dsh-tools';
+import { milliseconds } from '../core/settings.js';
+import { fenced, remark, warn } from '../core/text.js';
+import { Background } from './background.js';
+import { startCommand } from './command.js';
+import { ESCALATION_PARAMETERS, requestFor, sandboxLines } from './sandbox.js';
+
+const NAME = 'run_command';
+const MAX_LABEL_CHARACTERS = 500;
+const DIALECT =
+  process.platform === 'win32'
+    ? { shell: 'PowerShell', compare: 'Get-FileHash' }
+    : { shell: 'bash', compare: 'cmp or sha256sum' };
+
+// Neither text may depend on the turn or on a setting, or the model's cache would be lost.
+const DESCRIPTION =
+  `Run a ${DIALECT.shell} command in a fresh shell, with empty stdin. A short command returns its ` +
+  'exit code and output. A long one, or a server, moves to the background by itself and becomes a ' +
+  'job, so add no `&`, `nohup` or timeout.';
+const SECTION =
+  `${NAME} takes ${DIALECT.shell} script text, as you would type it at a prompt. Never wrap the ` +
+  'whole command in quotes, or the shell looks for a program of that name. Put what ssh is to run ' +
+  'remotely in single quotes, so that the local shell does not expand it. To tell whether two ' +
+  `files are the same, compare their bytes (${DIALECT.compare}) and not their printed text, which ` +
+  'hides line endings and encodings.';
+
+const PARAMETERS = /** @type {const} */ ({
+  command: { type: 'string', required: true },
+  cwd: { type: 'string', description: 'Default: the workspace, against which a relative path resolves.' },
+  description: { type: 'string', description: 'A few words that label it for the user.' },
+});
+const REPLY = /** @type {const} */ ({
+  type: 'object',
+  additionalProperties: false,
+  properties: {
+    kind: { type: 'string', enum: ['foreground', 'background'], required: true },
+    text: { type: 'string', required: true, description: 'The whole reply.' },
+    output: { type: 'string', required: true },
+    exitCode: { type: 'integer' },
+    jobId: { type: 'string' },
+  },
+});
+
+/**
+ * @typedef {import('@deepseek-ai/dsh-tools').InferValue<typeof REPLY>} Reply
+ * @typedef {import('./command.js').Command} Command
+ */
+
+export const settings = { waitMsBeforeAsync: milliseconds(10_000) };
+
+/**
+ * @param {import('../index.js').Plugin} plugin
+ * @param {import('../types.js').SettingsOf<typeof settings>} config
+ */
+export function apply(plugin, { waitMsBeforeAsync: waitMs }) {
+  const { ctx, calls, notices } = plugin;
+  const background = new Background(plugin);
+  /** @type {WeakMap<object, string>} by call. The host replaces the result of one that is aborted. */
+  const replies = new WeakMap();
+
+  /**
+   * @param {import('../types.js').Context} scope one that injects `shell`
+   * @param {Parameters<typeof requestFor>[1] & {description?: string}} args
+   * @param {import('../types.js').ToolExecution} exec
+   * @returns {Promise<Reply>}
+   */
+  async function run(scope, args, exec) {
+    if (!ctx.get('jobs')) throw new Error(`${NAME} needs DSH's jobs service, which is not loaded`);
+    const request = await requestFor(scope, args, exec);
+    exec.signal.throwIfAborted();
+    const label = args.description?.trim().slice(0, MAX_LABEL_CHARACTERS);
+    const command = await startCommand(plugin, scope.shell, request, { waitMs, label });
+    const { child, leaseId = '' } = command;
+    notices.followed.add(leaseId);
+    let jobId;
+    try {
+      await windowOf(command, exec.signal);
+      // This one look decides, so a command that ends with its window is reported once.
+      if (child.status !== 'running' && waitMs > 0) return await finished(command);
+      const { output, notes, ports = [] } = await command.read();
+      const job = background.adopt(command, label || args.command, exec.agent);
+      jobId = job.jobId;
+      if (calls.current) calls.current.jobId = jobId;
+      const listening = ports.length > 0 ? [`It is listening on port ${ports.join(', ')}.`] : [];
+      const text = [job.heading, ...listening, ...fenced(output), ...notes.map(remark)].join('\n');
+      replies.set(exec, text);
+      return { kind: 'background', text, output, ...(jobId && { jobId }) };
+    } finally {
+      if (!jobId) notices.followed.delete(leaseId);
+    }
+  }
+
+  ctx.inject(['shell', 'systemPrompt'], (scope) => {
+    const confines = scope.shell.sandboxMode !== undefined;
+    scope.systemPrompt.section({ name: `tool:${NAME}`, order: 105, text: SECTION });
+    const tool = defineTool({
+      name: NAME,
+      description: DESCRIPTION,
+      parameters: confines ? { ...PARAMETERS, ...ESCALATION_PARAMETERS } : PARAMETERS,
+      output: { schema: REPLY, render: (_args, { text }) => [{ type: 'text', text }] },
+      execute: (args, exec) => run(scope, args, exec),
+      presentCall: ({ command, cwd, description }) => ({ card: 'terminal', title: command, cwd, description }),
+      finalizeContent(exec, { isError, content }) {
+        const text = replies.get(exec);
+        return isError && text && exec.signal.aborted ? [{ type: 'text', text: `${text}\n` }, ...content] : undefined;
+      },
+    });
+    scope.tools.register(tool);
+  });
+
+  const reportMissingShell = () => ctx.get('shell') || warn(`there is no ${NAME}, since DSH has no shell service`);
+  ctx.get('loader')?.await().then(reportMissingShell).catch(() => {});
+}
+
+/**
+ * Returns when the command ends, is promoted, or its call is aborted.
+ * @param {Command} command
+ * @param {AbortSignal} signal
+ */
+async function windowOf(command, signal) {
+  const over = new AbortController();
+  await Promise.race([command.child.done, command.promotion(AbortSignal.any([signal, over.signal]))]);
+  over.abort();
+}
+
+/**
+ * @param {Command} command
+ * @returns {Promise<Reply>}
+ */
+async function finished(command) {
+  const { output, notes } = await command.read();
+  const { exitCode, signal } = command.child;
+  if (exitCode === null && signal === null) throw new Error(`the command did not start: ${output}`);
+  const status = signal ? `[killed by signal: ${signal}]` : `[exit code: ${exitCode}]`;
+  const body = output === '' && notes.length === 0 ? ['(no output)'] : fenced(output);
+  const text = [...body, ...notes.map(remark), ...sandboxLines(command.child), status].join('\n');
+  return { kind: 'foreground', text, output, ...(exitCode !== null && { exitCode }) };
+}
