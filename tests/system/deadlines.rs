@@ -52,7 +52,7 @@ fn deadlines_come_from_the_settings_and_zero_means_none() {
     world.leave_idle("", "command");
     assert_eq!(hours_left(&world.lease("command", "active")), 6);
     assert_eq!(hours_left(&world.json("register --on-release true")), 4);
-    world.write("ostler/config.toml", "[leases]\ncommand_ttl = \"9h\"\ndefault_ttl = \"0s\"\n");
+    world.configure("[leases]\ncommand_ttl = \"9h\"\ndefault_ttl = \"0s\"\n");
     world.leave_idle("", "longer");
     assert_eq!(hours_left(&world.lease("longer", "active")), 9);
     assert_eq!(world.json("register --on-release true")["expires_at"], Value::Null);
@@ -118,7 +118,7 @@ fn old_closed_leases_go_with_their_logs_and_open_ones_stay() {
     world.ok("ostler sweep");
     assert!(world.path(&closed).exists());
 
-    world.write("ostler/config.toml", "[leases]\nkeep_closed = \"1ms\"\n");
+    world.configure("[leases]\nkeep_closed = \"1ms\"\n");
     world.ok("ostler sweep");
     let left = world.leases("--all");
     assert!(left.len() == 1 && left[0]["label"] == "open", "{left:#?}");

@@ -5,17 +5,21 @@
 
 mod harness;
 
+mod caps;
 mod cleanup;
 mod contract;
 mod crashes;
 mod daemon;
 mod deadlines;
+mod freezing;
 mod leftovers;
 mod notices;
 mod output;
 mod pins;
+mod pressure;
 mod promotion;
 mod register;
+mod rescue;
 mod results;
 mod sessions;
 mod settings;

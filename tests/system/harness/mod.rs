@@ -1,5 +1,6 @@
 //! A private world for each test, and ways to act in it and look at it.
 
+mod machine;
 mod process;
 mod running;
 mod terminal;
@@ -55,6 +56,14 @@ pub fn assert_fields(document: &Value, expected: Value) {
 pub fn assert_one_warning(stderr: &str, part: &str) {
     assert!(stderr.starts_with("ostler: warning: ") && stderr.lines().count() == 1, "{stderr:?}");
     assert_contains(stderr, part);
+}
+
+/// An explanation of a stop over memory gives its cause, limit and peak, and what to try.
+#[track_caller]
+pub fn assert_explains(text: &str, cause_and_limit: &str) {
+    for part in [cause_and_limit, "peak was", "Try "] {
+        assert_contains(text, part);
+    }
 }
 
 /// Says which of these processes still live.

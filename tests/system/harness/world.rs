@@ -19,6 +19,8 @@ pub struct World {
     folder: TempDir,
     /// Root's tests run as this user, so that nothing passes by privilege.
     user: Option<u32>,
+    /// Scripts join the user and mount namespaces of this process.
+    pub(super) namespaces: Option<Process>,
 }
 
 impl World {
@@ -26,20 +28,28 @@ impl World {
         // Unlike /tmp, it is usually on the same disk as the build, so the binary can be linked.
         let parent = fs::canonicalize("/var/tmp").unwrap();
         let folder = tempfile::Builder::new().prefix("ostler-system-").tempdir_in(parent).unwrap();
-        let world = Self { folder, user: rustix::process::geteuid().is_root().then_some(NOBODY) };
+        let world =
+            Self { folder, user: rustix::process::geteuid().is_root().then_some(NOBODY), namespaces: None };
         world.give_to_user(world.folder.path());
         for name in ["bin", "ostler"] {
             fs::create_dir(world.path(name)).unwrap();
             world.give_to_user(&world.path(name));
         }
         world.install_programs();
+        world.configure("");
         world
     }
 
     pub fn with_settings(toml: &str) -> Self {
         let world = Self::new();
-        world.write("ostler/config.toml", toml);
+        world.configure(toml);
         world
+    }
+
+    /// Replaces the settings, of which `[guard]` must come last. Only the guest may write cgroups.
+    pub fn configure(&self, toml: &str) {
+        let table = if toml.contains("[guard]") { "" } else { "[guard]\n" };
+        self.write("ostler/config.toml", format!("{toml}{table}kernel_cap = false\n"));
     }
 
     /// For tests of what ignores TERM.
@@ -85,7 +95,12 @@ impl World {
 
     pub(super) fn session_leader(&self, options: &[&str], script: &str) -> Command {
         let mut command = Command::new("env");
-        command.args(["--default-signal", "setsid"]).args(options).args(["bash", "--norc", "-c", script]);
+        command.arg("--default-signal");
+        if let Some(Process { pid, .. }) = &self.namespaces {
+            command.args(["nsenter", "--user", "--mount", "--preserve-credentials", "--target"]);
+            command.args([&pid.to_string(), "env", "--chdir"]).arg(self.folder.path());
+        }
+        command.arg("setsid").args(options).args(["bash", "--norc", "-c", script]);
         command.current_dir(self.folder.path()).env_clear();
         command.env("PATH", format!("{}:{SYSTEM_PATH}", self.path("bin").display()));
         command.env("SHELL", "/bin/sh");

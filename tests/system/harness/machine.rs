@@ -1,0 +1,41 @@
+//! A world whose processes see a made-up amount of memory, so that pressure costs this machine nothing.
+
+use std::fs::File;
+use std::io::Write;
+
+use super::{World, wait_until};
+
+impl World {
+    /// It has 8 GiB, of which 6 are available. By default, the guard then warns below 1229 MiB, is
+    /// critical below 655 MiB and rescues below 328 MiB.
+    pub fn with_made_up_memory(settings: &str) -> Self {
+        let mut world = Self::with_settings(settings);
+        world.write("meminfo", "");
+        world.set_available(6144);
+        let mounts = "mount --bind meminfo /proc/meminfo && mount -t tmpfs none /sys/fs/cgroup";
+        world.spawn(&format!(
+            "unshare --map-current-user --keep-caps --mount sh -c '{mounts} && idle machine'"
+        ));
+        world.namespaces = Some(world.process("machine"));
+        world
+    }
+
+    /// One write of a fixed length, so that a reader never finds half a file.
+    pub fn set_available(&self, mebibytes: u64) {
+        let text = format!("MemTotal: {} kB\nMemAvailable: {:>12} kB\n", 8 << 20, mebibytes << 10);
+        File::options().write(true).open(self.path("meminfo")).unwrap().write_all(text.as_bytes()).unwrap();
+    }
+
+    #[track_caller]
+    pub fn wait_for_grade(&self, grade: &str) {
+        wait_until(&format!("the grade {grade}"), || self.json("status")["grade"] == grade);
+    }
+
+    /// Waits until the daemon has had ample chance to act on what it sees now.
+    #[track_caller]
+    pub fn let_the_guard_look(&self) {
+        let samples = || self.json("status")["samples"].as_u64().unwrap();
+        let before = samples();
+        wait_until("three more samples", || samples() >= before + 3);
+    }
+}
