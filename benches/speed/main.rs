@@ -1,0 +1,34 @@
+//! Measures the release binary beside its peers. Arguments name the groups to run.
+
+// A benchmark that cannot go on has nothing better to do than to stop.
+#![allow(clippy::unwrap_used)]
+
+mod commands;
+mod footprint;
+mod output;
+mod stage;
+mod stops;
+mod timing;
+
+const GROUPS: [(&str, fn()); 10] = [
+    ("exec", commands::exec),
+    ("status", commands::status),
+    ("scale", commands::scale),
+    ("server", commands::server),
+    ("result", commands::result),
+    ("relay", output::relay),
+    ("capture", output::capture),
+    ("reclaim", stops::reclaim),
+    ("cap", stops::cap),
+    ("idle", footprint::idle),
+];
+
+fn main() {
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    for (name, measure) in GROUPS {
+        if wanted.is_empty() || wanted.iter().any(|word| word == name) {
+            println!("\n{name}");
+            measure();
+        }
+    }
+}
