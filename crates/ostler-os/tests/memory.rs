@@ -4,6 +4,8 @@
 
 use std::fs;
 
+use ostler_core::guard::grade::Grade;
+use ostler_core::guard::rules::Rules;
 use ostler_os::memory::{Gauge, Reading};
 use tempfile::TempDir;
 
@@ -71,6 +73,10 @@ impl Machine {
     }
 }
 
+fn grade(reading: Reading) -> Grade {
+    Grade::of(&reading, &Rules::default())
+}
+
 fn reading(total_bytes: u64, available_bytes: u64) -> Reading {
     Reading { total_bytes, available_bytes, commit_available_bytes: None }
 }
@@ -80,6 +86,7 @@ fn little_free_memory_and_a_stray_stall_do_not_count() {
     let machine = Machine::new(16 * GIB, 11 * GIB);
     machine.write("proc/pressure/memory", "some avg10=35.00 avg60=6.00 avg300=1.00 total=3500000");
     assert_eq!(machine.read(), reading(16 * GIB, 11 * GIB));
+    assert_eq!(grade(machine.read()), Grade::Normal);
 }
 
 #[test]
@@ -87,10 +94,12 @@ fn the_zfs_cache_is_available_above_its_minimum() {
     let percent = 100 * MIB;
     let machine = Machine::new(100 * percent, 5 * percent);
     assert_eq!(machine.read(), reading(100 * percent, 5 * percent));
+    assert_eq!(grade(machine.read()), Grade::Critical);
     let table =
         format!("name type data\nc_min    4    {}\ndata_size 4 7\nsize  4  {}", 3 * percent, 50 * percent);
     machine.write("proc/spl/kstat/zfs/arcstats", table);
     assert_eq!(machine.read(), reading(100 * percent, 52 * percent));
+    assert_eq!(grade(machine.read()), Grade::Normal);
 
     machine.join_v2("/job");
     machine.v2("/job", GIB, GIB - MIB, "");
@@ -106,10 +115,12 @@ fn a_nearly_full_cgroup_has_little_room_unless_it_holds_cache() {
 
     machine.v2("/job", limit, used, &format!("anon {used}\nactive_file 0\ninactive_file 0"));
     assert_eq!(gauge.read().unwrap(), reading(limit, 30 * MIB));
+    assert_eq!(grade(machine.read()), Grade::Critical);
 
     let cache = format!("inactive_file {}\nactive_file {}\nslab_reclaimable {MIB}", 600 * MIB, 300 * MIB);
     machine.v2("/job", limit, used, &cache);
     assert_eq!(gauge.read().unwrap(), reading(limit, 931 * MIB));
+    assert_eq!(grade(machine.read()), Grade::Normal);
 
     machine.v2("/job", limit, used, &format!("file {used}\nshmem {used}\nactive_file 0\ninactive_file 0"));
     assert_eq!(gauge.read().unwrap(), reading(limit, 30 * MIB), "tmpfs does not give way");
@@ -144,6 +155,10 @@ fn swap_never_counts_and_commit_only_when_it_is_strict() {
     assert_eq!(with_committed(30 * GIB, 1), reading(16 * GIB, 4 * GIB));
     assert_eq!(with_committed(30 * GIB, 2).commit_available_bytes, Some(0));
     assert_eq!(with_committed(8 * GIB, 2).commit_available_bytes, Some(GIB));
+    assert_eq!(
+        [0, 1, 2].map(|mode| grade(with_committed(30 * GIB, mode))),
+        [Grade::Normal, Grade::Normal, Grade::Critical]
+    );
 }
 
 #[test]
