@@ -43,11 +43,16 @@ pub fn captured(home: &Home, lease: &Lease, from: u64, budget: usize) -> Capture
         String::new()
     };
     let omission = format!("[output is left out here; it is in {}{dropped}]", log_path.display());
+    let lost = lease.command().map_or(0, |command| command.lost_bytes);
+    if lost > 0 {
+        let notice = format!("\n[{lost} bytes of output could not be stored; the disk may be full]\n");
+        excerpt.after_gap.as_mut().unwrap_or(&mut excerpt.head).extend(notice.bytes());
+    }
     let rendered = render::render(&excerpt, budget, &omission);
     Captured {
         output: rendered.text,
-        truncated: rendered.is_truncated,
-        dropped_bytes: end.dropped,
+        truncated: rendered.is_truncated || lost > 0,
+        dropped_bytes: end.dropped + lost,
         next_offset,
         log_path,
     }

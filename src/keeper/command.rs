@@ -386,17 +386,23 @@ impl Keeper {
     fn conclude(&mut self, outcome: Outcome) {
         self.output.catch_up();
         self.cap.take().into_iter().for_each(|cap| cap.lift(&mut self.custody));
-        let has_exited = self.exit.is_some();
-        self.custody.note(|command| command.awaits_output &= !has_exited);
+        if self.exit.is_some() {
+            self.note_output_is_whole();
+        }
         self.custody.conclude(outcome);
     }
 
     fn publish_result_if_whole(&mut self) {
         let awaits_output = self.custody.lease.command().is_some_and(|command| command.awaits_output);
         if awaits_output && self.exit.is_some() && !self.output.is_draining() {
-            self.custody.note(|command| command.awaits_output = false);
+            self.note_output_is_whole();
             self.custody.publish();
         }
+    }
+
+    fn note_output_is_whole(&mut self) {
+        let lost = self.output.lost_bytes();
+        self.custody.note(|command| (command.awaits_output, command.lost_bytes) = (false, lost));
     }
 
     /// Only the keeper decides between an inline result and a promotion, so a command has exactly one.

@@ -67,6 +67,10 @@ impl Output {
         Self { streams: streams.into_iter().map(stream).collect(), log, buffer: Vec::new(), drain: None }
     }
 
+    pub fn lost_bytes(&self) -> u64 {
+        self.log.lost
+    }
+
     pub fn is_open(&self) -> bool {
         !self.streams.is_empty()
     }

@@ -40,13 +40,15 @@ pub struct Log {
     file: Option<File>,
     length: u64,
     dropped: u64,
+    /// What could not be written.
+    pub lost: u64,
 }
 
 impl Log {
     /// The file is made when there is something to put in it.
     pub fn new(path: PathBuf, lease: &Lease) -> Self {
         let limit = lease.terms.log_limit.unwrap_or_default().max(MIN_LIMIT);
-        Self { path, lease: lease.id.clone(), limit, file: None, length: 0, dropped: 0 }
+        Self { path, lease: lease.id.clone(), limit, file: None, length: 0, dropped: 0, lost: 0 }
     }
 
     pub fn create(&mut self) -> io::Result<()> {
@@ -58,9 +60,10 @@ impl Log {
         while !bytes.is_empty() {
             match self.append_some(bytes) {
                 Ok(count @ 1..) => bytes = &bytes[count..],
-                _ => return,
+                _ => break,
             }
         }
+        self.lost += bytes.len() as u64;
     }
 
     fn append_some(&mut self, bytes: &[u8]) -> io::Result<usize> {

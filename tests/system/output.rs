@@ -167,7 +167,8 @@ fn a_disk_that_fills_up_neither_blocks_a_command_nor_loses_its_status() {
     );
     let result = world.sh("unshare --map-root-user --mount sh script").exits(4).json();
     assert!(text_of(&result).starts_with("1\n2\n") && world.path("finished").exists());
-    assert_eq!(result["truncated"], true);
+    assert!(result["dropped_bytes"].as_u64().unwrap() > 2 << 20, "{}", result["dropped_bytes"]);
+    assert_contains(text_of(&result), "could not be stored");
 }
 
 #[test]

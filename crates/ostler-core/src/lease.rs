@@ -92,6 +92,9 @@ pub struct Command {
     pub is_captured: bool,
     /// Some of its output has yet to reach the log, so its result is not ready.
     pub awaits_output: bool,
+    /// Output that the disk would not take.
+    #[serde(default)]
+    pub lost_bytes: u64,
     pub promoted_by: Option<Promotion>,
     /// When the first process exited, or was found to be gone.
     pub ended: Option<Moment>,
@@ -116,6 +119,7 @@ impl Command {
             fingerprint: None,
             is_captured: false,
             awaits_output: false,
+            lost_bytes: 0,
             promoted_by: None,
             ended: None,
             peak_memory_bytes: 0,
