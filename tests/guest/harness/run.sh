@@ -26,7 +26,8 @@ pack() {
 }
 
 # The first serial port is the console, and the second carries the report. KVM is never used: where
-# virtual machines nest, its device can exist and not work.
+# virtual machines nest, its device can exist and not work. The guest's clock counts instructions, so
+# that a busy host does not decide a race between a runaway and a guard.
 boot() {
   local file=$1 qemu=$GUEST_TOOLS/qemu
   truncate --size 0 "$scratch/swap"
@@ -35,7 +36,7 @@ boot() {
     timeout --foreground "$(option "$file" limit 900)" \
     "$qemu/usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2" --library-path "$qemu/usr/lib/x86_64-linux-gnu" \
     "$qemu/usr/bin/qemu-system-x86_64" -L "$qemu/usr/share/qemu" -L "$qemu/usr/share/seabios" \
-    -accel tcg -m "$(option "$file" memory 512)" -smp "$(option "$file" cores 1)" \
+    -accel tcg -icount shift=0 -m "$(option "$file" memory 512)" -smp "$(option "$file" cores 1)" \
     -nodefaults -nic none -display none -no-reboot -serial "file:$scratch/console" -serial stdio \
     -device nvme,serial=guest \
     -drive "id=root,if=none,format=raw,snapshot=on,file=$GUEST_TOOLS/root.img" -device nvme-ns,drive=root \

@@ -46,6 +46,24 @@ cgroup_of() {
   echo "/sys/fs/cgroup$(sed -n 's/^0:://p' "/proc/$1/cgroup")"
 }
 
+parent_of() {
+  awk '/^PPid:/ { print $2 }' "/proc/$1/status"
+}
+
+# The lowest limit in bytes over a process, or `max`.
+memory_limit_of() {
+  local folder
+  folder=$(cgroup_of "$1")
+  while [[ ${folder%/} != /sys/fs/cgroup ]]; do
+    grep --no-messages '[0-9]' "$folder/memory.max" || true
+    folder=${folder%/*}
+  done | sort --numeric-sort | sed -n 1p | grep . || echo max
+}
+
+has_no_ostler_cgroup() {
+  [[ -z $(find /sys/fs/cgroup -name 'ostler-*' 2>/dev/null) ]]
+}
+
 has_more_lines() {
   (($(wc -l <"$1") > $2))
 }
