@@ -145,11 +145,10 @@ impl Daemon {
     fn ask_host(&mut self, lease: &Lease) {
         let Some(Hosted { host, kind, reference }) = lease.terms.hosted.clone() else { return };
         let peer = self.peers.hosts().filter(|(_, other)| other.process == host).map(|(peer, _)| peer).max();
-        if let Some(peer) = peer {
-            self.peers.tell(
-                peer,
-                &Event::Reclaim { id: lease.id.clone(), kind, reference, session: lease.session.clone() },
-            );
+        if let Some((peer, stop)) = peer.zip(lease.terms.stop.as_ref()) {
+            let (id, session) = (lease.id.clone(), lease.session.clone());
+            let (reason, by, explanation) = (stop.reason, stop.by.clone(), stop.explain());
+            self.peers.tell(peer, &Event::Reclaim { id, kind, reference, session, reason, by, explanation });
         }
     }
 

@@ -12,7 +12,7 @@ use crate::failure::{Code, Failure};
 use crate::guard::gate::ToolCall;
 use crate::guard::grade::Grade;
 use crate::guard::rules::Overrides;
-use crate::lease::{Lease, Terms};
+use crate::lease::{Lease, Reason, Terms};
 use crate::process::ProcessId;
 use crate::session::Owner;
 
@@ -189,6 +189,10 @@ pub enum Event {
         kind: String,
         reference: String,
         session: String,
+        reason: Reason,
+        by: String,
+        /// For the model.
+        explanation: String,
     },
 }
 
