@@ -84,7 +84,7 @@ export class Background {
     notices.followed.delete(leaseId);
     const sandbox = sandboxLines(child);
     job.lastLines = [...(summary?.explanation ? [remark(summary.explanation)] : []), ...sandbox];
-    if (owner) notices.amend(owner, jobId, [...detailsOf(summary, tail), ...sandbox]);
+    if (owner) notices.amend(owner, jobId, () => [...detailsOf(summary, tail), ...sandbox]);
     const status = child.status === 'killed' || summary?.stopped_by ? 'killed' : 'completed';
     return { status, detail: child.signal ? `signal: ${child.signal}` : `exit code: ${child.exitCode}` };
   }

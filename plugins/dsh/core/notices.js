@@ -12,12 +12,13 @@ const MAX_PER_STEP = 10;
 /**
  * @typedef {import('../types.js').Agent} Agent
  * @typedef {import('../types.js').UserMessage} UserMessage
+ * @typedef {() => string[] | Promise<string[]>} Lines
  */
 
 export class Notices {
   /** @type {Set<string>} Leases whose end is told another way, though the daemon has a notice. */
   followed = new Set();
-  /** @type {WeakMap<Agent, Map<string, string[]>>} lines by job */
+  /** @type {WeakMap<Agent, Map<string, Lines>>} by job */
   #additions = new WeakMap();
   #bridge;
   #sessions;
@@ -35,7 +36,7 @@ export class Notices {
       if (decision.kind !== 'enter') return decision;
       // The daemon keeps what cannot be fetched now.
       const kept = await this.#collect(agent, signal).catch(() => []);
-      const messages = decision.messages.map((message) => this.#amended(agent, message));
+      const messages = await Promise.all(decision.messages.map((message) => this.#amended(agent, message)));
       return { ...decision, messages: [...messages, ...kept] };
     });
   }
@@ -44,7 +45,7 @@ export class Notices {
    * Sets the lines that are added to the host's notice of a job's end, should it send one.
    * @param {Agent} agent
    * @param {string} jobId
-   * @param {string[]} lines
+   * @param {Lines} lines asked for when the notice is on its way
    */
   amend(agent, jobId, lines) {
     this.#additions.set(agent, (this.#additions.get(agent) ?? new Map()).set(jobId, lines));
@@ -61,13 +62,13 @@ export class Notices {
   /**
    * @param {Agent} agent
    * @param {UserMessage} message
-   * @returns {UserMessage}
+   * @returns {Promise<UserMessage>}
    */
-  #amended(agent, message) {
+  async #amended(agent, message) {
     const jobId = announcedJobId(message) ?? '';
-    const lines = this.#additions.get(agent)?.get(jobId);
-    if (!lines?.length) return message;
+    const lines = await this.#additions.get(agent)?.get(jobId)?.();
     this.#additions.get(agent)?.delete(jobId);
+    if (!lines?.length) return message;
     return { ...message, content: [...message.content, { type: 'text', text: `\n${lines.join('\n')}` }] };
   }
 

@@ -1,5 +1,6 @@
 // Leases the host's background jobs, and says why when ostler stops one.
 
+import { report } from '../core/cli.js';
 import { Jobs, startedJobId } from '../core/host.js';
 import { minutes } from '../core/settings.js';
 import { remark, termsOf } from '../core/text.js';
@@ -41,6 +42,16 @@ export function apply({ ctx, bridge, calls, notices, resources, sessions }, { jo
     }
   }
 
+  /**
+   * Asked for, since a job may end before the daemon has said that it is being stopped.
+   * @param {string} command its lease
+   */
+  async function whyStopped(command) {
+    if (!bridge.isReady) return [];
+    const summary = await report('wait', [command, '--timeout=0s', '--budget=0']).catch(() => undefined);
+    return summary?.explanation ? [remark(summary.explanation)] : [];
+  }
+
   ctx.inject(['jobs'], (scope) => {
     jobs = new Jobs(scope);
     // Later, so that a `job_kill` that caused this is reported first.
@@ -49,11 +60,9 @@ export function apply({ ctx, bridge, calls, notices, resources, sessions }, { jo
   });
 
   resources.closeWith(KIND, async (id, { reason = '', by = '', explanation }) => {
+    // The keeper stops the command. The host would send no notice of a job that it had killed.
+    if (SURPRISES.includes(reason) && leased.get(id)) return;
     const owner = jobs?.isLive(id) ? jobs.ownerOf(id) : undefined;
-    if (owner && explanation && SURPRISES.includes(reason) && leased.get(id)) {
-      // The keeper stops the command. The host would send no notice of a job that it had killed.
-      return notices.amend(owner, id, [remark(explanation)]);
-    }
     const label = jobs?.labelOf(id);
     await jobs?.stop(id);
     if (owner && explanation && reason !== 'session_end' && !OWN_TOOLS.includes(by)) {
@@ -67,6 +76,8 @@ export function apply({ ctx, bridge, calls, notices, resources, sessions }, { jo
     if (id === undefined || leased.has(id) || !jobs) return;
     const command = leaseIds.pop();
     leased.set(id, command);
+    // `run_command` adds more than this to the notices of its own jobs.
+    if (command && exec.agent && jobId === undefined) notices.amend(exec.agent, id, () => whyStopped(command));
     const offer = resources.offer({
       kind: KIND,
       reference: id,
