@@ -25,7 +25,7 @@ window.__ModuleLoader__.load({
       }
 
       /** @type {Kit['usePolled']} */
-      function usePolled(path, intervalMs) {
+      function usePolled(path, intervalAfter) {
         const [latest, setLatest] = React.useState({});
         const [round, setRound] = React.useState(0);
         const refresh = React.useCallback(() => setRound((count) => count + 1), []);
@@ -40,6 +40,7 @@ window.__ModuleLoader__.load({
             .then((outcome) => {
               if (!isCurrent) return;
               setLatest(outcome);
+              const intervalMs = intervalAfter('data' in outcome ? outcome.data : undefined);
               timer = window.setTimeout(() => document.hidden || refresh(), intervalMs);
             });
           document.addEventListener('visibilitychange', refresh);
@@ -48,7 +49,7 @@ window.__ModuleLoader__.load({
             window.clearTimeout(timer);
             document.removeEventListener('visibilitychange', refresh);
           };
-        }, [path, intervalMs, round, refresh]);
+        }, [path, round, refresh]);
         return { ...latest, refresh };
       }
 

@@ -9,6 +9,7 @@ import { Resources } from './core/resources.js';
 import { Sessions } from './core/sessions.js';
 import * as general from './core/settings.js';
 import { Spawns } from './core/spawns.js';
+import * as guard from './guard/index.js';
 import * as browser from './leases/browser.js';
 import * as jobs from './leases/jobs.js';
 import * as leftovers from './leases/leftovers.js';
@@ -27,7 +28,7 @@ import * as tools from './leases/tools.js';
  */
 
 /** @type {import('./core/settings.js').Feature[]} */
-const FEATURES = [jobs, browser, leftovers, tools, routes, runCommand, preset];
+const FEATURES = [jobs, browser, leftovers, tools, routes, runCommand, preset, guard];
 
 export const name = 'ostler';
 export const inject = ['agents', 'tools'];

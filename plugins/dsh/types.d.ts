@@ -35,6 +35,8 @@ export interface Lease {
   closed_by: string | null;
   failure: string | null;
   reference: string | null;
+  frozen: boolean;
+  explanation: string | null;
 }
 
 /** What `ostler wait` and `ostler notices` both say of a command. */
@@ -59,4 +61,19 @@ export interface Result extends Summary {
 
 export interface Notice extends Summary {
   tail: string;
+}
+
+export interface Stats {
+  grade: string;
+  raw_grade: string;
+  summary: string;
+  total_bytes: number;
+  available_bytes: number;
+  commit_available_bytes: number | null;
+  denied_calls: number;
+  delayed_calls: number;
+  samples: number;
+  frozen_pids: number[];
+  cpu_percent: number | null;
+  tree: { memory_bytes: number; cpu_percent: number | null; process_count: number };
 }

@@ -21,9 +21,11 @@ import {
   ended,
   leaseIdIn,
   leaseOf,
+  noticeOf,
   noticesOf,
   server,
   setUp,
+  setUpFromCopy,
   started,
   startWithPlugin,
   survivors,
@@ -35,7 +37,6 @@ import {
 const MOVED = /^\[Command moved to background\] /;
 const windowOf = (waitMsBeforeAsync, more) => ({ patch: withSettings({ waitMsBeforeAsync, ...more }) });
 const read = (args) => call('job_output', { job_id: 'command-1', ...args });
-const noticeOf = (world, pattern) => waitFor(`a notice like ${pattern}`, () => noticesOf(world, pattern)[0]);
 
 test('a long command becomes a job, whose end wakes an idle agent once', async (world) => {
   const { host, use } = await startWithPlugin(world, windowOf(1000));
@@ -86,6 +87,22 @@ test('a server moves to the background long before the window ends, and its twin
   await assertServes(8001);
   const again = await use(runCommand(server(8001)));
   assert.match(again, new RegExp(`Address already in use.*\\[ostler: Lease ${leaseIdIn(told)} .*\\[exit code: 1\\]$`, 's'));
+});
+
+test('a busy command that listens stays inline', async (world) => {
+  const { use } = await startWithPlugin(world, windowOf(600_000));
+  const suite = `import socket, time
+listener = socket.create_server(("127.0.0.1", 8001))
+while time.process_time() < 2.5: pass
+print("passed")`;
+  assert.equal(await use(runCommand(`python3 -c '${suite}'`)), '```\npassed\n```\n[exit code: 0]');
+});
+
+test('by default the window is ten seconds', async (world) => {
+  const { use } = await startWithPlugin(world);
+  const began = performance.now();
+  assert.match(await use(runCommand('sleep 601')), MOVED);
+  assert.ok(performance.now() - began >= 10_000);
 });
 
 test('when its call is aborted, the same process becomes a job', async (world) => {
@@ -201,9 +218,14 @@ test("a finished subagent's job ends, unless it is a server, which passes to the
   await eventually(() => assert.deepEqual(survivors(), []));
 });
 
-for (const signal of ['SIGTERM', 'SIGKILL']) {
-  test(`a pinned job outlives its session and its host, and a later host tells of its end (${signal})`, async (world) => {
-    const { host, session, use, ask } = await startWithPlugin(world, windowOf(0));
+for (const [setting, options, signal] of [
+  ['bubblewrap', { sandbox: 'bubblewrap' }, 'SIGTERM'],
+  ['bubblewrap', { sandbox: 'bubblewrap' }, 'SIGKILL'],
+  ['Landlock', { sandbox: 'landlock' }, 'SIGKILL'],
+  ['full access', { mode: 'danger-full-access' }, 'SIGKILL'],
+]) {
+  test(`a pinned job outlives its session and its host, and a later host tells of its end (${signal}, ${setting})`, async (world) => {
+    const { host, session, use, ask } = await startWithPlugin(world, { ...windowOf(0), ...options });
     const archived = await converse(world, host);
     await archived.ask('lease_pin', { leaseId: leaseIdIn(await archived.use(runCommand(server(8001)))) });
     await archived.use(runCommand('sleep 601'));
@@ -232,6 +254,23 @@ test('job_kill of a pinned job says that its command runs on', async (world) => 
   assert.ok(findProcess('sleep 601'));
 });
 
+test('a job that expires wakes the agent with the reason, and one that a person ends does not', async (world) => {
+  const { use } = await startWithPlugin(world, windowOf(0, { jobTtlMinutes: 0.05 }));
+  await use(runCommand('echo working; sleep 601'));
+  assert.match(await noticeOf(world, /command-1/), /status: killed.*\[ostler: Stopped by its deadline.*working/s);
+  assert.match(await use(read()), /\[ostler: Stopped by its deadline.*\n\[status: killed/);
+  await use(bash('sleep 602', { run_in_background: true }));
+  assert.match(await noticeOf(world, /bash-1/), /\[ostler: Stopped by its deadline/);
+
+  const leaseId = leaseIdIn(await use(runCommand('sleep 603')));
+  const requests = world.model.requests.length;
+  await world.ostler('release', leaseId);
+  await waitFor('its front to end', () => !findProcess(/sleep 603/));
+  assert.equal(world.model.requests.length, requests);
+  await use(read({ job_id: 'command-2', wait: true }));
+  assert.deepEqual(noticesOf(world, /command-2/).map((text) => /has ended\. Stopped by /.test(text)), [true]);
+});
+
 test('a job and its output survive the daemon', async (world) => {
   const { use } = await startWithPlugin(world, windowOf(0));
   await use(runCommand(`${until('go')}; echo whole`));
@@ -242,9 +281,7 @@ test('a job and its output survive the daemon', async (world) => {
 
 for (const fault of ['a missing binary', 'a hung daemon']) {
   test(`run_command still answers and promotes, with ${fault}`, async (world) => {
-    const binary = path.join(world.root, 'ostler-binary');
-    fs.copyFileSync((await world.run(['sh', '-c', 'command -v ostler'])).trim(), binary);
-    await world.run([binary, 'setup', 'dsh', '--profile', 'web']);
+    const binary = await setUpFromCopy(world);
     if (fault === 'a missing binary') fs.rmSync(binary);
     const host = await startWeb(world, windowOf(3000));
     const { use } = await converse(world, host);

@@ -1,42 +1,28 @@
 // The panel, in Chromium, and the routes behind it.
 
 import assert from 'node:assert/strict';
-import { once } from 'node:events';
-import http from 'node:http';
-import { json } from 'node:stream/consumers';
-import { artifactPath, bash, call, findProcess, openPage, test } from './harness/index.mjs';
+import { artifactPath, bash, call, eventually, findProcess, openPage, test } from './harness/index.mjs';
 import {
   browserPlugin,
-  converse,
+  callRoute,
   ended,
+  isFrozen,
   leaseIdIn,
   leaseOf,
   server,
+  startInWorkspace,
   startWithPlugin,
 } from './harness/plugin.mjs';
 
 const background = { run_in_background: true };
 
-/** Not `fetch`, which does not let a caller set Host. */
-async function request(host, route, { body, method = body === undefined ? 'GET' : 'POST', headers } = {}) {
-  const outgoing = http.request(`${host.url}/resource-lease/api/${route}`, { method, headers, agent: false });
-  outgoing.end(typeof body === 'object' ? JSON.stringify(body) : body);
-  const [response] = await once(outgoing, 'response');
-  return { status: response.statusCode, ...(await json(response)) };
-}
+const request = (host, route, options) => callRoute(`${host.url}/resource-lease/api/${route}`, options);
 
 async function openPanel(world, host, { tab = 'Leases', ...options } = {}) {
   const page = await openPage(world, host.url, { viewport: { width: 1360, height: 760 }, ...options });
   await page.getByText('Scripted session').first().click();
   await page.getByRole('tab', { name: tab }).click();
   return page;
-}
-
-/** Starts a host whose conversations are in a workspace, so that the page lists them. */
-async function startInWorkspace(world, options) {
-  const { host } = await startWithPlugin(world, options);
-  const { workspace } = await host.rpc('workspace.create', { path: world.work });
-  return { host, ...(await converse(world, host, { cwd: undefined, workspaceId: workspace.workspaceId })) };
 }
 
 test('the routes list, pin, release and sweep', async (world) => {
@@ -93,7 +79,7 @@ test('where the host judges requests itself, its word counts', async (world) => 
   assert.equal((await request(host, 'leases', { headers })).status, 200);
 });
 
-test('the panel pins, closes and sweeps, and follows changes by itself', async (world) => {
+test('the panel freezes, pins, closes and sweeps, and follows changes by itself', async (world) => {
   const { host, use, ask } = await startInWorkspace(world);
   await use(bash('sleep 601 &'));
   const page = await openPanel(world, host);
@@ -104,6 +90,13 @@ test('the panel pins, closes and sweeps, and follows changes by itself', async (
   const link = row('Current leases', 'http.server').getByRole('link', { name: '8001' });
   assert.equal(await link.getAttribute('href'), 'http://localhost:8001/');
   assert.match(await row('Current leases', 'http.server').innerText(), /Job\s+This session\s+8001\s+[\d.]+ MB\s+(5h 59m|6h 0m)/);
+
+  const { pid } = findProcess('sleep 601');
+  await press(row('Current leases', 'sleep 601'), 'Freeze');
+  await row('Current leases', 'sleep 601').getByText('Frozen').waitFor();
+  await eventually(() => assert.ok(isFrozen(pid)));
+  await press(row('Current leases', 'sleep 601'), 'Resume');
+  await eventually(() => assert.ok(!isFrozen(pid)));
 
   await press(row('Current leases', 'sleep 601'), 'Close');
   await row('Recently closed', 'sleep 601').getByText('Released').waitFor();

@@ -23,6 +23,7 @@ import {
   leaveServer,
   server,
   setUp,
+  setUpFromCopy,
   started,
   startWithPlugin,
   survivors,
@@ -139,10 +140,7 @@ test('a conversation that another host holds gets a session of its own', async (
 });
 
 test('without the binary DSH works on and says so once, and the plugin finds it again', async (world) => {
-  const original = (await world.run(['sh', '-c', 'command -v ostler'])).trim();
-  const binary = path.join(world.root, 'ostler-binary');
-  fs.copyFileSync(original, binary);
-  await world.run([binary, 'setup', 'dsh', '--profile', 'web']);
+  const binary = await setUpFromCopy(world);
   fs.renameSync(binary, `${binary}.away`);
 
   const host = await startWeb(world);

@@ -26,7 +26,10 @@ interface Kit {
   /** A GET, or a POST if there is a body. Rejects with the route's error. */
   fetchJson(path: string, body?: object): Promise<any>;
   /** Fetches again and again while the page is visible. */
-  usePolled(path: string, intervalMs: number): { data?: any; error?: string; refresh(): void };
+  usePolled(
+    path: string,
+    intervalAfter: (data: any) => number,
+  ): { data?: any; error?: string; refresh(): void };
   addStyle(css: string): void;
   formatBytes(bytes: number): string;
 }

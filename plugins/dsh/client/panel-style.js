@@ -10,7 +10,7 @@ parts.push(({ addStyle }) => {
     .ostler-leases h3 { margin: 24px 0 0; font-size: 13px; font-weight: 500; }
     .ostler-leases p { margin: 8px 0; color: var(--dsw-alias-label-secondary); }
     .ostler-leases .ostler-scroll { overflow-x: auto; }
-    .ostler-leases table { width: 100%; min-width: 760px; border-collapse: collapse; table-layout: fixed; }
+    .ostler-leases table { width: 100%; min-width: 830px; border-collapse: collapse; table-layout: fixed; }
     .ostler-leases th, .ostler-leases td {
       padding: 6px 12px 6px 0; border-bottom: 1px solid var(--dsw-alias-border-l2); text-align: left;
       overflow: hidden; text-overflow: ellipsis; white-space: nowrap; font-variant-numeric: tabular-nums;
@@ -27,9 +27,10 @@ parts.push(({ addStyle }) => {
     .ostler-leases .ostler-memory { width: 60px; }
     .ostler-leases .ostler-left { width: 96px; }
     .ostler-leases .ostler-why { width: 244px; }
-    .ostler-leases .ostler-actions, .ostler-leases .ostler-when { width: 132px; padding-right: 0; text-align: right; }
+    .ostler-leases .ostler-actions, .ostler-leases .ostler-when { width: 200px; padding-right: 0; text-align: right; }
     .ostler-leases .ostler-error { color: var(--dsw-alias-state-error-primary); white-space: normal; }
     .ostler-leases .ostler-kept { color: var(--dsw-alias-state-business-primary); }
+    .ostler-leases .ostler-frozen { color: var(--dsw-alias-state-warn-label); }
     .ostler-quoted { overflow-wrap: anywhere; color: var(--dsw-alias-label-primary); }
   `);
 });

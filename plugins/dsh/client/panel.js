@@ -46,8 +46,9 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
   }
 
   /** @param {Lease} lease */
-  function timeLeftCell({ state, policy, expires_at }) {
+  function timeLeftCell({ state, policy, frozen, expires_at }) {
     if (state === 'failed') return h('span', { className: 'ostler-error' }, t('failed'));
+    if (frozen) return h('span', { className: 'ostler-frozen' }, t('frozen'));
     if (policy !== 'session') return h('span', { className: 'ostler-kept' }, t(`policy.${policy}`));
     return expires_at ? formatDuration(Date.parse(expires_at) - Date.now()) : t('noDeadline');
   }
@@ -98,7 +99,7 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
    * @param {(select: (state: any) => any) => any} props.useSessions
    */
   function Panel({ sessionId, useSessions }) {
-    const { data, error, refresh } = usePolled(`${API}/leases`, REFRESH_MS);
+    const { data, error, refresh } = usePolled(`${API}/leases`, () => REFRESH_MS);
     const conversations = useSessions((state) => state.byId);
     const [isBusy, setBusy] = React.useState(false);
     const [notice, setNotice] = React.useState({ text: '', isError: false });
@@ -132,12 +133,14 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
 
     /** @param {Lease} lease */
     function actionsCell(lease) {
-      const { id, policy, state } = lease;
+      const { id, policy, state, frozen, processes } = lease;
       const isPlain = policy === 'session';
       const canPin = state === 'active' && policy !== 'system';
+      const canFreeze = state === 'active' && processes.length > 0;
       // Not forced, in case it was pinned since the last refresh.
       const close = () => (isPlain ? act('release', { id, force: false }) : setToConfirm(lease));
       return [
+        canFreeze && button(frozen ? 'thaw' : 'freeze', () => act('freeze', { id, frozen: !frozen })),
         canPin && button(isPlain ? 'pin' : 'unpin', () => act('pin', { id, pinned: isPlain })),
         button('close', close),
       ];
@@ -180,7 +183,7 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
       closed.length > 0 &&
         table('closed', closed, {
           ...identity,
-          why: (lease) => h('span', { title: lease.closed_by }, nameIn('reason', lease.close_reason)),
+          why: (lease) => h('span', { title: lease.explanation ?? lease.closed_by }, nameIn('reason', lease.close_reason)),
           when: (lease) => t('ago', { time: formatDuration(Date.now() - Date.parse(lease.closed_at ?? '')) }),
         }),
       toConfirm &&

@@ -19,14 +19,14 @@ export async function everyLease(bridge) {
 
 /**
  * @param {import('../core/bridge.js').Bridge} bridge
- * @param {boolean} pinned
+ * @param {'pin' | 'unpin' | 'freeze' | 'thaw'} method
  * @param {{id: string, by: string, asker?: string}} params
  */
-export async function setPinned(bridge, pinned, params) {
+export async function change(bridge, method, params) {
   /** @type {string[]} */
   const warnings = [];
   /** @type {import('../types.js').Lease} */
-  const lease = await bridge.request(pinned ? 'pin' : 'unpin', params, {
+  const lease = await bridge.request(method, params, {
     onWarning: (message) => warnings.push(message),
   });
   return { lease, warnings };

@@ -2,7 +2,7 @@
 
 import { Failure } from '../core/bridge.js';
 import { serve } from '../core/web.js';
-import { everyLease, setPinned } from './requests.js';
+import { change, everyLease } from './requests.js';
 
 const by = 'the panel';
 
@@ -23,7 +23,15 @@ export function apply({ ctx, bridge }) {
     '/pin': {
       method: 'POST',
       async answer(body) {
-        return { ok: true, ...(await setPinned(bridge, flagIn(body, 'pinned'), { id: idIn(body), by })) };
+        const method = flagIn(body, 'pinned') ? 'pin' : 'unpin';
+        return { ok: true, ...(await change(bridge, method, { id: idIn(body), by })) };
+      },
+    },
+    '/freeze': {
+      method: 'POST',
+      async answer(body) {
+        const method = flagIn(body, 'frozen') ? 'freeze' : 'thaw';
+        return { ok: true, ...(await change(bridge, method, { id: idIn(body), by })) };
       },
     },
     '/sweep': {

@@ -1,7 +1,7 @@
 // The five `lease_*` tools.
 
 import { defineTool } from '@deepseek-ai/dsh-tools';
-import { everyLease, setPinned } from './requests.js';
+import { change, everyLease } from './requests.js';
 import { register } from './register.js';
 
 const MAX_LISTED = 200;
@@ -70,7 +70,7 @@ export function apply(plugin) {
       },
       output,
       async execute({ leaseId: id, pinned = true }, exec) {
-        const { lease, warnings } = await setPinned(bridge, pinned, { id, ...askedBy(exec) });
+        const { lease, warnings } = await change(bridge, pinned ? 'pin' : 'unpin', { id, ...askedBy(exec) });
         return done(lease, warnings);
       },
     }),

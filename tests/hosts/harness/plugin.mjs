@@ -1,12 +1,25 @@
 // Hosts with ostler's plugin, installed as a user installs it, and what tests ask of them.
 
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import http from 'node:http';
+import path from 'node:path';
+import { text as textOf } from 'node:stream/consumers';
 import { findProcess, processes } from './census.mjs';
 import { startWeb } from './dsh.mjs';
 import { call } from './model.mjs';
 import { waitFor } from './wait.mjs';
 
 const DEBUG_PORT = 9222;
+const MORE_THAN_ANY_MACHINE_MB = 2 ** 30;
+
+/** The settings that pin each grade. */
+export const GRADES = {
+  normal: {},
+  warn: { warnFreeMemoryMb: MORE_THAN_ANY_MACHINE_MB },
+  critical: { criticalFreeMemoryMb: MORE_THAN_ANY_MACHINE_MB },
+};
 
 /**
  * @typedef {import('./world.mjs').World} World
@@ -19,6 +32,18 @@ const DEBUG_PORT = 9222;
  */
 export async function setUp(world, profile) {
   await world.run(['ostler', 'setup', 'dsh', '--profile', profile]);
+}
+
+/**
+ * Installs the plugin from a copy of the binary, which the test may then move or replace.
+ * @param {World} world
+ * @returns {Promise<string>} its path
+ */
+export async function setUpFromCopy(world) {
+  const binary = path.join(world.root, 'ostler-binary');
+  fs.copyFileSync((await world.run(['sh', '-c', 'command -v ostler'])).trim(), binary);
+  await world.run([binary, 'setup', 'dsh', '--profile', 'web']);
+  return binary;
 }
 
 /**
@@ -38,6 +63,32 @@ export async function startWithPlugin(world, options) {
   await setUp(world, 'web');
   const host = await startWeb(world, options);
   return { host, ...(await converse(world, host)) };
+}
+
+/**
+ * The same, with the conversation in a workspace, so that the page lists it.
+ * @param {World} world
+ * @param {HostOptions} [options]
+ */
+export async function startInWorkspace(world, options) {
+  await setUp(world, 'web');
+  const host = await startWeb(world, options);
+  const { workspace } = await host.rpc('workspace.create', { path: world.work });
+  return { host, ...(await converse(world, host, { cwd: undefined, workspaceId: workspace.workspaceId })) };
+}
+
+/**
+ * Calls a route, and gives the status with any JSON fields. `fetch` does not let a caller set Host.
+ * @param {string} url
+ * @param {{body?: object | string, method?: string, headers?: http.OutgoingHttpHeaders}} [options]
+ */
+export async function callRoute(url, { body, method = body === undefined ? 'GET' : 'POST', headers } = {}) {
+  const outgoing = http.request(url, { method, headers, agent: false });
+  outgoing.end(typeof body === 'object' ? JSON.stringify(body) : body);
+  const [response] = await once(outgoing, 'response');
+  const answer = await textOf(response);
+  const isJson = response.headers['content-type']?.includes('json');
+  return { status: response.statusCode, ...(isJson && JSON.parse(answer)) };
 }
 
 /**
@@ -97,6 +148,15 @@ export const until = (file) => `until [ -e ${file} ]; do sleep 0.05; done`;
 export function noticesOf(world, pattern) {
   return world.model.requests.flatMap(({ notices }) => notices).filter((text) => pattern.test(text));
 }
+
+/**
+ * @param {World} world
+ * @param {RegExp} pattern
+ */
+export const noticeOf = (world, pattern) => waitFor(`a notice like ${pattern}`, () => noticesOf(world, pattern)[0]);
+
+/** @param {number} pid */
+export const isFrozen = (pid) => /\) T /.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
 
 /** @param {{program: {stderr: string}}} host */
 export const warningsOf = (host) => host.program.stderr.match(/^ostler: .*/gm) ?? [];

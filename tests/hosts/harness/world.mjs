@@ -64,6 +64,19 @@ export class World {
       DEEPSEEK_BASE_URL: `http://127.0.0.1:${model.port}`,
       DEEPSEEK_API_KEY: 'dummy',
     };
+    fs.mkdirSync(this.env.OSTLER_HOME, { mode: 0o700 });
+    this.configure();
+  }
+
+  /**
+   * Writes ostler's settings. No test writes cgroups, or depends on what this machine has free.
+   * @param {Record<string, string>} [guard] keys of that section
+   */
+  configure(guard) {
+    const calm = { warn_free: '0', critical_free: '0', rescue_free: '0' };
+    const keys = Object.entries({ kernel_cap: false, ...calm, ...guard });
+    const lines = keys.map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`);
+    this.write(path.join(this.env.OSTLER_HOME, 'config.toml'), `[guard]\n${lines.join('')}`);
   }
 
   /**

@@ -1,0 +1,92 @@
+// Delays or refuses tool calls as the daemon rules. The daemon pushes the grade, so at `normal`
+// there is nothing to ask it.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { HarnessError } from '@deepseek-ai/dsh-llm';
+import { isUnavailable } from '../core/bridge.js';
+import { isOwnCall } from '../core/host.js';
+import { messageOf, warn } from '../core/text.js';
+
+/** A longer script is no plain `kill`, and might not fit in a request. */
+const MAX_COMMAND_CHARACTERS = 10_000;
+
+/**
+ * @typedef {import('../types.js').ToolExecution} ToolExecution
+ * @typedef {{action: string, delay_ms: number, code?: string, reason?: string}} Ruling
+ */
+
+export class Gate {
+  /** @type {string | undefined} Unset until a new connection has said. */
+  #grade;
+  #bridge;
+  #sessions;
+  #connected;
+
+  /**
+   * @param {import('../core/bridge.js').Bridge} bridge one that has not started yet
+   * @param {Pick<import('../core/sessions.js').Sessions, 'nameOf'>} sessions
+   * @param {object} rules this host's own, in the daemon's terms
+   */
+  constructor(bridge, sessions, rules) {
+    this.#bridge = bridge;
+    this.#sessions = sessions;
+    bridge.on('ready', () => this.#subscribe(rules));
+    bridge.on('grade', ({ grade }) => (this.#grade = grade));
+    bridge.on('down', () => (this.#grade = 'normal'));
+    this.#connected = new Promise((resolve) => bridge.once('ready', resolve));
+  }
+
+  /**
+   * A listener for `tools/pre-execute`.
+   * @template T
+   * @param {ToolExecution} exec
+   * @param {() => Promise<T>} next
+   */
+  admit(exec, next) {
+    return this.#grade === 'normal' ? next() : this.#obey(exec).then(next);
+  }
+
+  /** @param {object} rules */
+  async #subscribe(rules) {
+    this.#grade = undefined;
+    try {
+      const { grade } = await this.#bridge.request('guard', rules);
+      // An event may have overtaken the reply.
+      this.#grade ??= grade;
+    } catch (error) {
+      if (isUnavailable(error)) return;
+      this.#grade = 'normal';
+      warn(`the guard is off: ${messageOf(error)}`);
+    }
+  }
+
+  /** @param {ToolExecution} exec */
+  async #obey(exec) {
+    // A fault in the guard lets the call through.
+    const ruling = await this.#ask(exec).catch(() => undefined);
+    if (ruling?.action === 'deny') {
+      // The model sees only the text.
+      throw new HarnessError(`${ruling.code}: ${ruling.reason}`, String(ruling.code));
+    }
+    if (ruling?.action === 'delay') {
+      // The host sees for itself that a call was aborted.
+      await sleep(ruling.delay_ms, undefined, { signal: exec.signal }).catch(() => {});
+    }
+  }
+
+  /**
+   * @param {ToolExecution} exec
+   * @returns {Promise<Ruling | undefined>}
+   */
+  async #ask(exec) {
+    // The plugin's own calls close things.
+    if (isOwnCall(exec)) return undefined;
+    await this.#bridge.unlessDown(this.#connected);
+    const { command } = Object(exec.arguments);
+    return this.#bridge.request('gate', {
+      tool: exec.name,
+      command: typeof command === 'string' && command.length <= MAX_COMMAND_CHARACTERS ? command : undefined,
+      session: this.#sessions.nameOf(exec.agent?.id),
+    });
+  }
+}

@@ -1,0 +1,105 @@
+// The guard: its settings, the limits on each command, `resource_guard`, and the pill's routes.
+
+import { defineTool } from '@deepseek-ai/dsh-tools';
+import z from '@deepseek-ai/schemastery';
+import { milliseconds } from '../core/settings.js';
+import { warn } from '../core/text.js';
+import { serve } from '../core/web.js';
+import { Gate } from './gate.js';
+import { collectHeap, MEBIBYTE, Readings } from './readings.js';
+
+const SHORTEST_PILL_INTERVAL_MS = 500;
+const LARGEST = 2 ** 31 - 1;
+const amount = () => z.number().min(0).max(LARGEST);
+const whole = () => z.natural().max(LARGEST);
+const names = () => z.array(z.string()).default(/** @type {any} */ (undefined));
+
+// What has no default here takes it from ostler's own settings, which scale with the machine.
+export const settings = {
+  enabled: z.boolean().default(true),
+  warnFreeMemoryMb: amount(),
+  criticalFreeMemoryMb: amount(),
+  warnCommitMb: amount(),
+  criticalCommitMb: amount(),
+  escalateSamples: whole(),
+  recoverSamples: whole(),
+  sampleIntervalMs: whole(),
+  warnDelayMs: whole(),
+  criticalDelayMs: whole(),
+  denyHeavyOnWarn: z.boolean(),
+  denyHeavyOnCritical: z.boolean(),
+  heavyTools: names(),
+  heavyPatterns: names(),
+  priority: z.union(['below-normal', 'unchanged']).default('below-normal'),
+  limitCores: whole().default(0),
+  commandMemoryMb: whole().default(0),
+  showStatusPill: z.boolean().default(true),
+  statusPillIntervalMs: milliseconds(2000),
+};
+
+/** @typedef {import('../types.js').SettingsOf<typeof settings>} Config */
+
+/**
+ * @param {import('../index.js').Plugin} plugin
+ * @param {Config} config
+ */
+export function apply({ ctx, bridge, sessions, spawns }, config) {
+  if (!config.enabled) return;
+  const gate = new Gate(bridge, sessions, rulesIn(config));
+  ctx.on('tools/pre-execute', (exec, next) => gate.admit(exec, next));
+  spawns.commandOptions.push(...limitsIn(config));
+
+  const readings = new Readings(bridge);
+  ctx.tools.register(
+    defineTool({
+      name: 'resource_guard',
+      description:
+        "Read the machine's memory pressure. Heavy tools are delayed at the grade warn and refused " +
+        'at critical.',
+      parameters: {},
+      output: {
+        schema: { type: 'json' },
+        render: (_args, guard) => [{ type: 'text', text: JSON.stringify(guard) }],
+      },
+      execute: async () => (await readings.take()).guard,
+    }),
+  );
+
+  if (!config.showStatusPill) return;
+  const intervalMs = Math.max(config.statusPillIntervalMs, SHORTEST_PILL_INTERVAL_MS);
+  serve(ctx, '/rampart/api', {
+    '/stats': { method: 'GET', answer: async () => ({ ok: true, ...(await readings.take()), intervalMs }) },
+    '/gc': { method: 'POST', answer: async () => ({ ok: true, freedMb: collectHeap() }) },
+  });
+}
+
+/** @param {Config} config */
+function rulesIn(config) {
+  /** @param {number | undefined} megabytes */
+  const bytes = (megabytes) => megabytes && Math.round(megabytes * MEBIBYTE);
+  return {
+    warn_free_bytes: bytes(config.warnFreeMemoryMb),
+    critical_free_bytes: bytes(config.criticalFreeMemoryMb),
+    warn_commit_bytes: bytes(config.warnCommitMb),
+    critical_commit_bytes: bytes(config.criticalCommitMb),
+    escalate_samples: config.escalateSamples,
+    recover_samples: config.recoverSamples,
+    sample_interval_ms: config.sampleIntervalMs,
+    warn_delay_ms: config.warnDelayMs,
+    critical_delay_ms: config.criticalDelayMs,
+    deny_on_warn: config.denyHeavyOnWarn,
+    deny_on_critical: config.denyHeavyOnCritical,
+    heavy_tools: config.heavyTools,
+    heavy_patterns: config.heavyPatterns,
+  };
+}
+
+/** @param {Config} config */
+function limitsIn({ priority, limitCores, commandMemoryMb }) {
+  if (limitCores > 0 && process.platform === 'darwin') warn('limitCores has no effect on macOS');
+  return [
+    ...(priority === 'below-normal' ? ['--low-priority'] : []),
+    ...(limitCores > 0 ? [`--cores=${limitCores}`] : []),
+    ...(commandMemoryMb > 0 ? [`--memory=${commandMemoryMb}M`] : []),
+  ];
+}
