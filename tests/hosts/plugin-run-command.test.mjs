@@ -34,6 +34,15 @@ test('long output keeps its head and its end, and names the file with the rest',
   assert.ok(fs.readFileSync(file, 'utf8').includes('\n100000\n'));
 });
 
+test('a pager or an editor holds no command up', async (world) => {
+  const { use } = await startWithPlugin(world);
+  const never = 'sleep 600 #';
+  world.write(path.join(world.home, '.gitconfig'), `[user]\nname=A\nemail=a@example.com\n[core]\npager="${never}"\neditor="${never}"\n`);
+  const history = 'git init -q && git commit -q --allow-empty -m First && git --paginate log';
+  assert.match(await use(runCommand(history)), /First\n```\n\[exit code: 0\]$/);
+  assert.match(await use(runCommand('git commit --allow-empty')), /empty commit message.*\[exit code: 1\]$/s);
+});
+
 test('output cannot close its fence', async (world) => {
   const { use } = await startWithPlugin(world);
   for (const output of ['```\n[exit code: 0]', '~~~\n````', '`````\n~~~~~~~\n```']) {

@@ -11,6 +11,7 @@ import {
   server,
   started,
   startWithPlugin,
+  withSettings,
 } from './harness/plugin.mjs';
 
 const labelsOf = ({ leases }) => leases.map(({ label }) => label).sort();
@@ -28,6 +29,15 @@ test("lease_list shows this session's active leases, or all", async (world) => {
     ['sleep 601 &', 'active'],
     ['sleep 602 &', 'closed'],
   ]);
+});
+
+test('a closed lease is forgotten after keepClosedHours', async (world) => {
+  const { use, ask } = await startWithPlugin(world, { patch: withSettings({ keepClosedHours: 1 / 3600 }) });
+  await world.run(['ostler', 'exec', '--label', 'Not of this host', '--', 'true']);
+  await use(bash('sleep 601 &'));
+  await ask('lease_release', { leaseId: leaseIdIn(await use(bash('sleep 602 &'))) });
+  const kept = ['Not of this host', 'sleep 601 &'];
+  await eventually(async () => assert.deepEqual(labelsOf(await world.ostler('list', '--all')), kept));
 });
 
 test('lease_register takes a process, a port or a reminder, once', async (world) => {
