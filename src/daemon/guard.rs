@@ -13,8 +13,8 @@ use ostler_core::memory::Reading;
 use ostler_core::protocol::Event;
 use ostler_core::time::Awake;
 use ostler_core::view::Pressure;
-use ostler_os::clock;
 use ostler_os::memory::Gauge;
+use ostler_os::{clock, resident};
 
 use super::Daemon;
 use super::peers::{Asker, PeerKey};
@@ -37,6 +37,7 @@ pub struct Guard {
     common: Judge,
     by_host: HashMap<PeerKey, Judge>,
     next_sample: Awake,
+    is_resident: bool,
 }
 
 impl Guard {
@@ -73,15 +74,19 @@ impl Daemon {
     }
 
     pub(super) fn sample_if_due(&mut self) {
-        let began = clock::awake();
-        if began < self.guard.next_sample || self.next_sample().is_none() {
+        if clock::awake() < self.guard.next_sample || self.next_sample().is_none() {
             return;
         }
+        let began = clock::worked();
         let hosts = self.guard.by_host.values().map(|judge| judge.rules.sample_interval);
         let mut pause = hosts.fold(self.settings.guard.sample_interval, Duration::min);
         if let Ok(reading) = self.sample() {
             self.watch_processes(&reading);
-            pause = rescue::pause_at(&reading, &self.settings.guard, pause, clock::awake() - began);
+            pause = rescue::pause_at(&reading, &self.settings.guard, pause, clock::worked() - began);
+            if !self.guard.is_resident && rescue::is_near(&reading, &self.settings.guard) {
+                resident::lock_program();
+                self.guard.is_resident = true;
+            }
         }
         self.guard.next_sample = clock::awake() + pause;
     }

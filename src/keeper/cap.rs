@@ -51,18 +51,19 @@ impl Cap {
     }
 
     pub fn look_if_due(&mut self, custody: &mut Custody) {
-        let began = clock::awake();
-        if began < self.due {
+        let now = clock::awake();
+        if now < self.due {
             return;
         }
+        let began = clock::worked();
         self.hear_kernel(custody, false);
         let surveys = census::with_nested(&custody.machine(false), &custody.lease, &[custody.keeper]);
         self.condemned.retain(|id| census::processes(&surveys).iter().any(|process| process.id == *id));
-        let must_weigh = self.watchdog.glance(&surveys, began);
-        let glanced = clock::awake();
+        let must_weigh = self.watchdog.glance(&surveys, now);
+        let glanced = clock::worked();
         if must_weigh {
             self.weigh(custody);
-            self.watchdog.note_weighing(clock::awake() - glanced, clock::awake());
+            self.watchdog.note_weighing(clock::worked() - glanced, clock::awake());
         }
         self.due = clock::awake() + self.watchdog.pause(glanced - began);
     }

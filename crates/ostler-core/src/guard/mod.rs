@@ -17,7 +17,7 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 /// Looking takes at most a tenth of one processor.
 const REST_PER_WORK: u32 = 9;
 
-/// How long it is safe to look away from so much headroom, after a look that cost `work`.
+/// How long it is safe to look away from so much headroom, after a look that cost `work` of processor time.
 fn pause(headroom_bytes: u64, longest: Duration, work: Duration) -> Duration {
     let to_fill = Duration::from_secs_f64(headroom_bytes as f64 / FASTEST_GROWTH_PER_SECOND);
     to_fill.max(work * REST_PER_WORK).min(longest).max(work).max(SHORTEST_PAUSE)

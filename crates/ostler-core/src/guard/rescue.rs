@@ -16,6 +16,7 @@ use crate::text;
 const MIB: u64 = 1 << 20;
 /// An agent is a person's conversation. It is stopped only if it holds this share of the machine.
 const AGENT_SHARE: u64 = 4;
+const NEAR_BYTES: u64 = 1024 * MIB;
 
 #[derive(Debug, Default)]
 pub struct Rescue {
@@ -30,6 +31,12 @@ fn stretch(reading: &Reading) -> u64 {
 
 fn is_needed(reading: &Reading, rules: &Rules) -> bool {
     reading.available_bytes < rules.rescue_free.bytes(reading.total_bytes)
+}
+
+/// Whether a burst could make a rescue necessary within a moment.
+pub fn is_near(reading: &Reading, rules: &Rules) -> bool {
+    let line = rules.rescue_free.bytes(reading.total_bytes);
+    line > 0 && reading.available_bytes.saturating_sub(line) < NEAR_BYTES
 }
 
 /// Whether so much growth is at least half of what the machine has lost meanwhile.

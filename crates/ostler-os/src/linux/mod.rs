@@ -9,6 +9,7 @@ mod inherited;
 pub mod memory;
 pub mod ports;
 pub mod process;
+pub mod resident;
 pub mod signal;
 pub mod socket;
 pub mod stand_in;
