@@ -74,7 +74,8 @@ impl Daemon {
     }
 
     pub(super) fn sample_if_due(&mut self) {
-        if clock::awake() < self.guard.next_sample || self.next_sample().is_none() {
+        let now = clock::awake();
+        if now < self.guard.next_sample || self.next_sample().is_none() {
             return;
         }
         let began = clock::worked();
@@ -82,7 +83,7 @@ impl Daemon {
         let mut pause = hosts.fold(self.settings.guard.sample_interval, Duration::min);
         if let Ok(reading) = self.sample() {
             self.watch_processes(&reading);
-            pause = rescue::pause_at(&reading, &self.settings.guard, pause, clock::worked() - began);
+            pause = self.rescue.pause((&reading, now), &self.settings.guard, pause, clock::worked() - began);
             if !self.guard.is_resident && rescue::is_near(&reading, &self.settings.guard) {
                 resident::lock_program();
                 self.guard.is_resident = true;

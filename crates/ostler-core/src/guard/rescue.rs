@@ -12,6 +12,7 @@ use crate::memory::Reading;
 use crate::process::ProcessId;
 use crate::survey::World;
 use crate::text;
+use crate::time::Awake;
 
 const MIB: u64 = 1 << 20;
 /// An agent is a person's conversation. It is stopped only if it holds this share of the machine.
@@ -22,6 +23,7 @@ const NEAR_BYTES: u64 = 1024 * MIB;
 pub struct Rescue {
     trail: Trail,
     available_at_glance: u64,
+    last_reading: (u64, Awake),
 }
 
 /// Less growth than this is never the cause.
@@ -44,16 +46,30 @@ fn is_cause(growth: u64, since: &Mark, reading: &Reading) -> bool {
     2 * growth >= since.most_available.saturating_sub(reading.available_bytes).max(stretch(reading))
 }
 
-/// How long it is safe not to read the machine's memory.
-pub fn pause_at(reading: &Reading, rules: &Rules, longest: Duration, work: Duration) -> Duration {
-    let line = rules.rescue_free.bytes(reading.total_bytes);
-    // Around the line, some overshoot is the price of not spinning on a machine that always sits there.
-    let overshoot = (reading.available_bytes / 4).min(128 * MIB);
-    let headroom = reading.available_bytes.saturating_sub(line).max(overshoot);
-    pause(if line == 0 { u64::MAX } else { headroom }, longest, work)
-}
-
 impl Rescue {
+    /// How long it is safe not to read the machine's memory, after a reading that was taken `at`.
+    pub fn pause(
+        &mut self,
+        (reading, at): (&Reading, Awake),
+        rules: &Rules,
+        longest: Duration,
+        work: Duration,
+    ) -> Duration {
+        let (line, available) = (rules.rescue_free.bytes(reading.total_bytes), reading.available_bytes);
+        let (was_available, then) = std::mem::replace(&mut self.last_reading, (available, at));
+        if line == 0 {
+            return pause(u64::MAX, longest, work);
+        }
+        let headroom = available.saturating_sub(line);
+        // Around the line, some overshoot is the price of not spinning on a machine that always sits there.
+        let usual = pause(headroom.max((available / 4).min(128 * MIB)), longest, work);
+        // A fall cannot last, so it is followed closely whatever that costs.
+        let fall = was_available.saturating_sub(available);
+        let falls_to_go = (headroom + stretch(reading) / 8) as f64 / fall as f64;
+        Duration::try_from_secs_f64(at.saturating_sub(then).as_secs_f64() * falls_to_go)
+            .map_or(usual, |to_line| usual.min(to_line.max(work)))
+    }
+
     /// Takes in a reading, and returns whether the governed processes should be looked at.
     pub fn observe(&mut self, reading: &Reading, rules: &Rules) -> bool {
         self.trail.note_available(reading.available_bytes);
@@ -158,6 +174,15 @@ mod tests {
     #[test]
     fn the_runaway_goes_and_a_larger_job_and_stranger_stay() {
         assert_eq!(stopped(&[(STRANGER, 8000), (JOB, 6000), (HOG, 1000), (HOG, 1900)]), [HOG]);
+    }
+
+    #[test]
+    fn a_fall_is_looked_at_as_it_passes_the_line_and_a_standstill_at_leisure() {
+        let (mut rescue, rules, ms) = (Rescue::default(), Rules::default(), Duration::from_millis);
+        let mut pause = |available, at| {
+            rescue.pause((&reading(16_384, available), ms(at)), &rules, ms(1000), ms(5)).as_millis()
+        };
+        assert_eq!([pause(654, 0), pause(554, 50), pause(500, 77), pause(500, 82)], [45, 25, 5, 45]);
     }
 
     #[test]
