@@ -25,6 +25,13 @@ require_cargo() {
   command -v cargo >/dev/null || fail "cargo is missing: install Rust with rustup"
 }
 
+# Prints the paths that cargo reports, since the target folder can be configured.
+build() {
+  require_cargo
+  cargo build --locked "$@" --message-format json-render-diagnostics |
+    sed -n 's/.*"executable":"\([^"]*\)".*/\1/p'
+}
+
 require_test_programs() {
   require_packages missing_for_tests
 }
