@@ -1,10 +1,12 @@
 //! Making changes real: in the records, in the ledger, and for keepers and hosts.
 
 use ostler_core::lease::{Lease, Policy, Resource, Spared, State};
+use ostler_core::registry::Changes;
 use ostler_os::cap::KernelCap;
 use ostler_os::{clock, process};
 
 use super::Daemon;
+use super::pending::Pending;
 use crate::records;
 
 /// While the ledger cannot be written, closed leases are forgotten once there are this many leases.
@@ -26,7 +28,10 @@ impl Daemon {
         }
         self.is_watchlist_stale |= !changes.is_empty();
 
-        let mut safe = self.store.save(&self.registry, changes);
+        let may_wait = self.records_would_restore(&changes)
+            && !self.is_leaving
+            && !self.pending.iter().any(Pending::needs_ledger);
+        let mut safe = self.store.save(&self.registry, changes, may_wait);
         if !self.store.is_healthy() && self.registry.leases().len() > MAX_IN_MEMORY {
             safe = self.registry.leases().map(|lease| lease.id.clone()).collect();
         }
@@ -36,6 +41,14 @@ impl Daemon {
         if std::mem::take(&mut self.is_watchlist_stale) {
             self.rewatch();
         }
+    }
+
+    fn records_would_restore(&self, changes: &Changes) -> bool {
+        let is_keepers_own = |id: &String| {
+            let lease = self.registry.lease(id).filter(|_| !self.strays.contains_key(id));
+            lease.is_some_and(|lease| lease.keeper().is_some() && lease.terms.stop.is_none())
+        };
+        changes.sessions.is_empty() && changes.leases.iter().all(is_keepers_own)
     }
 
     fn act_on(&mut self, lease: &Lease) {

@@ -130,7 +130,7 @@ impl Daemon {
             self.peers.join(&mut wait),
             self.watchlist.join(&mut wait, ()),
             self.registry.next_deadline(),
-            self.store.retry_at(),
+            self.store.next_write(),
             self.takeovers.values().map(takeover::Takeover::due).min(),
             self.errands.values().map(hosts::Errand::due).min(),
             self.pending.iter().filter_map(pending::Pending::due).min(),

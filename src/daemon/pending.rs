@@ -48,6 +48,11 @@ impl Pending {
         Self { asker, answer, patient_until: clock::awake() + patience, was_late: false }
     }
 
+    /// A result is in its keeper's record already.
+    pub fn needs_ledger(&self) -> bool {
+        !matches!(self.answer, Answer::Outlook(..))
+    }
+
     pub fn due(&self) -> Option<Awake> {
         let may_give_up = matches!(
             self.answer,

@@ -12,6 +12,8 @@ use ostler_os::{clock, files};
 use super::ledger::{self, Error, Ledger};
 
 const RETRY_PAUSE: Duration = Duration::from_secs(5);
+/// A short command is then stored once, and not while it waits for the processor.
+const BATCH_PERIOD: Duration = Duration::from_millis(25);
 /// SQLite's 512 bytes, less the suffix of a journal.
 const LONGEST_PATH: usize = 504;
 
@@ -19,6 +21,7 @@ pub struct Store {
     path: PathBuf,
     ledger: Option<Ledger>,
     unsaved: Changes,
+    batch_ends: Option<Awake>,
     /// Why writes fail, and when to try again.
     trouble: Option<(String, Awake)>,
     /// The file is new, so everything has to be written to it.
@@ -31,8 +34,15 @@ impl Store {
     /// It fails only for a ledger from a newer release, which must be left as it is.
     pub fn open(path: PathBuf) -> Result<(Self, Registry)> {
         let unsaved = Changes::default();
-        let mut store =
-            Self { path, ledger: None, unsaved, trouble: None, needs_everything: false, news: None };
+        let mut store = Self {
+            path,
+            ledger: None,
+            unsaved,
+            batch_ends: None,
+            trouble: None,
+            needs_everything: false,
+            news: None,
+        };
         let (sessions, leases) = match store.connect().and_then(Ledger::load) {
             Err(error @ Error::TooNew(_)) => {
                 return Err(Code::System.because(format!("cannot use {}: {error}", store.path.display())));
@@ -81,20 +91,24 @@ impl Store {
         answer.map_err(|error| self.note(&error)).ok().flatten().unwrap_or_default()
     }
 
-    /// Writes these changes and any that failed before. Returns the leases that are now safe.
-    pub fn save(&mut self, registry: &Registry, mut changes: Changes) -> Vec<String> {
+    /// Writes these changes and any that are left from before. Returns the leases that are now safe.
+    pub fn save(&mut self, registry: &Registry, mut changes: Changes, may_wait: bool) -> Vec<String> {
         self.unsaved.sessions.append(&mut changes.sessions);
         self.unsaved.leases.append(&mut changes.leases);
         if std::mem::take(&mut self.needs_everything) {
             self.unsaved.sessions.extend(registry.sessions().map(|session| session.id.clone()));
             self.unsaved.leases.extend(registry.leases().map(|lease| lease.id.clone()));
         }
-        let is_due = self.retry_at().map_or(!self.unsaved.is_empty(), |due| due <= clock::awake());
-        if !is_due {
+        let now = clock::awake();
+        let batch_ends = self.batch_ends.take().unwrap_or(now + BATCH_PERIOD);
+        if may_wait && self.is_healthy() && !self.unsaved.is_empty() {
+            self.batch_ends = Some(batch_ends);
+        }
+        if !self.next_write().map_or(!self.unsaved.is_empty(), |due| due <= now) {
             return Vec::new();
         }
         let unsaved = std::mem::take(&mut self.unsaved);
-        self.trouble = None;
+        (self.trouble, self.batch_ends) = (None, None);
         match self.connect().and_then(|ledger| ledger.save(registry, &unsaved)) {
             Ok(()) => unsaved.leases.into_iter().collect(),
             Err(error) => {
@@ -106,8 +120,9 @@ impl Store {
         }
     }
 
-    pub fn retry_at(&self) -> Option<Awake> {
-        self.trouble.as_ref().map(|(_, due)| *due).or(self.needs_everything.then_some(Awake::ZERO))
+    pub fn next_write(&self) -> Option<Awake> {
+        let retry = self.trouble.as_ref().map(|(_, due)| *due);
+        retry.or(self.needs_everything.then_some(Awake::ZERO)).or(self.batch_ends)
     }
 
     pub fn is_healthy(&self) -> bool {
