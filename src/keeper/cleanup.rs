@@ -10,6 +10,7 @@ use ostler_core::protocol::MAX_REQUEST_BYTES;
 use ostler_core::reclaim::{ATTEMPTS, Reclaim};
 use ostler_core::session::LEASE_VARIABLE;
 use ostler_core::text;
+use ostler_core::time::earliest;
 use ostler_os::child::{self, Change, Launch};
 use ostler_os::signal::{Notice, Notices};
 use ostler_os::socket::Stream;
@@ -134,8 +135,8 @@ impl Keeper {
         while clock::awake() < deadline {
             let mut wait = Wait::default();
             wait.on(&self.notices, Interest::Read, ());
-            self.output.join(&mut wait, ());
-            wait.until(Some(deadline));
+            let due = self.output.join(&mut wait, ());
+            wait.until(earliest([due, Some(deadline)]));
             self.hear_notices();
             let changes = child::changes().by_pid;
             self.output.pump(|| true);

@@ -16,8 +16,11 @@ const DRAIN_SILENCE: Duration = Duration::from_millis(250);
 const DRAIN_LIMIT: Duration = Duration::from_secs(1);
 /// Transfers in one turn, so that a flood does not keep the keeper from its other duties.
 const BURST: usize = 16;
-/// One transfer of this size says that the writer is waiting for us.
-const FLOOD_BYTES: usize = 48 << 10;
+/// A stream that has carried this much gets a large pipe.
+const FLOOD_BYTES: usize = 1 << 20;
+const CHUNK_BYTES: usize = 64 << 10;
+/// A large pipe is left to fill for this long, since waking for each small write costs more than the copy.
+const REST: Duration = Duration::from_micros(300);
 
 struct Stream {
     source: PipeReader,
@@ -26,7 +29,9 @@ struct Stream {
     is_blocked: bool,
     /// What was written before the first process exited. It is delivered however slow the reader is.
     owed: usize,
+    carried: usize,
     is_enlarged: bool,
+    rests_until: Option<Awake>,
 }
 
 enum Fate {
@@ -62,8 +67,15 @@ pub fn connect(launch: &mut Launch, is_captured: bool) -> std::io::Result<Vec<(P
 
 impl Output {
     pub fn new(streams: impl IntoIterator<Item = (PipeReader, Option<Outlet>)>, log: Log) -> Self {
-        let stream =
-            |(source, outlet)| Stream { source, outlet, is_blocked: false, owed: 0, is_enlarged: false };
+        let stream = |(source, outlet)| Stream {
+            source,
+            outlet,
+            is_blocked: false,
+            owed: 0,
+            carried: 0,
+            is_enlarged: false,
+            rests_until: None,
+        };
         Self { streams: streams.into_iter().map(stream).collect(), log, buffer: Vec::new(), drain: None }
     }
 
@@ -75,17 +87,17 @@ impl Output {
         !self.streams.is_empty()
     }
 
-    /// Adds the streams to a wait, and returns when the drain will be over.
+    /// Adds the streams to a wait, and returns when a pump is due without them.
     pub fn join<'a, Token: Copy>(&'a self, wait: &mut Wait<'a, Token>, token: Token) -> Option<Awake> {
         for stream in &self.streams {
             if let Some(outlet) = &stream.outlet {
                 wait.on(outlet, if stream.is_blocked { Interest::Write } else { Interest::Hangup }, token);
             }
-            if !stream.is_blocked {
+            if !stream.is_blocked && stream.rests_until.is_none() {
                 wait.on(&stream.source, Interest::Read, token);
             }
         }
-        self.drain_end()
+        self.streams.iter().filter_map(|stream| stream.rests_until).chain(self.drain_end()).min()
     }
 
     fn drain_end(&self) -> Option<Awake> {
@@ -117,14 +129,20 @@ impl Output {
     }
 
     fn pump_one(&mut self, stream: &mut Stream) -> Fate {
-        stream.is_blocked = false;
+        (stream.is_blocked, stream.rests_until) = (false, None);
         for _ in 0..BURST {
             let flow = match &mut stream.outlet {
                 Some(outlet) => outlet.take_from(&stream.source),
                 None => Ok(self.log_from(&stream.source)),
             };
             match flow {
-                Ok(Flow::Moved(count)) => self.note_output(stream, count),
+                Ok(Flow::Moved(count)) => {
+                    self.note_output(stream, count);
+                    if stream.is_enlarged && streams::pending_bytes(&stream.source) < CHUNK_BYTES / 2 {
+                        stream.rests_until = Some(clock::awake() + REST);
+                        break;
+                    }
+                }
                 Ok(Flow::SourceEnded) => return Fate::Ended,
                 Ok(Flow::SourceEmpty) => {
                     let has_left = |outlet| Wait::is_ready_now(outlet, Interest::Hangup);
@@ -146,7 +164,7 @@ impl Output {
     }
 
     fn log_from(&mut self, mut source: &PipeReader) -> Flow {
-        self.buffer.resize(64 << 10, 0);
+        self.buffer.resize(CHUNK_BYTES, 0);
         match source.read(&mut self.buffer) {
             Ok(count @ 1..) => {
                 self.log.append(&self.buffer[..count]);
@@ -165,9 +183,10 @@ impl Output {
             }
         }
         stream.owed = stream.owed.saturating_sub(count);
-        if count >= FLOOD_BYTES && !std::mem::replace(&mut stream.is_enlarged, true) {
-            streams::enlarge(&stream.source);
+        if (stream.carried..stream.carried.saturating_add(count)).contains(&FLOOD_BYTES) {
+            stream.is_enlarged = streams::enlarge(&stream.source);
         }
+        stream.carried = stream.carried.saturating_add(count);
     }
 
     /// The first process has exited.

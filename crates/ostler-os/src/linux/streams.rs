@@ -79,8 +79,8 @@ pub fn write_to_stderr_of(id: ProcessId, text: &str) -> io::Result<()> {
 }
 
 /// For a pipe that carries a flood. Large pipes count against the user's quota, so no other gets one.
-pub fn enlarge(pipe: &PipeReader) {
-    let _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);
+pub fn enlarge(pipe: &PipeReader) -> bool {
+    rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20).is_ok()
 }
 
 /// A pipe whose reading end never waits.
