@@ -24,6 +24,8 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
+// Building the options of every command would slow down each `exec`.
+#[command(defer = true)]
 pub enum Command {
     /// Run a command as a new session, and reclaim what it leaves
     #[command(after_help = "Examples:

@@ -33,10 +33,13 @@ impl Launch {
 
     /// Replaces this process with the command. It returns only if that fails.
     pub fn replace_this_process(self) -> io::Error {
+        self.replace_this_process_after(|| {})
+    }
+
+    fn replace_this_process_after(self, wait: impl FnOnce()) -> io::Error {
         let Some((program, arguments)) = self.arguments.split_first() else {
             return io::ErrorKind::NotFound.into();
         };
-        self.share.apply();
         let mut command = Command::new(program);
         command.args(arguments);
         for (name, value) in self.variables {
@@ -53,6 +56,8 @@ impl Launch {
             inherited::restore(inherits_streams);
             Ok(())
         };
+        wait();
+        self.share.apply();
         // SAFETY: `exec` does not fork, so the closure runs in an ordinary process.
         unsafe { command.pre_exec(restore) }.exec()
     }
@@ -68,12 +73,10 @@ impl Launch {
                 let _ = setsid();
             }
             // If the keeper dies first, this is an end-of-file and the command never runs.
-            if inner_gate.read_exact(&mut [0]).is_ok() {
-                let error = self.replace_this_process().raw_os_error().unwrap_or(libc::ENOENT);
-                let _ = inner_gate.write_all(&error.to_ne_bytes());
-                exit_now(shell_code(&io::Error::from_raw_os_error(error)));
-            }
-            exit_now(1);
+            let wait = || inner_gate.read_exact(&mut [0]).unwrap_or_else(|_| exit_now(1));
+            let error = self.replace_this_process_after(wait).raw_os_error().unwrap_or(libc::ENOENT);
+            let _ = inner_gate.write_all(&error.to_ne_bytes());
+            exit_now(shell_code(&io::Error::from_raw_os_error(error)));
         }
         let id =
             process::with_pid(pid.unsigned_abs()).ok_or_else(|| io::Error::other("it vanished at once"))?.id;
