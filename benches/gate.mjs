@@ -1,8 +1,5 @@
 // What the DSH plugin's gate adds to a tool call at the grade `normal`, with a real daemon behind it.
-//
-//   node benches/gate.mjs
-//
-// It needs `ostler` on PATH, and the packages that `scripts/lint js` installs.
+// `scripts/bench gate` puts the release binary on PATH and runs this.
 
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
