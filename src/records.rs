@@ -49,8 +49,9 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn of(keeper: ProcessId) -> Self {
-        Self { top: keeper, file: None, written: 0 }
+    /// If the file cannot be made, [`Self::write`] tries again and gives the reason.
+    pub fn open(home: &Home, keeper: ProcessId) -> Self {
+        Self { top: keeper, file: create(&path(home, keeper)).ok(), written: 0 }
     }
 
     pub fn write(&mut self, home: &Home, lease: &Lease) -> io::Result<()> {

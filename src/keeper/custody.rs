@@ -42,22 +42,27 @@ impl Custody {
     /// Has the lease recorded, as far as that is possible. It fails if the daemon refuses.
     pub fn begin(brief: Brief, keeper: ProcessId, mut lease: Lease) -> Result<Admission> {
         let Brief { home, settings, owner, mut daemon, needs_daemon, deadline, .. } = brief;
-        let request = Request::Attach { lease: Box::new(lease.clone()), owner };
+        if let Ok(daemon) = &mut daemon {
+            daemon.send(&Call::new(Some(1), &Request::Attach { lease: Box::new(lease.clone()), owner }));
+        }
+        // Making a file takes about as long as the daemon does to answer.
+        let record = Record::open(&home, keeper);
         let answer = daemon
             .as_mut()
             .map_err(|failure| failure.clone())
-            .and_then(|daemon| attach(daemon, &request, deadline));
+            .and_then(|daemon| granted_terms(daemon, deadline));
         let absence = match answer {
             Ok(terms) => {
                 lease.terms = terms;
                 None
             }
             Err(failure) if needs_daemon || matches!(failure.code, Code::Refused | Code::Usage) => {
+                records::remove(&home, keeper);
                 return Err(failure);
             }
             Err(failure) => Some(failure),
         };
-        let (record, holders) = (Record::of(keeper), Watchlist::default());
+        let holders = Watchlist::default();
         let mut custody = Self { lease, home, settings, keeper, record, daemon: daemon.ok(), holders };
         custody.watch_holders();
         let unwritten = custody.record.write(&custody.home, &custody.lease).err();
@@ -222,8 +227,7 @@ impl Custody {
     }
 }
 
-fn attach(daemon: &mut Channel, request: &Request, deadline: Awake) -> Result<Terms> {
-    daemon.send(&Call::new(Some(1), request));
+fn granted_terms(daemon: &mut Channel, deadline: Awake) -> Result<Terms> {
     let garbled = |_| -> Failure { Code::BadMessage.because("the reply on ostler's socket is not JSON-RPC") };
     loop {
         let line =

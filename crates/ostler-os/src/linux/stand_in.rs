@@ -109,5 +109,5 @@ pub fn exit_like(exit: Exit) -> ! {
         raise(signal);
         set_mask(libc::SIG_UNBLOCK, &set_of([signal]));
     }
-    std::process::exit(exit.as_shell_code())
+    super::child::exit_now(exit.as_shell_code())
 }
