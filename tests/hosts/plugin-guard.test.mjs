@@ -27,6 +27,7 @@ import {
   leaseOf,
   noticeOf,
   noticesOf,
+  reconfigure,
   setUp,
   setUpFromCopy,
   started,
@@ -214,7 +215,6 @@ test('with a hung daemon or no binary, a call passes even at critical', async (w
 
 test('priority and cores apply to each command and its children, and never to the host', async (world) => {
   const { host, use } = await startWithPlugin(world);
-  const userPatch = path.join(world.env.DSH_HOME, 'profiles/web/cordis.patch.yml');
   const share = 'sh -c \'echo "nice $(nice), cores $(nproc)"\'';
   const [nice, cores] = [os.getPriority(), (await world.run(['nproc'])).trim()];
   const shareOf = async (tool) => /nice -?\d+, cores \d+/.exec(await use(tool(share)))?.[0];
@@ -229,7 +229,7 @@ test('priority and cores apply to each command and its children, and never to th
     [{ config: { priority: 'unchanged', limitCores: 1 } }, `nice ${nice}, cores 1`],
     [{ disabled: true }, `nice ${nice}, cores ${cores}`],
   ]) {
-    world.write(userPatch, JSON.stringify([{ id: 'ostler', ...row }]));
+    reconfigure(world, row);
     await eventually(async () => assert.equal(await shareOf(bash), expected));
     if (row.config) assert.equal(await shareOf(runCommand), expected);
     assert.deepEqual([os.getPriority(host.pid), affinity(host.pid)], [nice, affinity(process.pid)]);

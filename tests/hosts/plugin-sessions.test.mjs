@@ -2,7 +2,6 @@
 
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import path from 'node:path';
 import {
   bash,
   call,
@@ -21,6 +20,7 @@ import {
   leaseIdIn,
   leaseOf,
   leaveServer,
+  reconfigure,
   server,
   setUp,
   setUpFromCopy,
@@ -76,14 +76,13 @@ test('archiving a conversation reclaims its leases and no others', async (world)
 test('unloading the plugin reclaims, and the host works on', async (world) => {
   const { host, use } = await startWithPlugin(world);
   await use(bash('setsid sleep 601 &'));
-  const userPatch = path.join(world.env.DSH_HOME, 'profiles/web/cordis.patch.yml');
 
-  world.write(userPatch, '- id: ostler\n  disabled: true\n');
+  reconfigure(world, { disabled: true });
   await ended('sleep 601');
   await waitFor('the bridge to end', () => !findProcess(/ostler bridge/));
   assert.equal((await use(bash('echo "[$OSTLER_LEASE]"'))).trim(), '[]');
 
-  world.write(userPatch, '[]\n');
+  reconfigure(world, { disabled: false });
   await waitFor('a new bridge', () => findProcess(/ostler bridge/));
   assert.match(await use(bash('setsid sleep 602 &')), /still running/);
   assert.deepEqual(warningsOf(host), []);

@@ -215,3 +215,14 @@ export async function openTabs() {
 
 /** @param {World} world */
 export const isBrowserOpen = (world) => world.ports().includes(DEBUG_PORT);
+
+/**
+ * Changes the settings of a running web host. The file is replaced whole, because the host's watcher
+ * drops a change that closely follows another, and would be left with the truncated file.
+ * @param {World} world
+ * @param {object} row
+ */
+export function reconfigure(world, row) {
+  const draft = world.write(world.uniquePath('patch.yml'), JSON.stringify([{ id: 'ostler', ...row }]));
+  fs.renameSync(draft, path.join(world.env.DSH_HOME, 'profiles/web/cordis.patch.yml'));
+}
