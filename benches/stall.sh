@@ -5,10 +5,10 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/tools.sh
 
-boots=${1:-5}
+boots=${1:-3}
 if [[ $# -gt 1 || ! $boots =~ ^[1-9][0-9]*$ ]]; then
   cat >&2 <<'END'
-Usage: benches/stall.sh [BOOTS]    each boot measures every row once; the default is 5
+Usage: benches/stall.sh [BOOTS]    each boot measures every row once; the default is 3
 
 OSTLER_BIN  the binary to measure (default: a release build of this checkout)
 END
