@@ -3,7 +3,7 @@
 import { BINARY } from '../binary.js';
 import { canBeWoken, Jobs, meansOwnerIsGone } from '../core/host.js';
 import { detailsOf } from '../core/notices.js';
-import { fenced, messageOf, remark } from '../core/text.js';
+import { fenced, messageOf, remark, whyStopped } from '../core/text.js';
 import { sandboxLines } from './sandbox.js';
 
 const MOVED = '[Command moved to background]';
@@ -83,7 +83,7 @@ export class Background {
     const { summary, tail } = await job.command.conclusion();
     notices.followed.delete(leaseId);
     const sandbox = sandboxLines(child);
-    job.lastLines = [...(summary?.explanation ? [remark(summary.explanation)] : []), ...sandbox];
+    job.lastLines = [...whyStopped(summary), ...sandbox];
     if (owner) notices.amend(owner, jobId, () => [...detailsOf(summary, tail), ...sandbox]);
     const status = child.status === 'killed' || summary?.stopped_by ? 'killed' : 'completed';
     return { status, detail: child.signal ? `signal: ${child.signal}` : `exit code: ${child.exitCode}` };

@@ -2,7 +2,7 @@
 // its output and decides when it moves to the background.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { report } from '../core/cli.js';
+import { currentResult, report } from '../core/cli.js';
 import { startInShell } from '../core/host.js';
 import { newLeaseId } from '../core/spawns.js';
 import { messageOf } from '../core/text.js';
@@ -143,8 +143,9 @@ class CapturedCommand {
   /** @returns {Promise<{summary?: Result, tail: string}>} */
   async conclusion() {
     const tailOptions = [`--tail=${TAIL.lines}`, `--budget=${TAIL.characters}`];
+    // It does not wait, since a pinned command outlives the host's process for it.
     const [summary, log] = await Promise.all([
-      this.#result('--budget=0').catch(() => undefined),
+      currentResult(this.leaseId, '--budget=0').catch(() => undefined),
       report('logs', [this.leaseId, ...tailOptions]).catch(() => undefined),
     ]);
     return { summary, tail: log?.output ?? '' };
@@ -152,7 +153,7 @@ class CapturedCommand {
 
   async #readFirst() {
     const isCurrent = (this.#atPromotion?.status === 'running') === (this.child.status === 'running');
-    const result = (isCurrent && this.#atPromotion) || (await this.#result());
+    const result = (isCurrent && this.#atPromotion) || (await currentResult(this.leaseId));
     this.#atPromotion = undefined;
     this.#offset = result.next_offset;
     return result;
@@ -162,15 +163,6 @@ class CapturedCommand {
     const { output, next_offset } = await report('logs', [this.leaseId, `--from=${this.#offset}`]);
     this.#offset = next_offset;
     return { output, notes: [] };
-  }
-
-  /**
-   * It does not wait, since a pinned command outlives the host's process for it.
-   * @param {string[]} options
-   * @returns {Promise<Result>}
-   */
-  #result(...options) {
-    return report('wait', [this.leaseId, '--timeout=0s', ...options]);
   }
 }
 

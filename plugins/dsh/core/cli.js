@@ -28,3 +28,13 @@ export function report(verb, args, signal) {
     });
   });
 }
+
+/**
+ * A command's result as it stands, even if it still runs.
+ * @param {string} leaseId
+ * @param {string[]} options
+ * @returns {Promise<import('../types.js').Result>}
+ */
+export function currentResult(leaseId, ...options) {
+  return report('wait', [leaseId, '--timeout=0s', ...options]);
+}

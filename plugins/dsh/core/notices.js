@@ -4,7 +4,7 @@
 import { boundContextSummary, createUserMessage } from '@deepseek-ai/dsh-llm';
 import { report } from './cli.js';
 import { announcedJobId } from './host.js';
-import { fenced, remark } from './text.js';
+import { fenced, whyStopped } from './text.js';
 
 /** The rest come with the following steps. */
 const MAX_PER_STEP = 10;
@@ -105,8 +105,7 @@ export function detailsOf(summary, tail) {
   if (!summary) return output;
   const seconds = (summary.duration_ms / 1000).toFixed(1);
   const megabytes = Math.ceil(summary.peak_memory_bytes / 2 ** 20);
-  const why = summary.explanation ? [remark(summary.explanation)] : [];
-  return [...why, `It ran for ${seconds} s, and its memory peaked at ${megabytes} MiB.`, ...output];
+  return [...whyStopped(summary), `It ran for ${seconds} s, and its memory peaked at ${megabytes} MiB.`, ...output];
 }
 
 /** @param {import('../types.js').Summary} summary */

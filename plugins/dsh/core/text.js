@@ -18,6 +18,11 @@ export function remark(note) {
   return `[ostler: ${note}]`;
 }
 
+/** @param {import('../types.js').Summary | undefined} summary of a command that ostler may have stopped */
+export function whyStopped(summary) {
+  return summary?.explanation ? [remark(summary.explanation)] : [];
+}
+
 /**
  * Puts output in a Markdown fence that nothing in it can close. Gives nothing for no output.
  * @param {string} output

@@ -1,9 +1,9 @@
 // Leases the host's background jobs, and says why when ostler stops one.
 
-import { report } from '../core/cli.js';
+import { currentResult } from '../core/cli.js';
 import { Jobs, startedJobId } from '../core/host.js';
 import { minutes } from '../core/settings.js';
-import { remark, termsOf } from '../core/text.js';
+import { termsOf, whyStopped } from '../core/text.js';
 
 const KIND = 'job';
 /** Nobody asked for these, so they wake the agent. */
@@ -46,10 +46,9 @@ export function apply({ ctx, bridge, calls, notices, resources, sessions }, { jo
    * Asked for, since a job may end before the daemon has said that it is being stopped.
    * @param {string} command its lease
    */
-  async function whyStopped(command) {
+  async function askWhyStopped(command) {
     if (!bridge.isReady) return [];
-    const summary = await report('wait', [command, '--timeout=0s', '--budget=0']).catch(() => undefined);
-    return summary?.explanation ? [remark(summary.explanation)] : [];
+    return whyStopped(await currentResult(command, '--budget=0').catch(() => undefined));
   }
 
   ctx.inject(['jobs'], (scope) => {
@@ -77,7 +76,7 @@ export function apply({ ctx, bridge, calls, notices, resources, sessions }, { jo
     const command = leaseIds.pop();
     leased.set(id, command);
     // `run_command` adds more than this to the notices of its own jobs.
-    if (command && exec.agent && jobId === undefined) notices.amend(exec.agent, id, () => whyStopped(command));
+    if (command && exec.agent && jobId === undefined) notices.amend(exec.agent, id, () => askWhyStopped(command));
     const offer = resources.offer({
       kind: KIND,
       reference: id,
