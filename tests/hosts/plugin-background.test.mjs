@@ -13,7 +13,6 @@ import {
   startWeb,
   subagent,
   test,
-  waitFor,
 } from './harness/index.mjs';
 import {
   assertServes,
@@ -265,7 +264,7 @@ test('a job that expires wakes the agent with the reason, and one that a person 
   const leaseId = leaseIdIn(await use(runCommand('sleep 603')));
   const requests = world.model.requests.length;
   await world.ostler('release', leaseId);
-  await waitFor('its front to end', () => !findProcess(/sleep 603/));
+  await ended(/sleep 603/);
   assert.equal(world.model.requests.length, requests);
   await use(read({ job_id: 'command-2', wait: true }));
   assert.deepEqual(noticesOf(world, /command-2/).map((text) => /has ended\. Stopped by /.test(text)), [true]);

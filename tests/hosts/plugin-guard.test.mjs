@@ -15,7 +15,6 @@ import {
   startWeb,
   subagent,
   test,
-  waitFor,
 } from './harness/index.mjs';
 import {
   callRoute,
@@ -324,6 +323,6 @@ test('a runaway that is stopped to rescue the machine wakes the agent with the r
   world.write('go', '');
   assert.match(await noticeOf(world, /command-2/), /status: killed.*\[ostler: Stopped `Runaway`.*peak/s);
   assert.equal((await leaseOf(world, 'Runaway', 'closed')).close_reason, 'memory_pressure');
-  await waitFor('the hog to be gone', () => !findProcess(/^python3/));
+  await ended(/^python3/);
   assert.ok(findProcess('sleep 601'));
 });

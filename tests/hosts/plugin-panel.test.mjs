@@ -1,7 +1,7 @@
 // The panel, in Chromium, and the routes behind it.
 
 import assert from 'node:assert/strict';
-import { artifactPath, bash, call, eventually, findProcess, openPage, test } from './harness/index.mjs';
+import { artifactPath, bash, call, eventually, findProcess, openConversation, test } from './harness/index.mjs';
 import {
   browserPlugin,
   callRoute,
@@ -19,8 +19,7 @@ const background = { run_in_background: true };
 const request = (host, route, options) => callRoute(`${host.url}/resource-lease/api/${route}`, options);
 
 async function openPanel(world, host, { tab = 'Leases', ...options } = {}) {
-  const page = await openPage(world, host.url, { viewport: { width: 1360, height: 760 }, ...options });
-  await page.getByText('Scripted session').first().click();
+  const page = await openConversation(world, host.url, { viewport: { width: 1360, height: 760 }, ...options });
   await page.getByRole('tab', { name: tab }).click();
   return page;
 }

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { artifactPath, bash, call, eventually, openPage, startWeb, test } from './harness/index.mjs';
+import { artifactPath, bash, call, eventually, openConversation, openPage, startWeb, test } from './harness/index.mjs';
 import { callRoute, GRADES, setUp, started, startInWorkspace, startWithPlugin, withSettings } from './harness/plugin.mjs';
 
 const caller = new URL('fixtures/caller.mjs', import.meta.url);
@@ -15,11 +15,8 @@ const rowsOf = async (page, name) =>
     row.replace(/\s+/g, ' '),
   );
 
-async function openConversation(world, host, options) {
-  const page = await openPage(world, host.url, { viewport: { width: 1200, height: 700 }, ...options });
-  await page.getByText('Scripted session').first().click();
-  return page;
-}
+const openHost = (world, host, options) =>
+  openConversation(world, host.url, { viewport: { width: 1200, height: 700 }, ...options });
 
 /** What a theme token comes to on this page. */
 function colourOf(page, token) {
@@ -36,7 +33,7 @@ for (const [grade, settings] of Object.entries(GRADES)) {
   test(`the pill and its panel at ${grade}, in light and dark`, async (world) => {
     const { host, use } = await startInWorkspace(world, { patch: withSettings(settings) });
     await use(bash('true'));
-    const page = await openConversation(world, host);
+    const page = await openHost(world, host);
     const [pill, panel] = [pillOf(page), page.getByRole('dialog', { name: 'Machine resources' })];
     await eventually(async () => assert.match(await pill.innerText(), /^CPU \d+% · DSH [\d.]+ [MG]B$/));
     assert.equal(await pill.locator('.ostler-dot').count(), grade === 'critical' ? 1 : 0);
@@ -73,7 +70,7 @@ test('a small share shows, others are never negative, and with no data there is 
   await use(bash('true'));
   const real = await request(host, 'stats');
   assert.equal(real.intervalMs, 500);
-  const page = await openConversation(world, host, { locale: 'zh-CN' });
+  const page = await openHost(world, host, { locale: 'zh-CN' });
   // No machine can be made to give these readings.
   let answer;
   await page.route('**/rampart/api/stats', (route) => route.fulfill(answer));
@@ -102,7 +99,7 @@ test('a small share shows, others are never negative, and with no data there is 
 test('the button collects the heap and says so, and the page spends no tokens', async (world) => {
   const { host, use } = await startInWorkspace(world, { plugins: [caller] });
   await use(call('hold_heap', { megabytes: 80 }));
-  const page = await openConversation(world, host);
+  const page = await openHost(world, host);
   const urls = new Set();
   page.on('request', (sent) => sent.url().includes('rampart') && urls.add(sent.url()));
   await pillOf(page).click();

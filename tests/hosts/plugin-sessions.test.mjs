@@ -11,7 +11,6 @@ import {
   startWeb,
   subagent,
   test,
-  waitFor,
 } from './harness/index.mjs';
 import {
   assertServes,
@@ -79,11 +78,11 @@ test('unloading the plugin reclaims, and the host works on', async (world) => {
 
   reconfigure(world, { disabled: true });
   await ended('sleep 601');
-  await waitFor('the bridge to end', () => !findProcess(/ostler bridge/));
+  await ended(/ostler bridge/);
   assert.equal((await use(bash('echo "[$OSTLER_LEASE]"'))).trim(), '[]');
 
   reconfigure(world, { disabled: false });
-  await waitFor('a new bridge', () => findProcess(/ostler bridge/));
+  await started(/ostler bridge/);
   assert.match(await use(bash('setsid sleep 602 &')), /still running/);
   assert.deepEqual(warningsOf(host), []);
 });

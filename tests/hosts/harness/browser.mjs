@@ -17,3 +17,13 @@ export async function openPage(world, url, options = {}) {
   await page.goto(url);
   return page;
 }
+
+/**
+ * The same, showing the first conversation that the page lists.
+ * @param {Parameters<typeof openPage>} args
+ */
+export async function openConversation(...args) {
+  const page = await openPage(...args);
+  await page.getByText('Scripted session').first().click();
+  return page;
+}

@@ -1,6 +1,6 @@
 // The harness for tests on the real DSH. harness.test.mjs shows each part in use.
 
-export { openPage } from './browser.mjs';
+export { openConversation, openPage } from './browser.mjs';
 export { findProcess, processes } from './census.mjs';
 export { installBundle, runHeadless, startHeadless, startWeb } from './dsh.mjs';
 export { bash, call, runCommand, subagent } from './model.mjs';

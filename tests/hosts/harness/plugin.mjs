@@ -161,10 +161,10 @@ export const isFrozen = (pid) => /\) T /.test(fs.readFileSync(`/proc/${pid}/stat
 /** @param {{program: {stderr: string}}} host */
 export const warningsOf = (host) => host.program.stderr.match(/^ostler: .*/gm) ?? [];
 
-/** @param {string} command */
+/** @param {string | RegExp} command */
 export const started = (command) => waitFor(`${command} to start`, () => findProcess(command));
 
-/** @param {string} command */
+/** @param {string | RegExp} command */
 export const ended = (command) => waitFor(`${command} to end`, () => !findProcess(command));
 
 /** @param {number} port */
