@@ -47,6 +47,7 @@ impl Daemon {
             .ok_or_else(|| Code::Usage.because("a host needs a holder"))?;
         self.open_session(asker, owner)?;
         self.peers.note_host(asker.peer, Host { process, keep_closed });
+        self.next_tidy = self.next_tidy.min(clock::awake() + self.tidy_period());
         self.peers.tell(asker.peer, &Event::Ready { daemon_pid: std::process::id() });
         let owed = self.errands.keys().filter_map(|id| self.registry.lease(id));
         let owed: Vec<Lease> = owed

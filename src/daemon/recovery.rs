@@ -93,13 +93,17 @@ impl Daemon {
         self.registry.absorb(lease, clock::now());
     }
 
+    pub(super) fn tidy_period(&self) -> Duration {
+        let of_hosts = self.peers.hosts().filter_map(|(_, host)| host.keep_closed);
+        of_hosts.fold(self.settings.keep_closed, Duration::min).clamp(TIDY_PERIOD.0, TIDY_PERIOD.1)
+    }
+
     pub(super) fn tidy(&mut self) {
         let (now, keep) = (clock::now(), self.settings.keep_closed);
         if !self.next_tidy.is_zero() {
             self.adopt_records();
         }
-        let shortest = self.peers.hosts().filter_map(|(_, host)| host.keep_closed).fold(keep, Duration::min);
-        self.next_tidy = now.awake + shortest.clamp(TIDY_PERIOD.0, TIDY_PERIOD.1);
+        self.next_tidy = now.awake + self.tidy_period();
         self.registry.forget_unused(keep, now);
         self.store.read(|ledger| ledger.prune(keep, now.wall));
         self.trim_logs(0);

@@ -32,8 +32,9 @@ test("lease_list shows this session's active leases, or all", async (world) => {
 });
 
 test('a closed lease is forgotten after keepClosedHours', async (world) => {
-  const { use, ask } = await startWithPlugin(world, { patch: withSettings({ keepClosedHours: 1 / 3600 }) });
+  // This also starts the daemon, which plans its pruning before it hears of the host.
   await world.run(['ostler', 'exec', '--label', 'Not of this host', '--', 'true']);
+  const { use, ask } = await startWithPlugin(world, { patch: withSettings({ keepClosedHours: 1 / 3600 }) });
   await use(bash('sleep 601 &'));
   await ask('lease_release', { leaseId: leaseIdIn(await use(bash('sleep 602 &'))) });
   const kept = ['Not of this host', 'sleep 601 &'];
