@@ -143,6 +143,13 @@ Examples:
     /// Resume a frozen lease
     #[command(after_help = "Example:\n  ostler thaw 3fk9")]
     Thaw(LeaseId),
+    /// Watch the machine, the sessions and their leases, and act on them
+    #[command(after_help = "Example:\n  ostler top")]
+    Top,
+    /// Print the guard's and the leases' figures as Prometheus text
+    Metrics(super::metrics::Options),
+    /// Serve the lease and guard tools to an MCP client, on standard input and output
+    Mcp(super::mcp::Options),
     /// Install ostler into an agent program; safe to repeat
     #[command(after_help = "Examples:
   ostler setup dsh

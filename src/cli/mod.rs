@@ -8,12 +8,15 @@ mod launch;
 mod leases;
 mod limits;
 mod logs;
+mod mcp;
+mod metrics;
 mod output;
 mod owner;
 mod register;
 mod results;
 mod setup;
 mod tables;
+mod top;
 
 use std::process::ExitCode;
 
@@ -139,6 +142,9 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
         Command::Thaw(lease) => {
             leases::change(&lenient()?, &Request::Thaw(leases::target(lease.id, "thaw", false)))
         }
+        Command::Top => top::watch(&strict()?),
+        Command::Metrics(options) => metrics::print(&strict()?, options),
+        Command::Mcp(options) => mcp::serve(lenient()?, options),
         Command::Setup(options) => setup::setup(&options, output),
         Command::Doctor => doctor::examine(output),
         Command::Daemon(DaemonCommand::Run { detached: true }) => Ok(run_detached_daemon()),

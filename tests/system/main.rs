@@ -5,6 +5,7 @@
 
 mod harness;
 
+mod agents;
 mod caps;
 mod cleanup;
 mod contract;
@@ -15,6 +16,7 @@ mod freezing;
 mod leftovers;
 mod notices;
 mod output;
+mod pacing;
 mod pins;
 mod pressure;
 mod promotion;
@@ -28,3 +30,4 @@ mod spared;
 mod streams;
 mod terminal;
 mod troubles;
+mod views;

@@ -27,6 +27,8 @@ pub struct Settings {
     pub total_log_limit: Size,
     pub guard: Rules,
     pub kernel_cap: bool,
+    pub refuse_broad_kills: bool,
+    pub pacing: bool,
     pub idle_exit: Duration,
 }
 
@@ -44,6 +46,8 @@ impl Default for Settings {
             total_log_limit: Size::Bytes(1 << 30),
             guard: Rules::default(),
             kernel_cap: true,
+            refuse_broad_kills: true,
+            pacing: true,
             idle_exit: Duration::from_secs(60),
         }
     }
@@ -70,5 +74,7 @@ const KEYS: &[Key] = &[
     ("guard", "rescue_free", |to, value| size(value).map(|it| to.guard.rescue_free = Threshold::Chosen(it))),
     ("guard", "warn_delay", |to, value| duration(value).map(|it| to.guard.warn_delay = it)),
     ("guard", "kernel_cap", |to, value| switch(value).map(|it| to.kernel_cap = it)),
+    ("guard", "refuse_broad_kills", |to, value| switch(value).map(|it| to.refuse_broad_kills = it)),
+    ("guard", "pacing", |to, value| switch(value).map(|it| to.pacing = it)),
     ("daemon", "idle_exit", |to, value| duration(value).map(|it| to.idle_exit = it)),
 ];

@@ -1,0 +1,12 @@
+use std::process::ExitCode;
+
+use ostler_core::failure::Result;
+
+use super::Context;
+
+#[derive(clap::Args)]
+pub struct Options {}
+
+pub fn print(_: &Context, _: Options) -> Result<ExitCode> {
+    todo!()
+}

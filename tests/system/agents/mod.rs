@@ -1,0 +1,1 @@
+//! Hooks, setup and the guard against broad kills.

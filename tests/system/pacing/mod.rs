@@ -1,0 +1,1 @@
+//! Commands that take turns for memory.
