@@ -9,13 +9,14 @@ use etcetera::BaseStrategy;
 use ostler_core::failure::{Code, Doing, Failure, Result};
 use ostler_core::settings::{self, Settings};
 use ostler_os::files;
+use serde::{Deserialize, Serialize};
 
 pub const HOME_VARIABLE: &str = "OSTLER_HOME";
 const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 const NO_SUCH_FILE: [ErrorKind; 3] =
     [ErrorKind::NotFound, ErrorKind::NotADirectory, ErrorKind::InvalidFilename];
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Home {
     /// `OSTLER_HOME` as an absolute path, if it is set.
     pub chosen: Option<PathBuf>,
@@ -35,7 +36,8 @@ impl Home {
         Ok(Self {
             chosen: None,
             settings_file: base.config_dir().join("ostler").join("config.toml"),
-            state: base.state_dir().unwrap_or_else(|| base.data_dir()).join("ostler"),
+            // Windows has no folder for state, and its folder for data roams between machines.
+            state: base.state_dir().unwrap_or_else(|| base.cache_dir()).join("ostler"),
         })
     }
 
@@ -43,7 +45,7 @@ impl Home {
     pub fn variables(&self) -> Vec<(&'static str, OsString)> {
         match &self.chosen {
             Some(folder) => vec![(HOME_VARIABLE, folder.into())],
-            None => ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"]
+            None => ["HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"]
                 .into_iter()
                 .filter_map(|name| Some((name, env::var_os(name)?)))
                 .collect(),

@@ -10,6 +10,7 @@ mod hosts;
 mod keeper;
 mod log;
 mod records;
+mod scan;
 mod tree;
 mod verdicts;
 
@@ -19,6 +20,7 @@ use std::process::ExitCode;
 use ostler_core::{lease, text};
 
 fn main() -> ExitCode {
+    keeper::resume();
     cli::main()
 }
 

@@ -3,15 +3,17 @@
 //! They let a new daemon find what an old one knew or never heard, and let a keeper with no daemon
 //! see that part of its tree is pinned. A record is lines of JSON, only ever appended, and the last
 //! whole line counts. So a crash or a full disk in the middle of a write loses that write alone.
+//!
+//! Whatever a record protects from a keeper's reclaim is shielded from that keeper's death too.
 
 use std::borrow::Cow;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use ostler_core::lease::Lease;
 use ostler_core::process::ProcessId;
-use ostler_os::files;
+use ostler_os::{child, files};
 use serde::{Deserialize, Serialize};
 
 use crate::home::Home;
@@ -46,15 +48,19 @@ pub struct Record {
     top: ProcessId,
     file: Option<File>,
     written: usize,
+    is_shielded: bool,
 }
 
 impl Record {
     /// If the file cannot be made, [`Self::write`] tries again and gives the reason.
     pub fn open(home: &Home, keeper: ProcessId) -> Self {
-        Self { top: keeper, file: create(&path(home, keeper)).ok(), written: 0 }
+        Self { top: keeper, file: create(&path(home, keeper)).ok(), written: 0, is_shielded: false }
     }
 
     pub fn write(&mut self, home: &Home, lease: &Lease) -> io::Result<()> {
+        if lease.must_outlive_keepers() && !std::mem::replace(&mut self.is_shielded, true) {
+            child::shield(self.top);
+        }
         let line = line(self.top, lease)?;
         match &mut self.file {
             Some(file) if self.written < REWRITE_AFTER_BYTES => file.write_all(&line)?,
@@ -70,7 +76,7 @@ fn create(path: &Path) -> io::Result<File> {
     let open = || files::private().truncate(true).open(path);
     let file =
         open().or_else(|_| files::create_private_dir(path.parent().unwrap_or(path)).and_then(|()| open()))?;
-    let _ = file.try_lock();
+    let _ = files::try_lock(&file);
     Ok(file)
 }
 
@@ -86,6 +92,9 @@ fn replace(path: &Path, line: &[u8]) -> io::Result<File> {
 
 /// Writes the record of a process that has no keeper to do it.
 pub fn write(home: &Home, top: ProcessId, lease: &Lease) -> io::Result<()> {
+    if lease.must_outlive_keepers() {
+        child::shield(top);
+    }
     replace(&path(home, top), &line(top, lease)?).map(drop)
 }
 
@@ -110,8 +119,7 @@ pub fn all(home: &Home) -> Vec<Entry<'static>> {
 
 /// The lock tells whether a keeper lives even where its pid means nothing to us.
 pub fn is_held(home: &Home, keeper: ProcessId) -> bool {
-    File::open(path(home, keeper))
-        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    File::open(path(home, keeper)).is_ok_and(|file| files::is_locked(&file))
 }
 
 pub fn remove(home: &Home, top: ProcessId) {

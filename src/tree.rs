@@ -4,6 +4,7 @@ use ostler_core::guard::census::Footprint;
 use ostler_core::lease::{Lease, Outcome, Spared};
 use ostler_core::process::{KEEPER_NAME, Liveness, Named, Process, ProcessId};
 use ostler_core::reclaim::{Reclaim, Step};
+use ostler_core::session::LEASE_VARIABLE;
 use ostler_core::spare::SpareList;
 use ostler_core::survey::{Survey, World};
 use ostler_core::text;
@@ -57,28 +58,28 @@ impl<Claims: Fn(&Process) -> Option<Lease>> World for Machine<'_, Claims> {
 
 /// What is detached inside tmux or screen falls to the keeper that adopted the server itself.
 fn multiplexer_beside(orphan: &Process) -> Option<Process> {
-    process::with_pid(orphan.parent).filter(|parent| parent.name == KEEPER_NAME)?;
+    let is_adopted = process::with_pid(orphan.parent).is_some_and(|parent| parent.name == KEEPER_NAME);
+    // Under `scan` both fall to the system's first process, like the server that the agent itself may run in.
+    let marker = |process: &Process| process::variable(process.id, LEASE_VARIABLE);
+    let is_beside =
+        |server: &Process| server.parent == orphan.parent && (is_adopted || marker(server) == marker(orphan));
+    if !is_adopted && orphan.parent != 1 {
+        return None;
+    }
     let tmux = || process::variable(orphan.id, "TMUX")?.rsplit(',').nth(1)?.parse().ok();
     let screen = || process::variable(orphan.id, "STY")?.split('.').next()?.parse().ok();
     let mut servers = [tmux(), screen()].into_iter().flatten().filter_map(process::with_pid);
-    servers.find(|server| server.parent == orphan.parent)
+    servers.find(is_beside)
 }
 
 /// Takes the next step of a reclaim, and gives the outcome once there is one.
 pub fn advance(reclaim: &mut Reclaim, survey: &Survey) -> Option<Outcome> {
     match reclaim.step(survey, clock::now()) {
-        Step::Terminate(targets) => signal_all(targets, &[signal::TERMINATE, signal::CONTINUE]),
-        Step::Kill(targets) => signal_all(targets, &[signal::KILL]),
+        Step::Terminate(targets) => signal::send_all(targets, &[signal::TERMINATE, signal::CONTINUE]),
+        Step::Kill(targets) => signal::send_all(targets, &[signal::KILL]),
         Step::Finish(outcome) => return Some(outcome),
     }
     None
-}
-
-/// A signal that is refused shows up at the next look, as a process that is still there.
-pub fn signal_all(targets: impl IntoIterator<Item = ProcessId>, signals: &[i32]) {
-    for target in targets {
-        let _ = signal::send(target, signals);
-    }
 }
 
 pub fn label_of(process: &Process) -> String {

@@ -11,14 +11,14 @@ use ostler_core::process::ProcessId;
 use ostler_os::{files, process, signal, streams};
 
 use crate::home::Home;
-use crate::{records, tree};
+use crate::records;
 
 pub fn carry_out(victim: &Victim, verdict: &Verdict) {
     // A whole command has a front or a result to say this.
     for part in victim.processes.iter().filter(|_| victim.part.is_some() && !victim.is_agent) {
         let _ = streams::write_to_stderr_of(*part, &format!("ostler: {}\n", verdict.stop.explain()));
     }
-    tree::signal_all(victim.processes.iter().copied(), &[signal::KILL]);
+    signal::send_all(victim.processes.iter().copied(), &[signal::KILL]);
 }
 
 /// On a full disk the explanation is lost, and the stop goes ahead.
@@ -26,7 +26,7 @@ pub fn deliver(home: &Home, keeper: ProcessId, verdict: &Verdict) {
     let line = serde_json::to_string(verdict).unwrap_or_default() + "\n";
     let file = files::private().append(true).open(records::verdicts_path(home, keeper));
     if file.and_then(|mut file| file.write_all(line.as_bytes())).is_ok() {
-        tree::signal_all(process::localize(keeper), &[signal::NUDGE]);
+        signal::send_all(process::localize(keeper), &[signal::NUDGE]);
     }
 }
 

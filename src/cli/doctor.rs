@@ -7,7 +7,7 @@ use ostler_core::guard::rules::Rules;
 use ostler_core::protocol::{RESTART_HINT, Request};
 use ostler_core::text;
 use ostler_core::view::Status;
-use ostler_os::{child, process, signal};
+use ostler_os::{process, signal};
 use serde::Serialize;
 
 use super::output::Output;
@@ -50,6 +50,8 @@ pub fn examine(output: Output) -> Result<ExitCode> {
         check("caps", Level::Ok, format_args!("under `run`, enforced by {}", limits::enforcement(&plan)));
     let mut checks = vec![why, caps, signals(), settings(&home, problem), daemon(&status)];
     checks.extend(status.iter().map(|status| thresholds(status, &chosen.guard)));
+    checks
+        .extend(ostler_os::shortfalls().into_iter().map(|it| check(it.name, Level::Warning, it.consequence)));
     checks.extend(state(&home));
     checks.extend(status.iter().filter(|status| status.failed_leases > 0).map(|status| {
         check(
@@ -71,23 +73,20 @@ pub fn examine(output: Output) -> Result<ExitCode> {
     Ok(if has_error { FAILURE.into() } else { ExitCode::SUCCESS })
 }
 
-fn containment(has_cgroup: bool) -> (&'static str, Check) {
-    match process::own().and_then(|_| child::adopt_orphans()) {
-        Ok(()) if has_cgroup => (
-            "cgroup",
-            check(
-                "containment",
-                Level::Ok,
-                "cgroup: `run` puts its session in one, and a keeper adopts every orphan",
-            ),
-        ),
-        Ok(()) => {
-            let how =
-                "subreaper: a keeper adopts every orphan of its command; scan takes over if it is killed";
-            ("subreaper", check("containment", Level::Ok, how))
-        }
-        Err(error) => ("none", check("containment", Level::Error, format_args!("none: {error}"))),
+fn containment(has_kernel_cap: bool) -> (&'static str, Check) {
+    if let Err(error) = process::own() {
+        return ("none", check("containment", Level::Error, format_args!("none: {error}")));
     }
+    let name = limits::containment(has_kernel_cap);
+    let how = match name {
+        "cgroup" => "`run` puts its session in one, and a keeper adopts every orphan",
+        "subreaper" => "a keeper adopts every orphan of its command; scan takes over if it is killed",
+        "job" => "each command is in a Job Object before it runs, within that of its `run`",
+        _ => {
+            "a keeper follows its command's forks and marker; what detaches at once and hides the marker escapes"
+        }
+    };
+    (name, check("containment", Level::Ok, format_args!("{name}: {how}")))
 }
 
 fn thresholds(status: &Status, rules: &Rules) -> Check {

@@ -117,7 +117,7 @@ fn prepare(home: Home, settings: Settings, mut options: Exec, needs_daemon: bool
             .filter(|id| lease::is_id(id))
             .ok_or_else(|| Code::Usage.because("that is not a lease id"))?;
     }
-    brief.limit = options.limits.of_command();
+    brief.limit = options.limits.of_command(&brief.settings);
     let launch = launch(&brief, options.command.words, &options.limits);
     Ok((brief, launch))
 }

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use ostler_core::settings::{Settings, Size};
 use ostler_core::text;
 use ostler_os::cap::{self, Plan};
+use ostler_os::child::{self, Containment};
 use ostler_os::cpu::Share;
 use ostler_os::memory;
 
@@ -44,8 +45,9 @@ impl Limits {
         Share { is_low_priority: self.low_priority, cores: self.cores.and_then(NonZeroUsize::new) }
     }
 
-    pub fn of_command(&self) -> Option<Limit> {
-        self.cap_bytes(None).map(|bytes| Limit { bytes, kernel: None })
+    pub fn of_command(&self, settings: &Settings) -> Option<Limit> {
+        let kernel = || cap::IS_FOR_COMMANDS.then(|| kernel_plan(settings).ok()).flatten();
+        self.cap_bytes(None).map(|bytes| Limit { bytes, kernel: kernel() })
     }
 
     pub fn of_session(&self, settings: &Settings) -> Option<Limit> {
@@ -55,6 +57,13 @@ impl Limits {
 
 pub fn kernel_plan(settings: &Settings) -> Result<Plan, String> {
     if settings.kernel_cap { cap::plan() } else { Err("`guard.kernel_cap` is off".to_owned()) }
+}
+
+pub fn containment(has_kernel_cap: bool) -> &'static str {
+    match child::contain() {
+        Containment::Subreaper if has_kernel_cap => cap::CONTAINMENT,
+        other => other.name(),
+    }
 }
 
 pub fn enforcement(plan: &Result<Plan, String>) -> String {
@@ -68,7 +77,7 @@ pub fn dry_run(command: &str, limits: &Limits, settings: &Settings, output: Outp
     let (bytes, plan, share) =
         (limits.cap_bytes(Some(SESSION_DEFAULT)), kernel_plan(settings), limits.share());
     let by_kernel = bytes.is_some() && plan.is_ok();
-    let containment = if by_kernel { "cgroup" } else { "subreaper" };
+    let containment = containment(by_kernel);
     let document = serde_json::json!({
         "command": command,
         "containment": containment,

@@ -6,15 +6,14 @@ use std::process::ExitCode;
 use ostler_core::failure::{Code, Doing, Result};
 use ostler_core::lease::ttl_from;
 use ostler_core::process::ProcessId;
-use ostler_core::protocol::{Filter, MAX_REQUEST_BYTES, Registration, Request};
+use ostler_core::protocol::{Filter, Registration, Request};
 use ostler_core::session::Owner;
 use ostler_core::view::Leases;
-use ostler_os::{child, detach, ports, process};
+use ostler_os::{child, ports, process};
 
 use super::arguments::{LeaseOptions, Register};
 use super::{Context, launch, leases, owner, tables};
-use crate::channel::Channel;
-use crate::keeper::{ToFront, cleanup};
+use crate::keeper::{self, Duty, ToFront};
 use crate::{client, warn};
 
 pub fn register(context: Context, options: Register) -> Result<ExitCode> {
@@ -62,9 +61,7 @@ fn leave_keeper(
     terms.label.get_or_insert_with(|| script.to_string_lossy().into_owned());
     let brief = launch::brief(context.home.clone(), context.settings.clone(), owner, terms, true);
     let id = brief.id.clone();
-    let (pid, stream) =
-        detach::start_keeper(|front| cleanup::keep(brief, script, front)).doing("start a keeper")?;
-    let mut keeper = Channel::new(stream, MAX_REQUEST_BYTES);
+    let (pid, mut keeper) = keeper::start(brief, Duty::CleanUp(script))?;
     loop {
         let line = keeper
             .wait_for_line(None)

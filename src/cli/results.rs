@@ -8,7 +8,7 @@ use ostler_core::protocol::{Filter, Request, Until};
 use ostler_core::result::{self, CommandResult, Notice, Outlook, Progress, Related, Relation, Summary};
 use ostler_core::view::Leases;
 use ostler_core::{render, text};
-use ostler_os::clock;
+use ostler_os::{clock, stand_in};
 
 use super::arguments::Wait;
 use super::output::print;
@@ -83,7 +83,7 @@ pub fn show(
     }
     Ok(match (result.summary.status, command.exit) {
         (Progress::Running, _) => STILL_RUNNING.into(),
-        (_, Some(exit)) => (exit.as_shell_code() as u8).into(),
+        (_, Some(exit)) => stand_in::exit_code(exit.as_shell_code()),
         (_, None) => OWN_FAILURE.into(),
     })
 }

@@ -61,7 +61,7 @@ impl Daemon {
             let running: Vec<&Process> = survey.workload().filter(|process| !process.is_stopped).collect();
             let (again, new): (Vec<ProcessId>, _) =
                 running.iter().map(|process| process.id).partition(|id| warden.has_suspended(*id));
-            crate::tree::signal_all(again, &[ostler_os::signal::STOP]);
+            ostler_os::signal::send_all(again, &[ostler_os::signal::STOP]);
             warden.suspend(&new).doing("reach the warden")?;
             count += running.len();
         }

@@ -43,7 +43,7 @@ fn take_lock(home: &Home) -> Result<File> {
     let action = format!("lock {}", home.daemon_lock().display());
     let mut lock = files::private().open(home.daemon_lock()).doing(&action)?;
     let deadline = clock::awake() + LOCK_PATIENCE;
-    while let Err(error) = lock.try_lock() {
+    while let Err(error) = files::try_lock(&lock) {
         match error {
             TryLockError::Error(error) => return Err(error).doing(action),
             TryLockError::WouldBlock if clock::awake() < deadline && client::dial(home).is_err() => {

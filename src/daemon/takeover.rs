@@ -3,15 +3,15 @@
 use std::time::Duration;
 
 use ostler_core::lease::{Lease, Outcome, Reason, Resource, State, Stop};
-use ostler_core::process::{Process, ProcessId};
+use ostler_core::process::ProcessId;
 use ostler_core::promotion::Promotion;
 use ostler_core::reclaim::Reclaim;
-use ostler_core::session::LEASE_VARIABLE;
 use ostler_core::survey::survey;
 use ostler_core::time::Awake;
 use ostler_os::{clock, process, signal};
 
 use super::Daemon;
+use crate::scan::Scan;
 use crate::{records, tree};
 
 /// Past the grace period, a keeper that has not finished by now is stuck.
@@ -60,7 +60,7 @@ impl Daemon {
     pub(super) fn wake_keeper(&self, lease: &str, keeper: ProcessId) {
         let signals = [signal::CONTINUE, signal::NUDGE];
         let count = if self.peers.has_keeper(lease) { 1 } else { 2 };
-        tree::signal_all(process::localize(keeper), &signals[..count]);
+        signal::send_all(process::localize(keeper), &signals[..count]);
     }
 
     fn leave_to_a_person(&mut self, lease: &Lease, had_keeper: bool) {
@@ -168,35 +168,18 @@ impl Daemon {
     }
 
     /// The tops of what is left of a command: its first process, those seen before, and those that
-    /// carry its marker. A marker says nothing beneath a shared program or another lease.
+    /// carry its marker.
     fn scan(&self, lease: &Lease, met: &[ProcessId]) -> Vec<ProcessId> {
         let Some(command) = lease.command().filter(|command| command.keeper.boot == process::boot()) else {
             return Vec::new();
         };
-        let is_younger = |process: &Process| process.id.start >= command.keeper.start;
+        let scan = Scan { lease: &lease.id, keeper: command.keeper, spare: &self.settings.spare };
         let mut candidates: Vec<ProcessId> = process::localize(command.root).into_iter().collect();
-        candidates.extend(met.iter().chain(self.strays.get(&lease.id).into_iter().flatten()));
-        let is_marked = |id: &ProcessId| process::variable(*id, LEASE_VARIABLE).as_ref() == Some(&lease.id);
-        let marked =
-            process::all().into_iter().filter(is_younger).map(|process| process.id).filter(is_marked);
-        // An older shared program adopts no orphans, so it was handed the marker with an environment.
-        let is_handed_over = |id: ProcessId| {
-            let older = process::ancestry(id).into_iter().find(|ancestor| !is_younger(ancestor));
-            older.is_some_and(|older| self.settings.spare.matches(&older, &process::details(&older)))
-        };
-        candidates.extend(marked.filter(|id| process::belongs_to_this_user(*id) && !is_handed_over(*id)));
-        candidates.sort_unstable();
-        candidates.dedup();
-
+        candidates.extend(
+            met.iter().chain(&command.orphans).chain(self.strays.get(&lease.id).into_iter().flatten()),
+        );
+        candidates.extend(scan.marked(None));
         let claims = self.claims();
-        let shields = |ancestor: &Process| {
-            candidates.contains(&ancestor.id)
-                || claims.get(&ancestor.id).is_some_and(|claim| claim.id != lease.id)
-                || self.settings.spare.matches(ancestor, &process::details(ancestor))
-        };
-        let is_top = |id: &ProcessId| {
-            !process::ancestry(*id).iter().skip(1).take_while(|it| is_younger(it)).any(shields)
-        };
-        candidates.iter().copied().filter(is_top).collect()
+        scan.tops(candidates, |above| claims.get(&above.id).is_some_and(|claim| claim.id != lease.id))
     }
 }

@@ -23,7 +23,12 @@ impl Daemon {
     pub(super) fn claims(&self) -> HashMap<ProcessId, &Lease> {
         let open = || self.registry.leases().filter(|lease| lease.state() != State::Closed);
         let strays = open().flat_map(|lease| {
-            self.strays.get(&lease.id).into_iter().flatten().map(move |stray| (*stray, lease))
+            self.strays
+                .get(&lease.id)
+                .into_iter()
+                .flatten()
+                .chain(lease.orphans())
+                .map(move |stray| (*stray, lease))
         });
         strays.chain(open().filter_map(|lease| Some((process::localize(lease.anchor()?)?, lease)))).collect()
     }

@@ -6,8 +6,6 @@ use std::process::Child;
 use ostler_core::process::{ProcessId, WARDEN_NAME};
 use ostler_os::{detach, process, signal};
 
-use crate::tree;
-
 /// The daemon's end. Dropping it resumes everything.
 pub struct Warden {
     child: Child,
@@ -24,7 +22,7 @@ impl Warden {
         let line = serde_json::to_string(processes)? + "\n";
         self.child.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(line.as_bytes())?;
         self.suspended.extend(processes);
-        tree::signal_all(processes.iter().copied(), &[signal::STOP]);
+        signal::send_all(processes.iter().copied(), &[signal::STOP]);
         Ok(())
     }
 
@@ -42,7 +40,7 @@ impl Drop for Warden {
 
 /// Children go first, so that no shell sees its job stopped.
 pub fn resume(processes: &[ProcessId]) {
-    tree::signal_all(processes.iter().rev().copied(), &[signal::CONTINUE]);
+    signal::send_all(processes.iter().rev().copied(), &[signal::CONTINUE]);
 }
 
 /// The warden's own end: its input ends when the daemon does.

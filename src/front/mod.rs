@@ -6,16 +6,15 @@ use std::time::Duration;
 
 use ostler_core::failure::{Code, Doing, Result};
 use ostler_core::process::{Exit, FRONT_NAME, Process, ProcessId};
-use ostler_core::protocol::MAX_REQUEST_BYTES;
 use ostler_core::time::Awake;
 use ostler_os::child::{self, Change, Launch};
 use ostler_os::stand_in::{Caught, StandIn};
 use ostler_os::wait::{Interest, Wait};
-use ostler_os::{clock, detach, process, signal, streams};
+use ostler_os::watchlist::Watchlist;
+use ostler_os::{clock, process, signal, streams};
 
 use crate::channel::Channel;
-use crate::keeper::command::{self, Task};
-use crate::keeper::{Brief, Parting, Role, ToFront, ToKeeper};
+use crate::keeper::{self, Brief, Duty, Parting, Role, Task, ToFront, ToKeeper};
 
 /// A hang-up may arrive just before the terminal is taken away.
 const TERMINAL_RECHECK: Duration = Duration::from_millis(250);
@@ -49,14 +48,12 @@ pub fn run(brief: Brief, mut launch: Launch, role: Role, is_quiet: bool, own: &P
     (launch.shares_terminal, launch.has_empty_stdin) = (!is_captured && streams::has_terminal(), is_captured);
     let stand_in = StandIn::new(launch.shares_terminal).doing("watch for signals")?;
     let task = Task { launch, role, front: own.id };
-    let (keeper_pid, stream) =
-        detach::start_keeper(|front| command::keep(brief, task, front)).doing("start a keeper")?;
-    // Should the keeper be killed, the command becomes our child, and its exit status is not lost.
-    let _ = child::adopt_orphans();
+    let (keeper_pid, keeper) = keeper::start(brief, Duty::Command(task))?;
+    // Should the keeper be killed, the command may become our child, and its exit status is not lost.
+    child::adopt_orphans();
     if !is_captured {
         streams::let_go(true);
     }
-    let keeper = Channel::new(stream, MAX_REQUEST_BYTES);
     let had_terminal = own.has_terminal;
     let mut front = Front {
         role,
@@ -153,8 +150,10 @@ impl Front {
 
     /// Waits for a command whose keeper has died. Gives `None` if the keeper took the status with it.
     fn follow_orphan(&self, root: ProcessId) -> Option<Exit> {
+        let mut watchlist = Watchlist::default();
+        watchlist.set([root]);
         loop {
-            let was_alive = process::read(root).is_some();
+            let was_alive = watchlist.take_dead().is_empty();
             for (_, change) in child::changes().by_pid.into_iter().filter(|(pid, _)| *pid == root.pid) {
                 match change {
                     Change::Ended(exit) => return Some(exit),
@@ -165,7 +164,10 @@ impl Front {
             if !was_alive {
                 return None;
             }
-            Wait::for_one(&self.stand_in, Interest::Read, None);
+            let mut wait = Wait::default();
+            wait.on(&self.stand_in, Interest::Read, ());
+            let due = watchlist.join(&mut wait, ());
+            wait.until(due);
             for forward in self.stand_in.take(self.keeper_pid).iter().filter_map(|caught| caught.forward) {
                 let _ = signal::send(root, &[forward]);
             }

@@ -7,12 +7,14 @@ use ostler_core::guard::census;
 use ostler_core::guard::victim::Verdict;
 use ostler_core::process::ProcessId;
 use ostler_core::time::Awake;
-use ostler_os::cap::{KernelCap, Plan};
+use ostler_os::cap::{CONTAINMENT, KernelCap, Plan};
 use ostler_os::clock;
+use serde::{Deserialize, Serialize};
 
 use super::custody::Custody;
 use crate::verdicts;
 
+#[derive(Serialize, Deserialize)]
 pub struct Limit {
     pub bytes: u64,
     pub kernel: Option<Plan>,
@@ -33,9 +35,10 @@ impl Cap {
         let applied = limit.kernel.map(|plan| plan.apply(&custody.lease.session, limit.bytes, root));
         let (kernel, warning) = match applied.transpose() {
             Ok(kernel) => (kernel, None),
-            Err(error) => {
-                (None, Some(format!("cannot make a cgroup: {error}; the watchdog alone keeps the cap")))
-            }
+            Err(error) => (
+                None,
+                Some(format!("cannot make a {CONTAINMENT}: {error}; the watchdog alone keeps the cap")),
+            ),
         };
         if let Some(kernel) = &kernel {
             custody.note(|command| command.kernel_cap = serde_json::to_value(kernel).ok());

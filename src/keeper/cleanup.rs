@@ -11,7 +11,7 @@ use ostler_core::reclaim::{ATTEMPTS, Reclaim};
 use ostler_core::session::LEASE_VARIABLE;
 use ostler_core::text;
 use ostler_core::time::earliest;
-use ostler_os::child::{self, Change, Launch};
+use ostler_os::child::{self, Change, Containment, Launch};
 use ostler_os::signal::{Notice, Notices};
 use ostler_os::socket::Stream;
 use ostler_os::wait::{Interest, Wait};
@@ -32,6 +32,7 @@ struct Keeper {
     output: Output,
     log_writer: std::io::PipeWriter,
     script: OsString,
+    containment: Containment,
 }
 
 pub fn keep(brief: Brief, script: OsString, front: Stream) {
@@ -49,7 +50,7 @@ impl Keeper {
     fn start(brief: Brief, script: OsString, front: &mut Channel) -> Result<Self> {
         process::set_own_name(KEEPER_NAME);
         let notices = Notices::for_keeper().doing("watch for signals")?;
-        child::adopt_orphans().doing("adopt orphans")?;
+        let containment = child::contain();
         detach::leave_session();
         streams::let_go(false);
         let keeper = process::own().doing("read this process")?.id;
@@ -61,7 +62,7 @@ impl Keeper {
             front.send(&ToFront::Warning(warning));
         }
         front.send(&ToFront::Started { root: keeper, is_recorded: true });
-        Ok(Self { custody: admission.custody, notices, output, log_writer, script })
+        Ok(Self { custody: admission.custody, notices, output, log_writer, script, containment })
     }
 
     fn run(mut self) {
@@ -70,6 +71,7 @@ impl Keeper {
             match self.custody.order().cloned() {
                 Some(stop) => {
                     let outcome = self.clean_up(stop);
+                    self.custody.stop_tracking();
                     self.custody.conclude(outcome);
                 }
                 None => {
@@ -122,7 +124,8 @@ impl Keeper {
     /// Gives `None` if the script runs out of time.
     fn run_script(&mut self) -> std::io::Result<Option<Exit>> {
         let launch = Launch {
-            arguments: Launch::shell(&self.script),
+            arguments: vec![self.script.clone()],
+            is_script: true,
             variables: vec![(LEASE_VARIABLE.into(), self.custody.lease.id.clone().into())],
             has_empty_stdin: true,
             stdout: Some(self.log_writer.try_clone()?),
@@ -131,6 +134,9 @@ impl Keeper {
         };
         let held = launch.hold()?;
         let (pid, deadline) = (held.id.pid, clock::awake() + TIME_LIMIT);
+        if self.containment == Containment::Scan || held.is_loose {
+            self.custody.track(Some(held.id));
+        }
         held.release()?;
         while clock::awake() < deadline {
             let mut wait = Wait::default();
@@ -138,7 +144,7 @@ impl Keeper {
             let due = self.output.join(&mut wait, ());
             wait.until(earliest([due, Some(deadline)]));
             self.hear_notices();
-            let changes = child::changes().by_pid;
+            let changes = self.custody.changes().by_pid;
             self.output.pump(|| true);
             if let Some((_, Change::Ended(exit))) = changes.into_iter().rfind(|change| change.0 == pid) {
                 return Ok(Some(exit));
@@ -149,9 +155,11 @@ impl Keeper {
 
     fn reclaim_what_it_left(&mut self, stop: &Stop) {
         let mut reclaim = Reclaim::new(stop.clone(), self.custody.settings.grace, clock::awake());
-        while child::changes().has_children
-            && tree::advance(&mut reclaim, &self.custody.survey(Some(stop))).is_none()
-        {
+        while self.custody.changes().has_children {
+            self.custody.look_around(true);
+            if tree::advance(&mut reclaim, &self.custody.survey(Some(stop))).is_some() {
+                return;
+            }
             std::thread::sleep(reclaim.next_look().saturating_sub(clock::awake()));
         }
     }

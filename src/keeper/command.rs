@@ -11,11 +11,12 @@ use ostler_core::reclaim::Reclaim;
 use ostler_core::survey::{Survey, is_unplaced};
 use ostler_core::text;
 use ostler_core::time::{Awake, earliest};
-use ostler_os::child::{self, Change, Launch};
+use ostler_os::child::{self, Change, Containment, Launch};
 use ostler_os::signal::{self, Notice, Notices};
 use ostler_os::socket::Stream;
 use ostler_os::wait::{Interest, Wait};
 use ostler_os::{clock, detach, process, streams};
+use serde::{Deserialize, Serialize};
 
 use super::cap::Cap;
 use super::custody::{Admission, Custody};
@@ -30,6 +31,7 @@ use crate::{records, tree, verdicts};
 const SETTLE: Duration = Duration::from_millis(100);
 const MAX_SPARED: usize = 100;
 
+#[derive(Serialize, Deserialize)]
 pub struct Task {
     pub launch: Launch,
     pub role: Role,
@@ -79,7 +81,7 @@ impl Keeper {
         let (holds_session, window) = (role == Role::Holder, promotion::window_of(role));
         let is_captured = window.is_some();
         let notices = Notices::for_keeper().doing("watch for signals")?;
-        child::adopt_orphans().doing("adopt the command's orphans")?;
+        let (containment, has_own_group) = (child::contain(), !launch.shares_terminal);
         let sources = output::connect(&mut launch, is_captured).doing("make pipes for the command")?;
         let text = text::inner_command(
             &launch.arguments.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>(),
@@ -110,6 +112,9 @@ impl Keeper {
                 return Err(failure);
             }
         };
+        if containment == Containment::Scan || held.is_loose {
+            custody.track(has_own_group.then_some(root));
+        }
         let (cap, cap_warning) = limit.map(|limit| Cap::impose(limit, root, &mut custody)).unzip();
         for warning in warning.into_iter().chain(cap_warning.flatten()) {
             tell(front, ToFront::Warning(warning));
@@ -225,12 +230,12 @@ impl Keeper {
     }
 
     fn hear_children(&mut self) {
-        let changes = child::changes();
+        let changes = self.custody.changes();
         let (had_exited, root) = (self.exit.is_some(), self.root.pid);
         for (_, change) in changes.by_pid.iter().filter(|(pid, _)| !had_exited && *pid == root) {
             self.hear_root(*change);
         }
-        if self.exit.is_none() || changes.by_pid.is_empty() || self.custody.lease.state() == State::Closed {
+        if self.exit.is_none() || !changes.has_news || self.custody.lease.state() == State::Closed {
             return;
         }
         if self.reclaim.is_none() && (!changes.has_children || (self.owns_nothing() && self.owns_nothing())) {
@@ -352,8 +357,9 @@ impl Keeper {
         }
         // The group is signalled one by one, so that what is pinned or spared in it is left out.
         let members = if is_for_group { self.custody.survey(None).members } else { Vec::new() };
-        let group = members.iter().filter(|member| member.group == self.root.pid && member.id != self.root);
-        tree::signal_all([self.root].into_iter().chain(group.map(|member| member.id)), &[signal]);
+        let group = process::read(self.root).map(|root| root.group);
+        let group = members.iter().filter(|member| Some(member.group) == group && member.id != self.root);
+        signal::send_all([self.root].into_iter().chain(group.map(|member| member.id)), &[signal]);
     }
 
     fn continue_reclaim(&mut self) {
@@ -364,6 +370,7 @@ impl Keeper {
         }
         let grace = self.custody.settings.grace;
         let mut reclaim = self.reclaim.take().unwrap_or_else(|| Reclaim::new(stop, grace, now));
+        self.custody.look_around(true);
         let survey = self.custody.survey(Some(reclaim.stop()));
         if let Some(command) = self.custody.lease.command_mut()
             && survey.members.iter().any(|member| member.id == self.root)

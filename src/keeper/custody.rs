@@ -8,19 +8,24 @@ use ostler_core::protocol::{Call, Envelope, Event, Request};
 use ostler_core::settings::Settings;
 use ostler_core::survey::{Survey, World, survey};
 use ostler_core::time::{Awake, earliest};
-use ostler_os::clock;
+use ostler_os::child::{self, Changes};
 use ostler_os::wait::Wait;
 use ostler_os::watchlist::Watchlist;
+use ostler_os::{clock, process};
 
 use super::Brief;
+use super::tracker::Tracker;
 use crate::channel::Channel;
 use crate::client;
 use crate::home::Home;
 use crate::log::Log;
 use crate::records::{self, Record};
+use crate::scan::Scan;
 use crate::tree::Machine;
 
 const MAX_PARTIAL_STOPS: usize = 10;
+/// The keeper itself follows any number.
+const MAX_RECORDED_ORPHANS: usize = 1000;
 
 pub struct Custody {
     pub lease: Lease,
@@ -30,6 +35,7 @@ pub struct Custody {
     record: Record,
     daemon: Option<Channel>,
     holders: Watchlist,
+    tracker: Option<Tracker>,
 }
 
 pub struct Admission {
@@ -63,7 +69,8 @@ impl Custody {
             Err(failure) => Some(failure),
         };
         let holders = Watchlist::default();
-        let mut custody = Self { lease, home, settings, keeper, record, daemon: daemon.ok(), holders };
+        let mut custody =
+            Self { lease, home, settings, keeper, record, daemon: daemon.ok(), holders, tracker: None };
         custody.watch_holders();
         let unwritten = custody.record.write(&custody.home, &custody.lease).err();
         if absence.is_some() {
@@ -113,7 +120,7 @@ impl Custody {
         self.watch_holders();
         self.publish();
         if self.lease.state() == State::Closed {
-            self.daemon = None;
+            (self.daemon, self.tracker) = (None, None);
         }
     }
 
@@ -134,7 +141,8 @@ impl Custody {
         if let Some(daemon) = &self.daemon {
             wait.on(daemon.stream(), daemon.interest(), token);
         }
-        earliest([self.holders.join(wait, token), self.lease.deadline()])
+        let next_look = self.tracker.as_ref().and_then(|tracker| tracker.join(wait, token));
+        earliest([self.holders.join(wait, token), self.lease.deadline(), next_look])
     }
 
     /// Takes in new terms, the deaths of holders and the passing of the deadline.
@@ -202,8 +210,46 @@ impl Custody {
         self.lease.terms.stop.as_ref().filter(|_| self.lease.outcome.is_none())
     }
 
+    /// From here on the tree is followed by looking, since the system will not hold it together.
+    pub fn track(&mut self, group: Option<ProcessId>) {
+        self.tracker = Some(Tracker::of(group));
+        self.look_around(false);
+    }
+
+    pub fn stop_tracking(&mut self) {
+        self.tracker = None;
+    }
+
+    /// Catches up with a tree that is tracked, and returns whether a member has gone.
+    pub fn look_around(&mut self, must_search: bool) -> bool {
+        let Some(tracker) = &mut self.tracker else { return false };
+        let scan = Scan { lease: &self.lease.id, keeper: self.keeper, spare: &self.settings.spare };
+        let has_shrunk = tracker.look(&scan, must_search);
+        let orphans = &tracker.orphans[..tracker.orphans.len().min(MAX_RECORDED_ORPHANS)];
+        if let Some(command) = self.lease.command_mut().filter(|command| command.orphans != orphans) {
+            command.orphans = orphans.to_vec();
+            self.publish();
+        }
+        has_shrunk
+    }
+
+    /// What has happened to the tree, however it is contained.
+    pub fn changes(&mut self) -> Changes {
+        let mut changes = child::changes();
+        let is_spared = |process: &_| self.settings.spare.matches(process, &process::details(process));
+        let spared = changes.exposed.iter().copied().filter_map(process::with_pid).filter(is_spared);
+        spared.for_each(|process| child::shield(process.id));
+        if self.tracker.as_mut().is_some_and(|tracker| tracker.is_due() || changes.has_news) {
+            changes.has_news |= self.look_around(!changes.has_children);
+        }
+        changes.has_children |= self.tracker.as_ref().is_some_and(|tracker| !tracker.orphans.is_empty());
+        changes
+    }
+
     pub fn survey(&self, stop: Option<&Stop>) -> Survey {
-        survey(&self.machine(true), &self.lease, &[self.keeper], stop)
+        let orphans = self.tracker.iter().flat_map(|tracker| &tracker.orphans);
+        let tops: Vec<ProcessId> = [&self.keeper].into_iter().chain(orphans).copied().collect();
+        survey(&self.machine(true), &self.lease, &tops, stop)
     }
 
     pub fn machine(&self, knows_spare_list: bool) -> impl World {

@@ -1,33 +1,73 @@
 //! The keeper: one small process for each command, which keeps the promise with no daemon alive.
 
 mod cap;
-pub mod cleanup;
-pub mod command;
+mod cleanup;
+mod command;
 mod custody;
 mod output;
 mod promotion;
+mod tracker;
 
+use std::ffi::OsString;
 use std::time::Duration;
 
-use ostler_core::failure::{Failure, Result};
+use ostler_core::failure::{Doing, Failure, Result};
 use ostler_core::lease::{Lease, Policy, Resource};
 use ostler_core::process::{Exit, Named, ProcessId};
+use ostler_core::protocol::MAX_REQUEST_BYTES;
 use ostler_core::session::Owner;
 use ostler_core::settings::Settings;
 use ostler_core::time::Awake;
-use ostler_os::clock;
+use ostler_os::socket::Stream;
+use ostler_os::{clock, detach};
 use serde::{Deserialize, Serialize};
 
 use crate::channel::Channel;
 use crate::home::Home;
-use crate::log;
+use crate::{client, log};
 pub use cap::Limit;
+pub use command::Task;
 
 const STRAY_LOG_LIMIT: u64 = 4 << 20;
 
+#[derive(Serialize, Deserialize)]
+pub enum Duty {
+    Command(Task),
+    /// A line of script to run when the lease is reclaimed.
+    CleanUp(OsString),
+}
+
+/// Returns the keeper's pid, and a line to it.
+pub fn start(brief: Brief, duty: Duty) -> Result<(u32, Channel)> {
+    let (pid, stream) = detach::start_keeper((brief, duty), keep).doing("start a keeper")?;
+    Ok((pid, Channel::new(stream, MAX_REQUEST_BYTES)))
+}
+
+/// Where a keeper is a new run of this program, this is where it turns off. It does not return then.
+pub fn resume() {
+    detach::resume_keeper(|(mut brief, duty): (Brief, Duty), front| {
+        brief.settings = brief.home.settings().0;
+        brief.daemon = client::connect(&brief.home, brief.deadline);
+        keep((brief, duty), front);
+    });
+}
+
+fn keep((brief, duty): (Brief, Duty), front: Stream) {
+    match duty {
+        Duty::Command(task) => command::keep(brief, task, front),
+        Duty::CleanUp(script) => cleanup::keep(brief, script, front),
+    }
+}
+
+fn no_daemon() -> Result<Channel> {
+    Err(client::vanished())
+}
+
 /// What any keeper is started with.
+#[derive(Serialize, Deserialize)]
 pub struct Brief {
     pub home: Home,
+    #[serde(skip)]
     pub settings: Settings,
     pub id: String,
     pub label: String,
@@ -36,6 +76,7 @@ pub struct Brief {
     pub policy: Policy,
     pub limit: Option<Limit>,
     /// The connection that the front made, or why it has none.
+    #[serde(skip, default = "no_daemon")]
     pub daemon: Result<Channel>,
     /// Whether it is better not to start than to start unrecorded.
     pub needs_daemon: bool,
@@ -58,7 +99,7 @@ impl Brief {
 }
 
 /// What a command is to its caller.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     /// Its first process holds the session.
     Holder,

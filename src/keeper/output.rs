@@ -1,12 +1,12 @@
 //! Carrying a command's output to its caller, and to the log once the caller is done with it.
 
-use std::io::{ErrorKind, PipeReader, Read};
+use std::io::{ErrorKind, Read};
 use std::time::Duration;
 
 use ostler_core::time::Awake;
 use ostler_os::child::Launch;
 use ostler_os::clock;
-use ostler_os::streams::{self, Flow, Outlet};
+use ostler_os::streams::{self, Flow, Outlet, Tap};
 use ostler_os::wait::{Interest, Wait};
 
 use crate::log::Log;
@@ -23,7 +23,7 @@ const CHUNK_BYTES: usize = 64 << 10;
 const REST: Duration = Duration::from_micros(300);
 
 struct Stream {
-    source: PipeReader,
+    source: Tap,
     /// Without one, the stream goes to the log.
     outlet: Option<Outlet>,
     is_blocked: bool,
@@ -54,7 +54,7 @@ pub struct Output {
 }
 
 /// Gives a command its output streams, and returns the pipes that the keeper has to read.
-pub fn connect(launch: &mut Launch, is_captured: bool) -> std::io::Result<Vec<(PipeReader, Option<Outlet>)>> {
+pub fn connect(launch: &mut Launch, is_captured: bool) -> std::io::Result<Vec<(Tap, Option<Outlet>)>> {
     if is_captured {
         let (source, writer) = streams::pipe()?;
         (launch.stdout, launch.stderr) = (Some(writer.try_clone()?), Some(writer));
@@ -66,7 +66,7 @@ pub fn connect(launch: &mut Launch, is_captured: bool) -> std::io::Result<Vec<(P
 }
 
 impl Output {
-    pub fn new(streams: impl IntoIterator<Item = (PipeReader, Option<Outlet>)>, log: Log) -> Self {
+    pub fn new(streams: impl IntoIterator<Item = (Tap, Option<Outlet>)>, log: Log) -> Self {
         let stream = |(source, outlet)| Stream {
             source,
             outlet,
@@ -163,7 +163,7 @@ impl Output {
         Fate::Open
     }
 
-    fn log_from(&mut self, mut source: &PipeReader) -> Flow {
+    fn log_from(&mut self, mut source: &Tap) -> Flow {
         self.buffer.resize(CHUNK_BYTES, 0);
         match source.read(&mut self.buffer) {
             Ok(count @ 1..) => {

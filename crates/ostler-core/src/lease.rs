@@ -103,6 +103,9 @@ pub struct Command {
     pub partial_stops: Vec<Stop>,
     /// The kernel's cap over it, in the system's own terms, for whoever has to remove it.
     pub kernel_cap: Option<serde_json::Value>,
+    /// Under `scan`, the members that would be the keeper's children if it could adopt them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub orphans: Vec<ProcessId>,
 }
 
 impl Command {
@@ -125,6 +128,7 @@ impl Command {
             peak_memory_bytes: 0,
             partial_stops: Vec::new(),
             kernel_cap: None,
+            orphans: Vec::new(),
         }
     }
 
@@ -334,6 +338,18 @@ impl Lease {
     /// The process at the top of everything that the lease owns.
     pub fn anchor(&self) -> Option<ProcessId> {
         self.keeper().or(self.root())
+    }
+
+    pub fn orphans(&self) -> &[ProcessId] {
+        self.command().map_or(&[], |command| &command.orphans)
+    }
+
+    /// Whether it would be wrong for it to die with a keeper that is killed, its own or one around it.
+    pub fn must_outlive_keepers(&self) -> bool {
+        let is_running = self.terms.stop.is_none() && self.outcome.is_none();
+        self.is_protected()
+            || matches!(self.resource, Resource::Custom { .. })
+            || (is_running && self.terms.holders().next().is_none())
     }
 
     /// Only a forced release ends it.

@@ -6,6 +6,8 @@ pub const FRONT_NAME: &str = "ostler";
 pub const KEEPER_NAME: &str = "ostler-keeper";
 pub const DAEMON_NAME: &str = "ostler-daemon";
 pub const WARDEN_NAME: &str = "ostler-warden";
+/// A keeper starts out with the name of its front, so that one comes last.
+pub const OWN_NAMES: [&str; 4] = [KEEPER_NAME, DAEMON_NAME, WARDEN_NAME, FRONT_NAME];
 
 /// One process and no other, even after its pid is used again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

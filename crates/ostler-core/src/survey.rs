@@ -60,6 +60,8 @@ pub fn survey(world: &impl World, lease: &Lease, tops: &[ProcessId], stop: Optio
         }
         let claim =
             world.claim(&process).filter(|claim| claim.id != lease.id && claim.state() != State::Closed);
+        let owner = claim.as_ref().unwrap_or(lease);
+        let orphans = if owner.keeper() == Some(process.id) { owner.orphans().to_vec() } else { Vec::new() };
         if let Some(claim) = claim {
             match stop.and_then(|stop| role_of_claimed(world, &claim, stop)) {
                 Some(claimed_role) => role = claimed_role,
@@ -73,6 +75,7 @@ pub fn survey(world: &impl World, lease: &Lease, tops: &[ProcessId], stop: Optio
             found.spared.push(process);
             continue;
         }
+        queue.extend(orphans.into_iter().filter_map(|orphan| Some((world.process(orphan)?, role))));
         queue.extend(world.children(process.id).into_iter().rev().map(|child| (child, role)));
         match role {
             _ if process.is_ostler_service() => {}

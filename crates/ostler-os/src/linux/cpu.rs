@@ -1,29 +1,20 @@
 //! The processors of the machine.
 
 use std::io;
-use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use ostler_core::meter::Times;
 use procfs::{CurrentSI, KernelStats};
-use rustix::process::{getpid, getpriority_process, getsid, setpriority_process};
+use rustix::process::{getpid, getsid};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
 
-const LOW_PRIORITY: i32 = 10;
-
-/// How much of the processors a command may take. Its children inherit it.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Share {
-    pub is_low_priority: bool,
-    pub cores: Option<NonZeroUsize>,
-}
+pub use crate::common::words::Share;
+use crate::unix::LOW_PRIORITY;
 
 impl Share {
     /// A command runs even where a sandbox forbids this.
-    pub(super) fn apply(self) {
-        if self.is_low_priority && getpriority_process(None).is_ok_and(|nice| nice < LOW_PRIORITY) {
-            let _ = setpriority_process(None, LOW_PRIORITY);
-        }
+    pub(crate) fn apply(self) {
+        self.apply_priority();
         // With autogroups, niceness only ranks the members of one process session.
         if self.is_low_priority && getsid(None) == Ok(getpid()) {
             let _ = std::fs::write("/proc/self/autogroup", LOW_PRIORITY.to_string());

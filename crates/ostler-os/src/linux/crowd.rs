@@ -7,7 +7,7 @@ use rustix::buffer::spare_capacity;
 use rustix::event::Timespec;
 use rustix::event::epoll::{self, CreateFlags, EventData, EventFlags};
 
-use super::wait::Source;
+use crate::wait::Source;
 
 /// It is ready when any member is. A member leaves by being dropped.
 pub struct Crowd(OwnedFd);

@@ -1,25 +1,17 @@
 mod cgroup;
-pub mod child;
-pub mod clock;
 pub mod cpu;
 pub mod crowd;
-pub mod detach;
-pub mod files;
-mod inherited;
 pub mod memory;
+pub(crate) mod native;
 pub mod ports;
 pub mod process;
 pub mod resident;
-pub mod signal;
-pub mod socket;
-pub mod stand_in;
-pub mod streams;
-pub mod wait;
-pub mod watchlist;
 
 pub use cgroup::cap;
 
-/// Turns the `-1` of a libc call into its error.
-fn check(result: libc::c_int) -> std::io::Result<libc::c_int> {
-    if result == -1 { Err(std::io::Error::last_os_error()) } else { Ok(result) }
+pub use crate::common::words::Shortfall;
+
+/// What is missing here beyond containment, caps and handles, which `doctor` asks about itself.
+pub fn shortfalls() -> Vec<Shortfall> {
+    Vec::new()
 }

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::fs;
 use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -13,7 +14,8 @@ use ostler_core::guard::census::Footprint;
 use ostler_core::process::{Details, Liveness, Process, ProcessId};
 use procfs::process::{SmapsRollup, Stat, StatM, Status};
 use procfs::{FromRead, ProcError};
-use rustix::process::Pid;
+
+use crate::unix::{as_pid, numbered_entries};
 
 /// Forty-eight bits of the boot id, which any JSON reader keeps exactly.
 static BOOT: LazyLock<u64> = LazyLock::new(|| {
@@ -32,10 +34,6 @@ fn namespace_of(pid: impl std::fmt::Display) -> Option<u64> {
 
 pub(super) fn path(pid: u32, file: &str) -> PathBuf {
     format!("/proc/{pid}/{file}").into()
-}
-
-pub(super) fn as_pid(pid: u32) -> Option<Pid> {
-    Pid::from_raw(i32::try_from(pid).ok()?)
 }
 
 fn stat(pid: u32) -> Result<Stat, ProcError> {
@@ -117,6 +115,21 @@ pub fn liveness(id: ProcessId) -> Liveness {
     }
 }
 
+/// Something to wait for that is ready once a process has died.
+pub(crate) struct Death(OwnedFd);
+
+impl Death {
+    pub(crate) fn of(pid: u32) -> Option<Self> {
+        super::native::signal_handle(pid).map(Self)
+    }
+}
+
+impl AsFd for Death {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}
+
 /// The same process under the pid that it has in our namespace, if we can see it.
 pub fn localize(id: ProcessId) -> Option<ProcessId> {
     if !is_foreign(id) {
@@ -135,13 +148,6 @@ pub fn is_in_inner_namespace(id: ProcessId) -> bool {
     namespace_of(id.pid).is_some_and(|namespace| namespace != *NAMESPACE)
 }
 
-pub(super) fn numbered_entries(folder: impl AsRef<Path>) -> impl Iterator<Item = u32> {
-    fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
-}
-
 pub fn all() -> Vec<Process> {
     numbered_entries("/proc").filter_map(with_pid).collect()
 }
@@ -151,6 +157,11 @@ pub fn ancestry(id: ProcessId) -> Vec<Process> {
     // A parent that is younger than its child is a stranger with a reused pid.
     let parent = |child: &Process| with_pid(child.parent).filter(|parent| parent.id.start <= child.id.start);
     std::iter::successors(read(id), parent).collect()
+}
+
+/// Whether orphans may fall to it. Any process can be a subreaper, and none shows it.
+pub fn may_adopt(_: &Process) -> bool {
+    true
 }
 
 /// Finds children. Use one for a whole walk, and a new one for the next.

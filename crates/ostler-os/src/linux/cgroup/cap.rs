@@ -23,16 +23,21 @@ use serde::{Deserialize, Serialize};
 use super::{Location, Version, field, systemd, text, tree};
 use crate::process;
 
+/// What holds a tree that has such a cap, as `doctor` names it.
+pub const CONTAINMENT: &str = "cgroup";
+/// Making a cgroup costs too much to do for each command.
+pub const IS_FOR_COMMANDS: bool = false;
+
 const PREFIX: &str = "ostler-";
 const CAP: &str = ".cap";
 const ASIDE: &str = "ostler-aside";
 const MEMBERS: &str = "members";
 
 /// How a cap can be had.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Plan(Base);
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 enum Base {
     /// The machine's root, where members and limited children may mix.
     Root(PathBuf),

@@ -1,0 +1,14 @@
+//! What is the same on several systems. What only one needs is here if it can be tested on all.
+
+#[cfg(any(test, windows))]
+pub(crate) mod command_line;
+#[cfg(not(target_os = "macos"))]
+pub mod forks;
+#[cfg(not(target_os = "linux"))]
+pub(crate) mod one_namespace;
+#[cfg(not(target_os = "linux"))]
+pub mod ports;
+#[cfg(any(test, target_os = "macos"))]
+pub(crate) mod start_area;
+pub mod watchlist;
+pub(crate) mod words;

@@ -1,0 +1,40 @@
+//! A process's arguments and environment as macOS gives them: a count, the program's path, padding,
+//! that many arguments, and the variables, each ended by a zero.
+
+#[derive(Debug, Default, PartialEq)]
+pub struct StartArea {
+    pub arguments: Vec<String>,
+    /// The system leaves them out for its own programs.
+    pub variables: Vec<String>,
+}
+
+pub fn parse(bytes: &[u8]) -> StartArea {
+    let Some((count, rest)) = bytes.split_first_chunk() else { return StartArea::default() };
+    let count = usize::try_from(i32::from_ne_bytes(*count)).unwrap_or(0);
+    let words = rest.split(|byte| *byte == 0).skip(1).skip_while(|word| word.is_empty());
+    let mut words = words.map(|word| String::from_utf8_lossy(word).into_owned());
+    let arguments = words.by_ref().take(count).collect();
+    StartArea { arguments, variables: words.take_while(|word| !word.is_empty()).collect() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn area(count: i32, text: &str) -> StartArea {
+        parse(&[&count.to_ne_bytes(), text.as_bytes()].concat())
+    }
+
+    #[test]
+    fn an_argument_that_looks_like_a_variable_is_not_one() {
+        let found = area(3, "/usr/bin/env\0\0\0\0env\0\0MARK=1\0HOME=/u\0\0\0stack_guard=0\0");
+        assert_eq!(found.arguments, ["env", "", "MARK=1"]);
+        assert_eq!(found.variables, ["HOME=/u"]);
+    }
+
+    #[test]
+    fn a_cut_off_area_gives_what_there_is() {
+        assert_eq!(parse(b"\x01"), StartArea::default());
+        assert_eq!(area(9, "/bin/sh\0sh").arguments, ["sh"]);
+    }
+}

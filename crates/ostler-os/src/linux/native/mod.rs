@@ -1,0 +1,58 @@
+//! What `unix` needs from Linux.
+
+mod signals;
+mod socket;
+mod streams;
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::path::Path;
+
+use rustix::fs::inotify;
+use rustix::process::{DumpableBehavior, Rlimit, getpid, set_child_subreaper, set_dumpable_behavior};
+
+pub use signals::{Queue, real_time_signals, signal_handle, signal_through};
+pub use socket::{by_short_path, connect, peer};
+pub use streams::{enlarge, splice, write_now, write_to_stderr_of};
+
+pub const AWAKE_CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
+pub const DESCRIPTORS_FOLDER: &str = "/proc/self/fd";
+pub const PEAK_UNIT_BYTES: u64 = 1024;
+
+pub fn adopt_orphans() -> bool {
+    set_child_subreaper(Some(getpid())).is_ok()
+}
+
+/// It stays this very program when the file is replaced.
+pub fn own_program() -> io::Result<&'static str> {
+    Ok("/proc/self/exe")
+}
+
+pub fn most_descriptors(limit: Rlimit) -> Option<u64> {
+    limit.maximum
+}
+
+pub fn forbid_core_dump() {
+    let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
+}
+
+/// Something to wait for that is ready when a file has been written.
+pub struct Changes(OwnedFd);
+
+impl Changes {
+    pub fn of(path: &Path) -> io::Result<Self> {
+        let queue = inotify::init(inotify::CreateFlags::CLOEXEC | inotify::CreateFlags::NONBLOCK)?;
+        inotify::add_watch(&queue, path, inotify::WatchFlags::MODIFY)?;
+        Ok(Self(queue))
+    }
+
+    pub fn clear(&self) {
+        let _ = rustix::io::read(&self.0, &mut [0; 4096]);
+    }
+}
+
+impl AsFd for Changes {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
+    }
+}

@@ -1,0 +1,141 @@
+//! Starting a command so that it is known before it runs, and hearing what becomes of it.
+
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+
+use ostler_core::process::{Exit, ProcessId};
+use rustix::process::{WaitOptions, setsid, wait, waitpid};
+
+use super::{as_pid, check, inherited};
+pub use crate::common::words::{Change, Changes, Containment, Launch, shell_code};
+use crate::{native, process};
+
+impl Launch {
+    /// Replaces this process with the command. It returns only if that fails.
+    pub fn replace_this_process(self) -> io::Error {
+        self.replace_this_process_after(|| {})
+    }
+
+    fn replace_this_process_after(mut self, wait: impl FnOnce()) -> io::Error {
+        if self.is_script {
+            self.arguments.splice(..0, ["/bin/sh".into(), "-c".into()]);
+        }
+        let Some((program, arguments)) = self.arguments.split_first() else {
+            return io::ErrorKind::NotFound.into();
+        };
+        let mut command = Command::new(program);
+        command.args(arguments);
+        for (name, value) in self.variables {
+            // SAFETY: ostler has one thread. `Command::env` would sort the environment.
+            unsafe { std::env::set_var(name, value) };
+        }
+        let inherits_streams = !self.has_empty_stdin;
+        if self.has_empty_stdin {
+            command.stdin(Stdio::null());
+        }
+        command.stdout(self.stdout.map_or_else(Stdio::inherit, Stdio::from));
+        command.stderr(self.stderr.map_or_else(Stdio::inherit, Stdio::from));
+        let restore = move || {
+            inherited::restore(inherits_streams);
+            Ok(())
+        };
+        wait();
+        self.share.apply();
+        // SAFETY: `exec` does not fork, so the closure runs in an ordinary process.
+        unsafe { command.pre_exec(restore) }.exec()
+    }
+
+    /// Creates the command's process, held back before its first instruction.
+    pub fn hold(self) -> io::Result<Held> {
+        let (gate, mut inner_gate) = UnixStream::pair()?;
+        // SAFETY: ostler has one thread, so the child may run any code.
+        let pid = check(unsafe { libc::fork() })?;
+        if pid == 0 {
+            drop(gate);
+            if !self.shares_terminal {
+                let _ = setsid();
+            }
+            // If the keeper dies first, this is an end-of-file and the command never runs.
+            let wait = || inner_gate.read_exact(&mut [0]).unwrap_or_else(|_| exit_now(1));
+            let error = self.replace_this_process_after(wait).raw_os_error().unwrap_or(libc::ENOENT);
+            let _ = inner_gate.write_all(&error.to_ne_bytes());
+            exit_now(shell_code(&io::Error::from_raw_os_error(error)));
+        }
+        let id =
+            process::with_pid(pid.unsigned_abs()).ok_or_else(|| io::Error::other("it vanished at once"))?.id;
+        Ok(Held { id, is_loose: false, gate })
+    }
+}
+
+pub(super) fn exit_now(code: i32) -> ! {
+    // SAFETY: it only ends the process, without running the exit handlers that a fork copied.
+    unsafe { libc::_exit(code) }
+}
+
+/// A process that ends without running its command if this is dropped.
+pub struct Held {
+    pub id: ProcessId,
+    /// The system would not take it in after all, so its tree has to be scanned for.
+    pub is_loose: bool,
+    gate: UnixStream,
+}
+
+impl Held {
+    /// Lets the command run. If it cannot, the process exits with its [`shell_code`].
+    pub fn release(mut self) -> io::Result<()> {
+        let mut error = [0; 4];
+        match self.gate.write_all(&[0]).and_then(|()| self.gate.read_exact(&mut error)) {
+            Ok(()) => Err(io::Error::from_raw_os_error(i32::from_ne_bytes(error))),
+            // The gate closed: by a successful `exec`, or by a death that `changes` will report.
+            Err(_) => Ok(()),
+        }
+    }
+}
+
+/// Makes orphans among our descendants our children, and returns whether the system can.
+pub fn adopt_orphans() -> bool {
+    !Containment::is_scan_forced() && native::adopt_orphans()
+}
+
+/// Sees to it, as far as the system can, that nothing leaves the tree of what this process goes on to hold.
+pub fn contain() -> Containment {
+    if adopt_orphans() { Containment::Subreaper } else { Containment::Scan }
+}
+
+/// Keeps a process from dying with a keeper. Here none does.
+pub fn shield(_: ProcessId) {}
+
+/// Waits for a child that is about to end. Not every container has a first process that would.
+pub fn collect(pid: u32) {
+    let _ = waitpid(as_pid(pid), WaitOptions::empty());
+}
+
+/// The most memory that any one of the children that were waited for, or of theirs, ever held.
+pub fn peak_of_the_dead() -> u64 {
+    // SAFETY: all zeroes is a valid value of this plain struct, which the call only fills in.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_CHILDREN, &mut usage);
+        usage
+    };
+    usage.ru_maxrss.unsigned_abs() * native::PEAK_UNIT_BYTES
+}
+
+/// Collects what has happened to our children, without waiting.
+pub fn changes() -> Changes {
+    let mut by_pid = Vec::new();
+    loop {
+        let (pid, status) = match wait(WaitOptions::NOHANG | WaitOptions::UNTRACED | WaitOptions::CONTINUED) {
+            Ok(Some(change)) => change,
+            other => {
+                let has_children = other.err() != Some(rustix::io::Errno::CHILD);
+                return Changes { has_news: !by_pid.is_empty(), by_pid, has_children, exposed: Vec::new() };
+            }
+        };
+        let exit = status.exit_status().map(Exit::Code).or(status.terminating_signal().map(Exit::Signal));
+        let change = exit.map(Change::Ended).or(status.stopping_signal().map(Change::Stopped));
+        by_pid.push((pid.as_raw_pid().unsigned_abs(), change.unwrap_or(Change::Continued)));
+    }
+}

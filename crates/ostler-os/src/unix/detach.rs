@@ -1,0 +1,82 @@
+//! Starting ostler's own processes: a keeper, the daemon and a warden.
+
+use std::ffi::OsString;
+use std::io::{self, PipeReader};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit, setsid};
+
+use super::child::exit_now;
+use super::signal::{every, set_ignored, set_mask, set_of};
+use super::socket::Stream;
+use super::{check, streams};
+use crate::native;
+
+/// Runs `keep` in a new process, and returns that process's pid and our end of a line to it.
+///
+/// It is a fork without `exec`: loading the program a second time would cost more than all else
+/// that ostler adds to a command. `charge` is dropped here, and with it whatever it owns.
+pub fn start_keeper<Charge>(charge: Charge, keep: fn(Charge, Stream)) -> io::Result<(u32, Stream)> {
+    let (ours, theirs) = Stream::pair()?;
+    // SAFETY: ostler has one thread, so the child may run any code.
+    let pid = check(unsafe { libc::fork() })?;
+    if pid == 0 {
+        drop(ours);
+        keep(charge, theirs);
+        exit_now(0);
+    }
+    Ok((pid.unsigned_abs(), ours))
+}
+
+/// If this process was started as a keeper, runs `keep` and exits. Here a keeper never starts anew.
+pub fn resume_keeper<Charge>(_: fn(Charge, Stream)) {}
+
+/// Leaves the caller's process session, so that what ends the caller's group does not end us.
+pub fn leave_session() {
+    let _ = setsid();
+}
+
+/// Lets go of the working directory, which might keep a disk from being unmounted.
+pub fn leave_directory() {
+    let _ = std::env::set_current_dir("/");
+}
+
+/// Starts this program again, with none of our descriptors, directory, session or signal state.
+/// Returns its standard output.
+pub fn start_daemon(arguments: &[&str], variables: Vec<(&str, OsString)>) -> io::Result<PipeReader> {
+    let (output, writer) = io::pipe()?;
+    let inherited = streams::inherited_descriptors();
+    let mut command = Command::new(native::own_program()?);
+    command.arg0("ostler").args(arguments).env_clear().envs(variables).current_dir("/");
+    command.stdin(Stdio::null()).stdout(writer).stderr(Stdio::null());
+    let detach = move || {
+        setsid()?;
+        // SAFETY: ostler has one thread. The middle process exits, so the daemon is nobody's child.
+        if check(unsafe { libc::fork() })? != 0 {
+            exit_now(0);
+        }
+        streams::close(&inherited);
+        every().for_each(|signal| set_ignored(signal, false));
+        set_mask(libc::SIG_SETMASK, &set_of([]));
+        Ok(())
+    };
+    // SAFETY: the closure makes only system calls.
+    let mut middle = unsafe { command.pre_exec(detach) }.spawn()?;
+    // This fails only where the caller ignores SIGCHLD, and then there is nothing to collect.
+    let _ = middle.wait();
+    Ok(output)
+}
+
+/// Starts this program again as a child that reads from us, and that a signal to our group misses.
+pub fn start_companion(arguments: &[&str]) -> io::Result<Child> {
+    let mut command = Command::new(native::own_program()?);
+    command.arg0("ostler").args(arguments).process_group(0);
+    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+}
+
+/// The daemon holds a descriptor or two for each lease.
+pub fn raise_descriptor_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: native::most_descriptors(limit), ..limit });
+}

@@ -1,0 +1,134 @@
+//! Who is whose child. Windows leaves an orphan with the pid of its dead parent, so here it counts
+//! as a child of the innermost keeper whose job it is in, as it would be under a subreaper.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::os::windows::io::AsRawHandle;
+
+use ostler_core::process::{KEEPER_NAME, Process, ProcessId};
+use windows_sys::Win32::System::Diagnostics::ToolHelp::{
+    CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
+};
+
+use super::handle::{Handle, may_be_ours, name_of};
+use super::{open, read, with_pid};
+use crate::system::job::{self, Job};
+use crate::system::{owned, size};
+
+struct Entry {
+    pid: u32,
+    parent: u32,
+    name: String,
+}
+
+fn entries() -> Vec<Entry> {
+    let mut entry = PROCESSENTRY32W { dwSize: size::<PROCESSENTRY32W>(), ..Default::default() };
+    let mut entries = Vec::new();
+    // SAFETY: the handle is new, and the others only fill in the entry, whose size is set.
+    unsafe {
+        let Ok(snapshot) = owned(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0)) else { return entries };
+        let mut has_entry = Process32FirstW(snapshot.as_raw_handle(), &mut entry);
+        while has_entry != 0 {
+            let name = name_of(entry.szExeFile.split(|unit| *unit == 0).next().unwrap_or_default());
+            entries.push(Entry { pid: entry.th32ProcessID, parent: entry.th32ParentProcessID, name });
+            has_entry = Process32NextW(snapshot.as_raw_handle(), &mut entry);
+        }
+    }
+    entries
+}
+
+/// A console's host leaves with its last client, and ending it would break any that are to stay.
+fn is_workload(process: &Process) -> bool {
+    !process.name.eq_ignore_ascii_case("conhost")
+}
+
+pub fn all() -> Vec<Process> {
+    entries().iter().filter_map(|entry| with_pid(entry.pid)).filter(is_workload).collect()
+}
+
+/// A parent that is younger than its child is a stranger with a reused pid.
+fn is_parent(parent: ProcessId, child: &Process) -> bool {
+    parent.pid == child.parent && parent.start <= child.id.start && parent != child.id
+}
+
+pub fn parent_of(child: &Process) -> Option<Process> {
+    with_pid(child.parent).filter(|parent| is_parent(parent.id, child))
+}
+
+/// The keepers whose jobs a process is in, the innermost first.
+pub fn keepers_around(id: ProcessId) -> Vec<(Process, Job)> {
+    let Some(process) = Handle::of(id, 0).ok().flatten().filter(job::is_in_any) else { return Vec::new() };
+    let ours = entries()
+        .into_iter()
+        .filter(|entry| may_be_ours(&entry.name))
+        .filter_map(|entry| with_pid(entry.pid));
+    let with_jobs = ours.filter_map(|keeper| Job::of(keeper.id).map(|job| (keeper, job)));
+    let mut around: Vec<_> = with_jobs.filter(|(_, job)| job.contains(&process)).collect();
+    around.sort_by_key(|(keeper, _)| std::cmp::Reverse(keeper.id.start));
+    around
+}
+
+/// The process, its parent, and so on.
+pub fn ancestry(id: ProcessId) -> Vec<Process> {
+    const DEEPEST: usize = 1000;
+    let parent =
+        |child: &Process| parent_of(child).or_else(|| Some(keepers_around(child.id).into_iter().next()?.0));
+    std::iter::successors(read(id), parent).take(DEEPEST).collect()
+}
+
+/// Whether orphans may fall to it.
+pub fn may_adopt(process: &Process) -> bool {
+    process.name == KEEPER_NAME
+}
+
+/// Finds children. Use one for a whole walk, and a new one for the next.
+#[derive(Default)]
+pub struct Family {
+    /// The children of each member of the jobs that the walk has come to.
+    in_jobs: RefCell<HashMap<ProcessId, Vec<Process>>>,
+    everyone: OnceCell<Vec<Entry>>,
+}
+
+impl Family {
+    pub fn children(&self, parent: ProcessId) -> Vec<Process> {
+        if !self.in_jobs.borrow().contains_key(&parent)
+            && let Some(job) = Job::of(parent)
+        {
+            self.in_jobs.borrow_mut().extend(arrange(parent, &job));
+        }
+        if let Some(children) = self.in_jobs.borrow().get(&parent) {
+            return children.clone();
+        }
+        let listed = self.everyone.get_or_init(entries).iter().filter(|entry| entry.parent == parent.pid);
+        let children = listed.filter_map(|entry| with_pid(entry.pid));
+        let children: Vec<Process> =
+            children.filter(|child| is_parent(parent, child) && is_workload(child)).collect();
+        // The parent's pid may have gone to a stranger while its children were read.
+        if children.is_empty() || read(parent).is_some() { children } else { Vec::new() }
+    }
+}
+
+/// The tree of one job. Keepers nested in it get no entry, so that their own jobs are read in turn.
+fn arrange(keeper: ProcessId, job: &Job) -> HashMap<ProcessId, Vec<Process>> {
+    let handles = job.members().into_iter().filter_map(open).filter(|process| job.contains(process));
+    let mut members: Vec<Process> =
+        handles.filter_map(|process| process.describe()).filter(is_workload).collect();
+    let is_keeper = |member: &Process| member.name == KEEPER_NAME;
+    let inner_jobs =
+        members.iter().filter(|member| is_keeper(member)).filter_map(|member| Job::of(member.id));
+    let nested: HashSet<u32> = inner_jobs.flat_map(|job| job.members()).collect();
+    members.retain(|member| !nested.contains(&member.id.pid));
+
+    let by_pid: HashMap<u32, ProcessId> = members.iter().map(|member| (member.id.pid, member.id)).collect();
+    let plain = members.iter().filter(|member| !is_keeper(member)).map(|member| member.id);
+    let mut tree: HashMap<_, _> = plain.chain([keeper]).map(|id| (id, Vec::new())).collect();
+    for member in members {
+        let parent = by_pid
+            .get(&member.parent)
+            .copied()
+            .filter(|parent| is_parent(*parent, &member))
+            .unwrap_or(keeper);
+        tree.entry(parent).and_modify(|children| children.push(Process { parent: parent.pid, ..member }));
+    }
+    tree
+}

@@ -1,0 +1,116 @@
+//! Reading processes. One that vanishes in the middle of a read is routine.
+
+mod family;
+mod handle;
+mod parameters;
+
+use std::io;
+use std::os::windows::io::IntoRawHandle;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use ostler_core::guard::census::Footprint;
+use ostler_core::process::{Details, Liveness, Process, ProcessId};
+use windows_sys::Win32::System::Threading::PROCESS_QUERY_INFORMATION;
+
+use super::alarm::Alarm;
+use super::wait::{Interest, Source};
+use super::{marks, security};
+pub use crate::common::one_namespace::{is_foreign, is_in_inner_namespace, localize};
+pub(super) use family::keepers_around;
+pub use family::{Family, all, ancestry, may_adopt};
+pub(super) use handle::{Handle, has_ended};
+pub(super) use parameters::own_command_line;
+pub use parameters::{arguments, variable};
+
+/// A process's start is a date here, so it tells boots apart by itself.
+pub fn boot() -> u64 {
+    1
+}
+
+/// Only the larger right shows whether it is suspended.
+fn open(pid: u32) -> Option<Handle> {
+    Handle::open(pid, PROCESS_QUERY_INFORMATION).or_else(|_| Handle::open(pid, 0)).ok()
+}
+
+/// The live process that has this pid now. Its parent's pid may have gone to a stranger.
+pub fn with_pid(pid: u32) -> Option<Process> {
+    open(pid)?.describe().filter(|process| process.id.pid == pid)
+}
+
+pub fn own() -> io::Result<Process> {
+    with_pid(std::process::id()).ok_or_else(io::Error::last_os_error)
+}
+
+pub(super) fn own_id() -> io::Result<ProcessId> {
+    static OWN: LazyLock<Option<ProcessId>> = LazyLock::new(|| open(std::process::id())?.id().ok());
+    OWN.ok_or_else(|| io::Error::other("this process cannot be read"))
+}
+
+pub fn read(id: ProcessId) -> Option<Process> {
+    with_pid(id.pid).filter(|process| process.id == id)
+}
+
+pub fn liveness(id: ProcessId) -> Liveness {
+    match Handle::of(id, 0) {
+        Ok(Some(_)) => Liveness::Alive,
+        Ok(None) => Liveness::Dead,
+        Err(_) => Liveness::Unknown,
+    }
+}
+
+/// Something to wait for that is ready once a process has died.
+pub(crate) struct Death(Alarm);
+
+impl Death {
+    pub(crate) fn of(pid: u32) -> Option<Self> {
+        Alarm::once(Handle::open(pid, 0).ok()?.into()).ok().map(Self)
+    }
+}
+
+impl Source for Death {
+    fn is_ready(&self, _: Interest) -> bool {
+        has_ended(&self.0.handle)
+    }
+}
+
+fn ask<T: Default>(id: ProcessId, question: impl FnOnce(&Handle) -> T) -> T {
+    Handle::of(id, 0).ok().flatten().as_ref().map(question).unwrap_or_default()
+}
+
+pub fn own_cpu_time(id: ProcessId) -> Duration {
+    ask(id, |process| process.times().map(|times| times.worked).unwrap_or_default())
+}
+
+pub fn belongs_to_this_user(id: ProcessId) -> bool {
+    ask(id, security::is_this_users)
+}
+
+pub fn details(process: &Process) -> Details {
+    Details {
+        arguments: arguments(process.id),
+        serves_a_mount: false,
+        has_headless_environment: variable(process.id, "MOZ_HEADLESS").is_some(),
+        is_detached: read(process.id).and_then(|process| family::parent_of(&process)).is_none(),
+    }
+}
+
+/// Shared pages are nobody's here.
+pub fn proportional_bytes(process: &Process) -> u64 {
+    private_bytes(process.id)
+}
+
+pub fn footprint(id: ProcessId) -> Footprint {
+    let bytes = private_bytes(id);
+    Footprint { proportional_bytes: bytes, exclusive_bytes: bytes }
+}
+
+/// What it has committed, which is what a job's limit counts.
+pub fn private_bytes(id: ProcessId) -> u64 {
+    ask(id, |process| process.memory().PagefileUsage as u64)
+}
+
+/// Sets the name by which ostler knows its own processes.
+pub fn set_own_name(name: &str) {
+    let _for_life = marks::create(name).map(IntoRawHandle::into_raw_handle);
+}

@@ -1,0 +1,135 @@
+//! What stands in for signals. Each goes through a handle to exactly one process.
+
+use std::io;
+use std::os::windows::io::AsRawHandle;
+
+use ostler_core::process::ProcessId;
+use windows_sys::Win32::System::Threading::{
+    PROCESS_QUERY_INFORMATION, PROCESS_SUSPEND_RESUME, PROCESS_TERMINATE, TerminateProcess,
+};
+
+use super::alarm::Alarm;
+use super::process::{Handle, has_ended};
+use super::stand_in::Interrupts;
+use super::wait::{Interest, Source};
+use super::{check, child, graceful, marks, suspension};
+pub use crate::common::words::Notice;
+
+/// Ctrl-C. It and the next are sent gracefully where that is possible, and otherwise terminate.
+pub(super) const INTERRUPT: i32 = 2;
+pub const TERMINATE: i32 = 15;
+pub const KILL: i32 = 9;
+pub const STOP: i32 = 19;
+pub const CONTINUE: i32 = 18;
+/// Tells a keeper that there is a new daemon. Any other process ignores it.
+pub const NUDGE: i32 = 23;
+
+/// Signals the process if it is still that very process. One that is gone is no error.
+pub fn send(id: ProcessId, signals: &[i32]) -> io::Result<()> {
+    for &signal in signals {
+        match signal {
+            NUDGE => _ = marks::set(id, marks::NUDGE),
+            STOP | CONTINUE => set_suspended(id, signal == STOP)?,
+            KILL => terminate(id, signal)?,
+            _ => ask_to_end(&[id], signal),
+        }
+    }
+    Ok(())
+}
+
+/// A signal that is refused shows up at the next look, as a process that is still there.
+pub fn send_all(targets: impl IntoIterator<Item = ProcessId>, signals: &[i32]) {
+    let targets: Vec<ProcessId> = targets.into_iter().collect();
+    for &signal in signals {
+        match signal {
+            INTERRUPT | TERMINATE => ask_to_end(&targets, signal),
+            _ => targets.iter().for_each(|target| drop(send(*target, &[signal]))),
+        }
+    }
+}
+
+/// If any can be asked, the rest are left for those to clean up. If none can, waiting would gain nothing.
+fn ask_to_end(targets: &[ProcessId], signal: i32) {
+    let others = targets.iter().filter(|id| !marks::set(**id, marks::END));
+    let held: Vec<(ProcessId, Handle)> =
+        others.filter_map(|id| Some((*id, Handle::of(*id, 0).ok()??))).collect();
+    if !graceful::ask(&held.iter().map(|(id, _)| id.pid).collect()) {
+        held.iter().for_each(|(id, _)| drop(terminate(*id, signal)));
+    }
+}
+
+/// It exits with the code that a shell gives for that signal.
+fn terminate(id: ProcessId, signal: i32) -> io::Result<()> {
+    let Some(process) = Handle::of(id, PROCESS_TERMINATE)? else { return Ok(()) };
+    // SAFETY: it takes only a handle and a number.
+    let result = check(unsafe { TerminateProcess(process.as_raw_handle(), 128 + signal.unsigned_abs()) });
+    if has_ended(&process) { Ok(()) } else { result }
+}
+
+/// Suspensions add up here, so each is made only if it changes something.
+fn set_suspended(id: ProcessId, is_wanted: bool) -> io::Result<()> {
+    let Some(process) = Handle::of(id, PROCESS_SUSPEND_RESUME | PROCESS_QUERY_INFORMATION)? else {
+        return Ok(());
+    };
+    let result =
+        suspension::is_suspended(process.as_raw_handle()).and_then(|is_now| match (is_now, is_wanted) {
+            (false, true) => suspension::suspend(&process),
+            (true, false) => suspension::resume(&process),
+            _ => Ok(()),
+        });
+    // One that is ending has no threads left.
+    result.or_else(|error| if is_wanted && !has_ended(&process) { Err(error) } else { Ok(()) })
+}
+
+/// Whether signals can go through a handle here.
+pub fn has_handles() -> bool {
+    true
+}
+
+/// What a keeper or the daemon acts on.
+pub struct Notices {
+    nudge: Alarm,
+    end: Alarm,
+    interrupts: Interrupts,
+    heeds_keyboard: bool,
+}
+
+impl Notices {
+    /// A keeper is deaf to the keyboard.
+    pub fn for_keeper() -> io::Result<Self> {
+        Self::new(false)
+    }
+
+    pub fn for_daemon() -> io::Result<Self> {
+        Self::new(true)
+    }
+
+    fn new(heeds_keyboard: bool) -> io::Result<Self> {
+        let listen = |purpose| Alarm::each_time(marks::create(purpose)?);
+        Ok(Self {
+            interrupts: Interrupts::catch()?,
+            nudge: listen(marks::NUDGE)?,
+            end: listen(marks::END)?,
+            heeds_keyboard,
+        })
+    }
+
+    pub fn take(&self) -> Vec<Notice> {
+        let is_interrupted = self.interrupts.take() && self.heeds_keyboard;
+        let all = [
+            (child::take_change(), Notice::ChildChanged),
+            (self.nudge.take(), Notice::Nudged),
+            (self.end.take() || is_interrupted, Notice::AskedToEnd),
+        ];
+        all.into_iter().filter_map(|(has_come, notice)| has_come.then_some(notice)).collect()
+    }
+}
+
+impl Source for Notices {
+    fn is_ready(&self, interest: Interest) -> bool {
+        child::has_change()
+            || self.nudge.has_fired()
+            || self.end.has_fired()
+            || self.interrupts.is_ready(interest)
+    }
+}

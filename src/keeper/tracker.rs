@@ -1,0 +1,87 @@
+//! Following a command's tree on a system that lets orphans leave it.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use ostler_core::process::{KEEPER_NAME, Liveness, Process, ProcessId};
+use ostler_core::time::Awake;
+use ostler_os::clock;
+use ostler_os::forks::Forks;
+use ostler_os::process::{self, Family};
+use ostler_os::wait::Wait;
+
+use crate::scan::Scan;
+
+/// A build forks without pause, and following it may take at most one part in this many of a processor.
+const REST_PER_WORK: u32 = 30;
+/// While the first process runs, how often the whole machine may be searched for the marker.
+const SEARCH_PERIOD: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub struct Tracker {
+    forks: Forks,
+    members: BTreeSet<ProcessId>,
+    /// The members that have lost their line to the keeper.
+    pub orphans: Vec<ProcessId>,
+    /// The command's own process group. Once its leader has gone, the number may go to a stranger.
+    group: Option<ProcessId>,
+    rests_until: Option<Awake>,
+    next_search: Awake,
+}
+
+impl Tracker {
+    pub fn of(group: Option<ProcessId>) -> Self {
+        Self { group, next_search: clock::awake() + SEARCH_PERIOD, ..Self::default() }
+    }
+
+    /// Adds the tree's events to a wait, and returns when [`Self::is_due`] has to be asked without one.
+    pub fn join<'a, Token>(&'a self, wait: &mut Wait<'a, Token>, token: Token) -> Option<Awake> {
+        self.rests_until.or_else(|| self.forks.join(wait, token))
+    }
+
+    pub fn is_due(&mut self) -> bool {
+        self.rests_until.take_if(|end| *end <= clock::awake());
+        self.rests_until.is_none() && self.forks.take()
+    }
+
+    /// Returns whether a member has gone. The keeper may decide on that, so it then needs `must_search`.
+    pub fn look(&mut self, scan: &Scan, must_search: bool) -> bool {
+        let began = clock::worked();
+        self.orphans.retain(|id| process::liveness(*id) != Liveness::Dead);
+        let mut seen = BTreeSet::new();
+        self.walk([scan.keeper].iter().chain(&self.orphans).copied().collect(), scan, &mut seen);
+
+        let mut lost: Vec<ProcessId> = self.members.iter().copied().collect();
+        if must_search || self.next_search <= clock::awake() {
+            let is_leader_gone = self.group.is_some_and(|leader| process::read(leader).is_none());
+            lost.extend(scan.marked(self.group.map(|leader| leader.pid)));
+            self.group.take_if(|_| is_leader_gone);
+            self.next_search = clock::awake() + SEARCH_PERIOD;
+        }
+        lost.retain(|id| !seen.contains(id) && process::read(*id).is_some());
+        let adopted = scan.tops(lost, |above| seen.contains(&above.id) || above.name == KEEPER_NAME);
+        self.walk(adopted.clone(), scan, &mut seen);
+        self.orphans.extend(adopted);
+
+        let has_shrunk = !self.members.is_subset(&seen);
+        self.members = seen;
+        self.rests_until = Some(clock::awake() + (clock::worked() - began) * REST_PER_WORK);
+        has_shrunk
+    }
+
+    /// A nested keeper follows its own tree.
+    fn walk(&mut self, tops: Vec<ProcessId>, scan: &Scan, seen: &mut BTreeSet<ProcessId>) {
+        let family = Family::default();
+        let mut queue: Vec<Process> = tops.into_iter().filter_map(process::read).collect();
+        while let Some(member) = queue.pop() {
+            let is_own = member.id == scan.keeper;
+            // Watched before its children are read, so that no fork falls in between.
+            if !is_own {
+                self.forks.watch(member.id);
+            }
+            if seen.insert(member.id) && (is_own || !member.is_ostler_service()) {
+                queue.extend(family.children(member.id));
+            }
+        }
+    }
+}

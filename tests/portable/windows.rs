@@ -1,0 +1,174 @@
+//! What only Windows has.
+
+#![allow(unsafe_code, clippy::undocumented_unsafe_blocks)]
+
+use std::fs::{self, File};
+use std::os::windows::io::AsRawHandle;
+use std::os::windows::process::CommandExt;
+use std::process::Command;
+
+use serde_json::json;
+use windows_sys::Win32::System::Console::*;
+use windows_sys::Win32::System::JobObjects::*;
+use windows_sys::Win32::System::Threading::*;
+
+use crate::commands::AWKWARD;
+use crate::world::{Ran, World, kill};
+
+pub const DETACHED: u32 = DETACHED_PROCESS | CREATE_NEW_PROCESS_GROUP;
+
+crate::tests![
+    exit_codes_keep_all_their_bits,
+    a_command_line_arrives_as_it_was_typed,
+    a_batch_shim_is_found_and_its_arguments_stay_text,
+    ctrl_c_reaches_a_command_on_the_same_console,
+    ctrl_c_is_passed_on_to_a_command_without_one,
+    a_pin_on_the_same_console_gets_no_ctrl_c,
+    a_killed_keeper_takes_its_tree_along_with_no_daemon,
+    a_shared_program_outlives_a_killed_keeper,
+    a_command_stays_in_its_hosts_job_and_the_daemon_leaves_it,
+    priority_and_cores_are_applied,
+    a_job_limit_refuses_what_the_watchdog_could_not_see_coming,
+    peak_memory_comes_from_the_job,
+];
+
+pub fn act(verb: &str, word: &str, rest: &mut impl Iterator<Item = String>) {
+    match verb {
+        "press-ctrl-c" => unsafe {
+            FreeConsole();
+            assert!(AttachConsole(word.parse().unwrap()) != 0 && SetConsoleCtrlHandler(None, 1) != 0);
+            assert!(GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0) != 0);
+        },
+        "at-console" => {
+            unsafe { SetConsoleCtrlHandler(None, 0) };
+            let console = File::options().read(true).write(true).open("CONIN$").unwrap();
+            std::process::exit(
+                Command::new(word).args(rest).stdin(console).status().unwrap().code().unwrap(),
+            );
+        }
+        "share" => unsafe {
+            let mut cores = 0;
+            GetProcessAffinityMask(GetCurrentProcess(), &mut cores, &mut 0);
+            println!("{}", json!([GetPriorityClass(GetCurrentProcess()), cores.count_ones()]));
+        },
+        _ => panic!("no such verb: {verb}"),
+    }
+}
+
+fn exit_codes_keep_all_their_bits(world: &World) {
+    let code = 0xC000_0105_u32.cast_signed();
+    world.run(&format!("ostler exec -- act exit {code}")).exits(code);
+    world.run("ostler run -- act exit 256").exits(256);
+    assert_eq!(
+        world.run(&format!("ostler start --json --wait 1m -- act exit {code}")).exits(code).json()["exit_code"],
+        code
+    );
+}
+
+fn a_command_line_arrives_as_it_was_typed(world: &World) {
+    let ran = Ran::of(world.command("ostler exec -- cmd").raw_arg(r#"/c echo "a"   b\"c"#).spawn().unwrap());
+    assert_eq!(ran.exits(0).stdout.trim_end(), r#""a"   b\"c"#);
+}
+
+fn a_batch_shim_is_found_and_its_arguments_stay_text(world: &World) {
+    let actor = std::env::current_exe().unwrap();
+    fs::create_dir(world.path("bin")).unwrap();
+    // npm puts a shell script beside each batch file.
+    fs::write(world.path("bin/shim"), "#!/bin/sh\n").unwrap();
+    fs::write(world.path("bin/shim.cmd"), format!("@\"{}\" act words - %*\r\n", actor.display())).unwrap();
+    let words = [AWKWARD[1], "a&echo.>injected"];
+    let ran = Ran::of(
+        world.command("ostler exec -- shim").args(words).env("PATH", world.path("bin")).spawn().unwrap(),
+    );
+    assert_eq!(ran.exits(0).json(), json!(words));
+    assert!(!world.path("injected").exists());
+}
+
+fn press_ctrl_c_under(world: &World, launcher: &str) {
+    let line = format!("act stubborn shell.asked {launcher} ostler exec -- act polite asked idle job");
+    let shell = world.command(&line).creation_flags(CREATE_NO_WINDOW).spawn().unwrap();
+    let job = world.actor("job");
+    world.run(&format!("act press-ctrl-c {}", shell.id())).exits(0);
+    Ran::of(shell);
+    assert!(world.path("asked").exists() && !job.is_alive());
+    let lease = world.json("list --all")["leases"][0]["id"].as_str().unwrap().to_owned();
+    world.run(&format!("ostler wait {lease}")).exits(42);
+}
+
+fn ctrl_c_reaches_a_command_on_the_same_console(world: &World) {
+    press_ctrl_c_under(world, "at-console");
+}
+
+fn ctrl_c_is_passed_on_to_a_command_without_one(world: &World) {
+    press_ctrl_c_under(world, "run");
+}
+
+fn a_pin_on_the_same_console_gets_no_ctrl_c(world: &World) {
+    world.run("ostler start --wait 0s --session s -- act child kept idle job").exits(124);
+    let (job, kept) = (world.actor("job"), world.actor("kept"));
+    world.json(&format!("register --session s --pin --pid {}", kept.id.pid));
+    world.json("end s");
+    kept.wait_for_ticks(20);
+    assert!(!job.is_alive());
+}
+
+fn a_killed_keeper_takes_its_tree_along_with_no_daemon(world: &World) {
+    let mut launcher = world.spawn("ostler run -- act leave leak idle agent");
+    let agent = world.actor("agent");
+    [world.daemon(), agent.keeper()].into_iter().for_each(kill);
+    agent.wait_until_gone();
+    world.actor("leak").wait_until_gone();
+    launcher.wait().unwrap();
+}
+
+fn a_shared_program_outlives_a_killed_keeper(world: &World) {
+    fs::copy(std::env::current_exe().unwrap(), world.path("sccache.exe")).unwrap();
+    let mut launcher = world.spawn("ostler run -- act leave-shared server idle agent");
+    let (agent, server) = (world.actor("agent"), world.actor("server"));
+    server.wait_for_ticks(50);
+    [agent.keeper(), agent.id].into_iter().for_each(kill);
+    launcher.wait().unwrap();
+    server.wait_for_ticks(20);
+}
+
+fn a_command_stays_in_its_hosts_job_and_the_daemon_leaves_it(world: &World) {
+    world.json("daemon stop");
+    let mut host = world.spawn("act await go run ostler start --wait 0s -- act idle job ; idle host");
+    let job = unsafe {
+        let (job, mut limits) = (
+            CreateJobObjectW(std::ptr::null(), std::ptr::null()),
+            JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default(),
+        );
+        limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_BREAKAWAY_OK;
+        SetInformationJobObject(
+            job,
+            JobObjectExtendedLimitInformation,
+            (&raw const limits).cast(),
+            size_of_val(&limits) as u32,
+        );
+        assert!(AssignProcessToJobObject(job, host.as_raw_handle()) != 0);
+        job
+    };
+    world.touch("go");
+    let (command, _) = (world.actor("job"), world.actor("host"));
+    let daemon = world.daemon();
+    assert!(unsafe { TerminateJobObject(job, 1) } != 0);
+    host.wait().unwrap();
+    command.wait_until_gone();
+    assert_eq!(world.daemon(), daemon);
+}
+
+fn priority_and_cores_are_applied(world: &World) {
+    let share = world.run("ostler exec --low-priority --cores 1 -- act share -").exits(0).json();
+    assert_eq!(share, json!([BELOW_NORMAL_PRIORITY_CLASS, 1]));
+}
+
+fn a_job_limit_refuses_what_the_watchdog_could_not_see_coming(world: &World) {
+    let ran = world.run("ostler exec --memory 100M -- act gulp 300 touch sated");
+    assert!(ran.code != Some(0) && !world.path("sated").exists());
+}
+
+fn peak_memory_comes_from_the_job(world: &World) {
+    let result = world.json("start --wait 1m -- act gulp 200");
+    assert!(result["peak_memory_bytes"].as_u64().unwrap() >= 200 << 20, "{result:#}");
+}
