@@ -1,9 +1,37 @@
 # shellcheck shell=bash
-# Building for Windows and macOS on Linux, and running under Wine. Source it after tools.sh.
+# What testing for Windows and macOS needs on Linux: their compilers, Wine and PowerShell. Source it after tools.sh.
 
 readonly CROSS_RUST=1.96.0
 readonly LINTED_TARGETS=(x86_64-pc-windows-msvc aarch64-apple-darwin)
 readonly WINE_TARGET=x86_64-pc-windows-gnu
+
+# Installs packages of conda-forge in a folder of their own.
+install_from_conda() (
+  local prefix=$1
+  claim_tools_folder
+  umask 022
+  exec 9>"$OSTLER_TOOLS/conda-lock"
+  flock 9
+  [[ ! -e $prefix/complete ]] || exit 0
+  echo "Installing ${*:2} in $prefix" >&2
+  rm -rf "$prefix"
+  micromamba create --yes --quiet --root-prefix "$OSTLER_TOOLS/mamba" --prefix "$prefix" \
+    --override-channels --channel conda-forge "${@:2}"
+  touch "$prefix/complete"
+)
+
+# Makes a program, which Debian does not have, available in the tools' folder of programs.
+require_program() {
+  local program=$1 package=$2 found
+  claim_tools_folder
+  if ! found=$(PATH=$SYSTEM_PATH command -v "$program"); then
+    command -v micromamba >/dev/null || fail "install $program, or micromamba to have it installed"
+    install_from_conda "$OSTLER_TOOLS/$package" "$package"
+    found=$OSTLER_TOOLS/$package/bin/$program
+  fi
+  # A link would hide from the program where its own files are.
+  printf '#!/bin/sh\nexec "%s" "$@"\n' "$found" | install -m 755 /dev/stdin "$OSTLER_TOOLS/bin/$program"
+}
 
 # Puts a Rust that knows the other targets first on PATH, and sets CROSS_BUILD to what a build for Wine needs.
 require_cross_rust() {
@@ -13,18 +41,8 @@ require_cross_rust() {
     rustup target add "${LINTED_TARGETS[@]}" "$WINE_TARGET" || fail "the other targets need rustup or micromamba"
     return
   fi
-  claim_tools_folder
   packages=(rust rust-src "${LINTED_TARGETS[@]/#/rust-std-}")
-  (
-    umask 022
-    flock 9
-    [[ ! -e $prefix/complete ]] || exit 0
-    echo "Installing Rust $CROSS_RUST for Windows and macOS in $prefix" >&2
-    rm -rf "$prefix"
-    micromamba create --yes --quiet --root-prefix "$OSTLER_TOOLS/mamba" --prefix "$prefix" \
-      --override-channels --channel conda-forge "${packages[@]/%/=$CROSS_RUST}"
-    touch "$prefix/complete"
-  ) 9>"$OSTLER_TOOLS/rust-lock"
+  install_from_conda "$prefix" "${packages[@]/%/=$CROSS_RUST}"
   # conda-forge has no standard library for that target, so it is built from source.
   CROSS_BUILD+=(-Zbuild-std)
   # Two compilers in one folder would rebuild each other's work.

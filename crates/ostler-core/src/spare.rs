@@ -33,6 +33,7 @@ const BROWSERS: &[&str] = &[
     "firefox-esr",
     "librewolf",
     "epiphany",
+    "vivaldi",
 ];
 const EDITORS: &[&str] = &[
     "code",
@@ -47,6 +48,10 @@ const EDITORS: &[&str] = &[
     "gnome-text-editor",
     "kate",
     "gvim",
+    "devenv",
+    "explorer",
+    "notepad",
+    "notepad++",
 ];
 /// Flags of a browser that no person is looking at, or of one of its helper processes.
 const AUTOMATION_FLAGS: &[&str] =
@@ -90,7 +95,7 @@ impl SpareList {
 }
 
 /// The rules that look at more than a name.
-const CONDITIONAL: [&str; 7] = ["tmux", "ssh", "adb", "gradle", "codex", "git", "fuse"];
+const CONDITIONAL: [&str; 8] = ["tmux", "ssh", "adb", "gradle", "codex", "git", "fuse", "application"];
 
 fn built_in_rules<'a>(program: &'a Program, details: &Details) -> impl Iterator<Item = &'static str> + 'a {
     let has_any = |words: &[&str]| words.iter().any(|word| program.has(word));
@@ -100,6 +105,12 @@ fn built_in_rules<'a>(program: &'a Program, details: &Details) -> impl Iterator<
             .arguments
             .iter()
             .any(|word| word.starts_with('-') && word.len() <= 6 && word.contains('M'));
+    let is_automated = details.has_headless_environment
+        || program.words.iter().filter(|word| word.starts_with('-')).any(|flag| {
+            AUTOMATION_FLAGS.iter().any(|automation| flag.trim_start_matches('-').starts_with(automation))
+        });
+    // A process loses its arguments as it exits, and that does not make a desktop browser of it.
+    let is_for_a_person = !is_automated && !details.arguments.is_empty();
     let holds = [
         program.is("tmux") && program.name != "tmux: client",
         program.is("ssh") && is_ssh_master,
@@ -108,16 +119,18 @@ fn built_in_rules<'a>(program: &'a Program, details: &Details) -> impl Iterator<
         program.is("codex") && has_any(&["app-server", "daemon"]) && details.is_detached,
         program.is("git") && has_any(&["gc", "maintenance"]) && details.is_detached,
         details.serves_a_mount,
+        is_for_a_person && is_application(&details.arguments[0]),
     ];
-    let is_automated = details.has_headless_environment
-        || program.words.iter().filter(|word| word.starts_with('-')).any(|flag| {
-            AUTOMATION_FLAGS.iter().any(|automation| flag.trim_start_matches('-').starts_with(automation))
-        });
-    // A process loses its arguments as it exits, and that does not make a desktop browser of it.
-    let is_for_a_person = !is_automated && !details.arguments.is_empty();
     let desktop = BROWSERS.iter().chain(EDITORS).filter(move |_| is_for_a_person);
     let by_name = ALWAYS.iter().chain(desktop).copied().filter(|name| program.is(name));
     CONDITIONAL.into_iter().zip(holds).filter_map(|(rule, holds)| holds.then_some(rule)).chain(by_name)
+}
+
+/// On macOS, `open` hands its whole environment, marker and all, to the application that it opens.
+/// Python is an application too, but one inside a framework.
+fn is_application(path: &str) -> bool {
+    let is_installed = path.contains("/Applications/") || path.starts_with("/System/");
+    is_installed && path.contains(".app/Contents/MacOS/") && !path.contains(".framework/")
 }
 
 /// A process's name and command line in lower case.
@@ -152,7 +165,7 @@ impl Program {
 }
 
 fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
+    path.rsplit(['/', '\\']).next().unwrap_or(path).trim_end_matches(".exe")
 }
 
 #[cfg(test)]
@@ -178,6 +191,8 @@ mod tests {
             ("git", "git|gc|--auto"),
             ("firefox-esr", "/usr/lib/firefox-esr/firefox-esr|http://localhost:3000"),
             ("code", "/usr/share/code/code|."),
+            ("Google Chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome"),
+            ("msedge", r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe|http://localhost"),
         ] {
             assert!(spares(&SpareList::default(), name, line, true), "{line}");
         }
@@ -195,6 +210,8 @@ mod tests {
             ("chrome", "chrome|--remote-debugging-pipe"),
             ("chrome", "chrome --type=renderer"),
             ("firefox", "firefox|-marionette"),
+            ("Google Chrome", "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome|--headless"),
+            ("Python", "/Applications/Xcode.app/Python3.framework/Python.app/Contents/MacOS/Python|serve.py"),
         ] {
             assert!(!spares(&SpareList::default(), name, line, false), "{line}");
         }
@@ -215,6 +232,7 @@ mod tests {
         assert!(!spares(&list, "ollama", "/bin/ollama|run", false));
         assert!(spares(&list, "python3", "python3.11|/opt/indexer.py", false));
         assert!(spares(&list, "python3", "python3|-u|indexer.py", false));
+        assert!(spares(&list, "python", r"C:\Python\python.exe|indexer.py", false));
         assert!(!spares(&list, "sh", "sh|-c|make; ./indexer.py", false));
         assert!(!spares(&list, "tmux: server", "tmux", true));
         assert!(list.edit("!tmuxx").is_err());

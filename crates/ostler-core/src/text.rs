@@ -43,9 +43,14 @@ pub fn inner_command(arguments: &[impl AsRef<str>]) -> String {
     let words: Vec<&str> = arguments.iter().map(AsRef::as_ref).collect();
     let program = words.first().and_then(|path| path.rsplit(['/', '\\']).next()).unwrap_or_default();
     let after_separator = words.iter().position(|word| *word == "--").map(|at| &words[at + 1..]);
-    match (program, words.as_slice(), after_separator) {
+    match (program.trim_end_matches(".exe"), words.as_slice(), after_separator) {
         ("bwrap" | "landlock-run" | "sandbox-exec", _, Some(inner @ [_, ..])) => inner_command(inner),
         ("sh" | "bash" | "dash" | "zsh", [_, "-c" | "-lc", script], _) => (*script).to_owned(),
+        ("pwsh" | "powershell", [.., "-Command", script], _) => {
+            // DSH puts statements in front that only set the encoding.
+            let is_preamble = |statement: &&str| statement.contains("OutputEncoding = ");
+            script.split_inclusive("; ").skip_while(is_preamble).collect()
+        }
         _ => command_line(&words),
     }
 }

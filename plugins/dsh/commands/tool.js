@@ -9,22 +9,28 @@ import { ESCALATION_PARAMETERS, requestFor, sandboxLines } from './sandbox.js';
 
 const NAME = 'run_command';
 const MAX_LABEL_CHARACTERS = 500;
-const DIALECT =
-  process.platform === 'win32'
-    ? { shell: 'PowerShell', compare: 'Get-FileHash' }
-    : { shell: 'bash', compare: 'cmp or sha256sum' };
+const BASH = { shell: 'bash', compare: 'cmp or sha256sum' };
+const POWERSHELL = { shell: 'PowerShell', compare: 'Get-FileHash' };
 
-// Neither text may depend on the turn or on a setting, or the model's cache would be lost.
-const DESCRIPTION =
-  `Run a ${DIALECT.shell} command in a fresh shell, with empty stdin. A short command returns its ` +
-  'exit code and output. A long one, or a server, moves to the background by itself and becomes a ' +
-  'job, so add no `&`, `nohup` or timeout.';
-const SECTION =
-  `${NAME} takes ${DIALECT.shell} script text, as you would type it at a prompt. Never wrap the ` +
-  'whole command in quotes, or the shell looks for a program of that name. Put what ssh is to run ' +
-  'remotely in single quotes, so that the local shell does not expand it. To tell whether two ' +
-  `files are the same, compare their bytes (${DIALECT.compare}) and not their printed text, which ` +
-  'hides line endings and encodings.';
+/**
+ * Neither text may depend on the turn or on a setting, or the model's cache would be lost.
+ * @param {object} service the host's shell service
+ */
+function textsFor(service) {
+  const { shell, compare } = 'pwshPath' in service ? POWERSHELL : BASH;
+  return {
+    description:
+      `Run a ${shell} command in a fresh shell, with empty stdin. A short command returns its ` +
+      'exit code and output. A long one, or a server, moves to the background by itself and becomes a ' +
+      'job, so add no `&`, `nohup` or timeout.',
+    section:
+      `${NAME} takes ${shell} script text, as you would type it at a prompt. Never wrap the ` +
+      'whole command in quotes, or the shell looks for a program of that name. Put what ssh is to run ' +
+      'remotely in single quotes, so that the local shell does not expand it. To tell whether two ' +
+      `files are the same, compare their bytes (${compare}) and not their printed text, which ` +
+      'hides line endings and encodings.',
+  };
+}
 
 const PARAMETERS = /** @type {const} */ ({
   command: { type: 'string', required: true },
@@ -94,10 +100,11 @@ export function apply(plugin, { waitMsBeforeAsync: waitMs }) {
 
   ctx.inject(['shell', 'systemPrompt'], (scope) => {
     const confines = scope.shell.sandboxMode !== undefined;
-    scope.systemPrompt.section({ name: `tool:${NAME}`, order: 105, text: SECTION });
+    const texts = textsFor(scope.shell);
+    scope.systemPrompt.section({ name: `tool:${NAME}`, order: 105, text: texts.section });
     const tool = defineTool({
       name: NAME,
-      description: DESCRIPTION,
+      description: texts.description,
       parameters: confines ? { ...PARAMETERS, ...ESCALATION_PARAMETERS } : PARAMETERS,
       output: { schema: REPLY, render: (_args, { text }) => [{ type: 'text', text }] },
       execute: (args, exec) => run(scope, args, exec),
