@@ -200,6 +200,7 @@ impl Keeper {
             self.window.as_ref().map(Window::due),
             self.cap.as_ref().map(Cap::due),
             next_look,
+            (self.is_root_stopped && !child::TELLS_OF_CONTINUING).then(|| clock::awake() + SETTLE),
         ];
         wait.until(earliest(deadlines))
     }

@@ -24,6 +24,7 @@ crate::tests![
     ctrl_c_reaches_a_command_on_the_same_console,
     ctrl_c_is_passed_on_to_a_command_without_one,
     a_pin_on_the_same_console_gets_no_ctrl_c,
+    the_orphans_of_a_pinned_process_stay_with_it,
     a_killed_keeper_takes_its_tree_along_with_no_daemon,
     a_shared_program_outlives_a_killed_keeper,
     a_command_stays_in_its_hosts_job_and_the_daemon_leaves_it,
@@ -110,6 +111,20 @@ fn a_pin_on_the_same_console_gets_no_ctrl_c(world: &World) {
     world.json("end s");
     kept.wait_for_ticks(20);
     assert!(!job.is_alive());
+}
+
+fn the_orphans_of_a_pinned_process_stay_with_it(world: &World) {
+    world
+        .run("ostler start --wait 0s --session s -- act run act mark kept await go leave orphan idle kept2")
+        .exits(124);
+    world.json(&format!("register --session s --pin --label kept --pid {}", world.actor("kept").id.pid));
+    world.touch("go");
+    let orphan = world.actor("orphan");
+    world.actor("kept2");
+    world.json("end s");
+    orphan.wait_for_ticks(20);
+    world.json(&format!("release --force {}", world.lease_id("kept")));
+    assert!(!orphan.is_alive());
 }
 
 fn a_killed_keeper_takes_its_tree_along_with_no_daemon(world: &World) {

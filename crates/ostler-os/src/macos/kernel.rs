@@ -25,13 +25,31 @@ macro_rules! plain {
     )*};
 }
 plain!(u32, u64, [u8; 64], libc::proc_bsdinfo, libc::proc_threadinfo, libc::rusage_info_v2);
-plain!(libc::vm_statistics64, libc::host_cpu_load_info);
+plain!(libc::proc_bsdshortinfo, libc::host_cpu_load_info);
 
 pub fn setting<T: Plain>(name: &CStr) -> io::Result<T> {
     let (mut value, mut size) = (T::zeroed(), size_of::<T>());
     // SAFETY: the buffer has that size.
     check(unsafe { libc::sysctlbyname(name.as_ptr(), (&raw mut value).cast(), &mut size, null_mut(), 0) })?;
     Ok(value)
+}
+
+/// Empty if there is no such entry.
+pub fn table(name: &mut [i32], mut size: usize) -> Vec<u8> {
+    let mut bytes = vec![0; size];
+    // SAFETY: both buffers have the lengths that are given.
+    let result = unsafe {
+        libc::sysctl(
+            name.as_mut_ptr(),
+            name.len() as u32,
+            bytes.as_mut_ptr().cast(),
+            &mut size,
+            null_mut(),
+            0,
+        )
+    };
+    bytes.truncate(if result == 0 { size } else { 0 });
+    bytes
 }
 
 pub fn about_process<T: Plain>(pid: u32, flavour: i32, argument: u64) -> Option<T> {
@@ -42,6 +60,7 @@ pub fn about_process<T: Plain>(pid: u32, flavour: i32, argument: u64) -> Option<
     (written == size).then_some(value)
 }
 
+/// An answer may be a second old. Not for a keeper, which does not inherit the port.
 pub fn about_host<T: Plain>(flavour: libc::host_flavor_t) -> io::Result<T> {
     // Each call would take another reference to the port.
     // SAFETY: it takes nothing.

@@ -3,7 +3,6 @@
 use std::ffi::{CString, c_char};
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::ptr::null_mut;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -41,9 +40,35 @@ fn text(letters: &[c_char]) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// The system refuses it for another user's process. A zombie has it only if asked with 1.
+/// A zombie has it only if asked with 1.
 fn basics(pid: u32) -> Option<libc::proc_bsdinfo> {
-    kernel::about_process(pid, libc::PROC_PIDTBSDINFO, 1)
+    kernel::about_process(pid, libc::PROC_PIDTBSDINFO, 1).or_else(|| public_basics(pid))
+}
+
+/// What anyone may know. `login` runs as root between a terminal and its shell, and must not break the line.
+fn public_basics(pid: u32) -> Option<libc::proc_bsdinfo> {
+    let start = || {
+        // A `kinfo_proc`, which begins with the seconds and microseconds of the start.
+        let bytes = kernel::table(
+            &mut [libc::CTL_KERN, libc::KERN_PROC, libc::KERN_PROC_PID, pid.cast_signed()],
+            1024,
+        );
+        let (seconds, rest) = bytes.split_first_chunk()?;
+        Some((u64::from_ne_bytes(*seconds), u32::from_ne_bytes(*rest.first_chunk()?)))
+    };
+    let (seconds, microseconds) = start()?;
+    let short: libc::proc_bsdshortinfo = kernel::about_process(pid, libc::PROC_PIDT_SHORTBSDINFO, 1)?;
+    (start()? == (seconds, microseconds)).then_some(libc::proc_bsdinfo {
+        pbi_pid: short.pbsi_pid,
+        pbi_ppid: short.pbsi_ppid,
+        pbi_pgid: short.pbsi_pgid,
+        pbi_status: short.pbsi_status,
+        pbi_comm: short.pbsi_comm,
+        pbi_ruid: short.pbsi_ruid,
+        pbi_start_tvsec: seconds,
+        pbi_start_tvusec: microseconds.into(),
+        ..Plain::zeroed()
+    })
 }
 
 fn identity(basics: &libc::proc_bsdinfo) -> ProcessId {
@@ -193,12 +218,8 @@ pub fn belongs_to_this_user(id: ProcessId) -> bool {
 
 fn start_area(pid: u32) -> StartArea {
     // With less room than it needs, the kernel would give the end of the area instead of its start.
-    let mut size = kernel::setting::<u32>(c"kern.argmax").unwrap_or(0) as usize;
-    let (mut name, mut bytes) = ([libc::CTL_KERN, libc::KERN_PROCARGS2, pid.cast_signed()], vec![0; size]);
-    // SAFETY: both buffers have the lengths that are given.
-    let result =
-        unsafe { libc::sysctl(name.as_mut_ptr(), 3, bytes.as_mut_ptr().cast(), &mut size, null_mut(), 0) };
-    start_area::parse(bytes.get(..size).filter(|_| result == 0).unwrap_or_default())
+    let size = kernel::setting::<u32>(c"kern.argmax").unwrap_or(0) as usize;
+    start_area::parse(&kernel::table(&mut [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.cast_signed()], size))
 }
 
 pub fn arguments(id: ProcessId) -> Vec<String> {

@@ -12,6 +12,9 @@ use super::{as_pid, check, inherited};
 pub use crate::common::words::{Change, Changes, Containment, Launch, shell_code};
 use crate::{native, process};
 
+/// Whether a notice comes when a stopped child goes on.
+pub const TELLS_OF_CONTINUING: bool = native::TELLS_OF_CONTINUING;
+
 impl Launch {
     /// Replaces this process with the command. It returns only if that fails.
     pub fn replace_this_process(self) -> io::Error {

@@ -18,9 +18,7 @@ impl Stream {
     }
 
     pub fn pair() -> io::Result<(Self, Self)> {
-        let (one, other) = UnixStream::pair()?;
-        one.set_nonblocking(true).and(other.set_nonblocking(true))?;
-        Ok((Self(one), Self(other)))
+        native::pair().map(|(one, other)| (Self(one), Self(other)))
     }
 
     /// The pid at the other end, unless it is hidden from our namespace. Another user is an error.

@@ -16,11 +16,16 @@ use super::{check, is_error};
 /// Returns whether any could be asked. The caller holds a handle to each, so no pid changes hands.
 pub fn ask(targets: &HashSet<u32>) -> bool {
     let (mut seen, mut without_console, mut was_heard) = (HashSet::new(), HashSet::new(), false);
+    // Visiting a console takes our handler away. With a console of our own we can visit none, and keep it.
+    // SAFETY: there is room for one pid, and the other call only sets a flag.
+    if unsafe { GetConsoleProcessList(&mut 0, 1) > 0 || SetConsoleCtrlHandler(None, 1) == 0 } {
+        return false;
+    }
     for &pid in targets {
         if seen.contains(&pid) {
             continue;
         }
-        // SAFETY: it takes only a number, and fails if we have a console of our own.
+        // SAFETY: it takes only a number.
         match check(unsafe { AttachConsole(pid) }) {
             Ok(()) => was_heard |= interrupt_and_leave(targets, &mut seen),
             Err(error) if is_error(&error, ERROR_INVALID_HANDLE) => drop(without_console.insert(pid)),
@@ -42,7 +47,6 @@ fn interrupt_and_leave(targets: &HashSet<u32>, seen: &mut HashSet<u32>) -> bool 
         let is_meant = |pid: &u32| *pid == std::process::id() || targets.contains(pid);
         let is_sent = !clients.is_empty()
             && clients.iter().all(is_meant)
-            && SetConsoleCtrlHandler(None, 1) != 0
             && GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0) != 0;
         FreeConsole();
         is_sent

@@ -1,4 +1,5 @@
 //! Job Objects. Each keeper has one, named after it, so that others can see what is in it.
+//! So has each pinned or spared process inside one.
 //!
 //! No member may break away: Git Bash would take every command out of a job that let it.
 
@@ -7,7 +8,7 @@ use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::ptr::{null, null_mut};
 
 use ostler_core::process::ProcessId;
-use windows_sys::Win32::Foundation::{ERROR_MORE_DATA, HANDLE};
+use windows_sys::Win32::Foundation::{DuplicateHandle, ERROR_MORE_DATA, HANDLE};
 use windows_sys::Win32::System::JobObjects::{
     AssignProcessToJobObject, CreateJobObjectW, IsProcessInJob, JOB_OBJECT_LIMIT_BREAKAWAY_OK,
     JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE, JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK,
@@ -32,11 +33,15 @@ impl Job {
         unsafe { owned(CreateJobObjectW(null(), null())) }.map(Self)
     }
 
+    pub fn named(owner: ProcessId) -> io::Result<Self> {
+        let name = marks::name(owner, PURPOSE);
+        // SAFETY: both arguments outlive the call, and the handle is new.
+        unsafe { owned(CreateJobObjectW(Private::object()?.attributes(), name.as_ptr())) }.map(Self)
+    }
+
     /// Its members die with the last handle to it, until it is disarmed.
     pub fn create(keeper: ProcessId) -> io::Result<Self> {
-        let name = marks::name(keeper, PURPOSE);
-        // SAFETY: both arguments outlive the call, and the handle is new.
-        let job = Self(unsafe { owned(CreateJobObjectW(Private::object()?.attributes(), name.as_ptr())) }?);
+        let job = Self::named(keeper)?;
         job.change(|limits| limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)?;
         Ok(job)
     }
@@ -51,6 +56,22 @@ impl Job {
     pub fn admit(&self, process: &impl AsRawHandle) -> io::Result<()> {
         // SAFETY: it takes only handles.
         check(unsafe { AssignProcessToJobObject(self.0.as_raw_handle(), process.as_raw_handle()) })
+    }
+
+    /// A name lasts as long as a handle does, so the process gets one, with no rights.
+    pub fn leave_with(self, process: &impl AsRawHandle) -> io::Result<()> {
+        // SAFETY: it takes only handles, and the copy is never used here.
+        check(unsafe {
+            DuplicateHandle(
+                GetCurrentProcess(),
+                self.0.as_raw_handle(),
+                process.as_raw_handle(),
+                &mut null_mut(),
+                0,
+                0,
+                0,
+            )
+        })
     }
 
     pub fn contains(&self, process: &impl AsRawHandle) -> bool {

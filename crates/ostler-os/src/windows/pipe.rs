@@ -124,11 +124,14 @@ impl Pipe {
 
     /// A serving end that only this user, on this machine, can reach.
     pub fn serve(name: &str, is_first: bool) -> io::Result<Self> {
+        Self::create(name, is_first, PIPE_UNLIMITED_INSTANCES, &Private::object()?)
+    }
+
+    fn create(name: &str, is_first: bool, most: u32, private: &Private) -> io::Result<Self> {
         let access = PIPE_ACCESS_DUPLEX
             | FILE_FLAG_OVERLAPPED
             | if is_first { FILE_FLAG_FIRST_PIPE_INSTANCE } else { 0 };
-        let (name, private) = (wide(name), Private::object()?);
-        let (mode, most) = (PIPE_REJECT_REMOTE_CLIENTS, PIPE_UNLIMITED_INSTANCES);
+        let (name, mode) = (wide(name), PIPE_REJECT_REMOTE_CLIENTS);
         // SAFETY: the arguments outlive the call, and the handle is new.
         Self::new(unsafe {
             owned(CreateNamedPipeW(
@@ -147,7 +150,7 @@ impl Pipe {
     /// Our end, and the other as it is opened with `options`.
     pub fn pair(options: &OpenOptions) -> io::Result<(Self, File)> {
         let name = fresh_name();
-        Ok((Self::serve(&name, true)?, options.open(name)?))
+        Ok((Self::create(&name, true, 1, &Private::until_taken()?)?, options.open(name)?))
     }
 
     pub fn await_client(&self) -> io::Result<()> {

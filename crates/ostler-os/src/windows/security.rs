@@ -47,17 +47,22 @@ pub struct Private(SECURITY_ATTRIBUTES);
 
 impl Private {
     pub fn object() -> io::Result<Self> {
-        Self::with("", "GA")
+        Self::with(|user| format!("(A;;GA;;;{user})"))
     }
 
     /// What is made inside it is private too.
     pub fn folder() -> io::Result<Self> {
-        Self::with("OICI", "FA")
+        Self::with(|user| format!("(A;OICI;FA;;;{user})"))
     }
 
-    fn with(inheritance: &str, rights: &str) -> io::Result<Self> {
+    /// For a pipe whose one place we take at once. A sandbox's restricted token could not open a private one.
+    pub fn until_taken() -> io::Result<Self> {
+        Self::with(|user| format!("(A;;GA;;;{user})(A;;GRGW;;;WD)"))
+    }
+
+    fn with(entries: impl FnOnce(&str) -> String) -> io::Result<Self> {
         let user = USER.as_ref().ok_or_else(|| io::Error::other("this process's user cannot be read"))?;
-        let (text, mut descriptor) = (wide(format!("D:P(A;{inheritance};{rights};;;{user})")), null_mut());
+        let (text, mut descriptor) = (wide(format!("D:P{}", entries(user))), null_mut());
         // SAFETY: the text ends with a zero, and `drop` frees the descriptor.
         check(unsafe {
             ConvertStringSecurityDescriptorToSecurityDescriptorW(

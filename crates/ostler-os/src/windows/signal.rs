@@ -88,8 +88,9 @@ pub fn has_handles() -> bool {
 
 /// What a keeper or the daemon acts on.
 pub struct Notices {
-    nudge: Alarm,
-    end: Alarm,
+    /// A sandbox may forbid naming them, and a command must run all the same.
+    nudge: Option<Alarm>,
+    end: Option<Alarm>,
     interrupts: Interrupts,
     heeds_keyboard: bool,
 }
@@ -105,11 +106,11 @@ impl Notices {
     }
 
     fn new(heeds_keyboard: bool) -> io::Result<Self> {
-        let listen = |purpose| Alarm::each_time(marks::create(purpose)?);
+        let listen = |purpose| marks::create(purpose).and_then(Alarm::each_time).ok();
         Ok(Self {
             interrupts: Interrupts::catch()?,
-            nudge: listen(marks::NUDGE)?,
-            end: listen(marks::END)?,
+            nudge: listen(marks::NUDGE),
+            end: listen(marks::END),
             heeds_keyboard,
         })
     }
@@ -118,8 +119,8 @@ impl Notices {
         let is_interrupted = self.interrupts.take() && self.heeds_keyboard;
         let all = [
             (child::take_change(), Notice::ChildChanged),
-            (self.nudge.take(), Notice::Nudged),
-            (self.end.take() || is_interrupted, Notice::AskedToEnd),
+            (self.nudge.iter().any(Alarm::take), Notice::Nudged),
+            (self.end.iter().any(Alarm::take) || is_interrupted, Notice::AskedToEnd),
         ];
         all.into_iter().filter_map(|(has_come, notice)| has_come.then_some(notice)).collect()
     }
@@ -128,8 +129,7 @@ impl Notices {
 impl Source for Notices {
     fn is_ready(&self, interest: Interest) -> bool {
         child::has_change()
-            || self.nudge.has_fired()
-            || self.end.has_fired()
+            || self.nudge.iter().chain(&self.end).any(Alarm::has_fired)
             || self.interrupts.is_ready(interest)
     }
 }

@@ -12,12 +12,13 @@ use rustix::fs::inotify;
 use rustix::process::{DumpableBehavior, Rlimit, getpid, set_child_subreaper, set_dumpable_behavior};
 
 pub use signals::{Queue, real_time_signals, signal_handle, signal_through};
-pub use socket::{by_short_path, connect, peer};
+pub use socket::{by_short_path, connect, pair, peer};
 pub use streams::{enlarge, splice, write_now, write_to_stderr_of};
 
 pub const AWAKE_CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
 pub const DESCRIPTORS_FOLDER: &str = "/proc/self/fd";
 pub const PEAK_UNIT_BYTES: u64 = 1024;
+pub const TELLS_OF_CONTINUING: bool = true;
 
 pub fn adopt_orphans() -> bool {
     set_child_subreaper(Some(getpid())).is_ok()

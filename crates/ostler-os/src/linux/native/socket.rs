@@ -11,6 +11,8 @@ use rustix::net::{AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 use super::DESCRIPTORS_FOLDER;
 use crate::unix::check;
 
+const FLAGS: SocketFlags = SocketFlags::CLOEXEC.union(SocketFlags::NONBLOCK);
+
 /// A socket's path has room for about 100 bytes, so it is reached through a descriptor of its folder.
 pub fn by_short_path<T>(path: &Path, action: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
     let folder = File::open(path.parent().unwrap_or(path))?;
@@ -19,10 +21,14 @@ pub fn by_short_path<T>(path: &Path, action: impl FnOnce(&Path) -> io::Result<T>
 }
 
 pub fn connect(path: &Path) -> io::Result<UnixStream> {
-    let flags = SocketFlags::CLOEXEC | SocketFlags::NONBLOCK;
-    let socket = rustix::net::socket_with(AddressFamily::UNIX, SocketType::STREAM, flags, None)?;
+    let socket = rustix::net::socket_with(AddressFamily::UNIX, SocketType::STREAM, FLAGS, None)?;
     rustix::net::connect(&socket, &SocketAddrUnix::new(path)?)?;
     Ok(socket.into())
+}
+
+pub fn pair() -> io::Result<(UnixStream, UnixStream)> {
+    let (one, other) = rustix::net::socketpair(AddressFamily::UNIX, SocketType::STREAM, FLAGS, None)?;
+    Ok((one.into(), other.into()))
 }
 
 /// Its user and its pid, which is 0 if it is hidden from our namespace.

@@ -16,12 +16,13 @@ use super::kernel;
 use super::kqueue::Kqueue;
 use crate::wait::{Interest, Wait};
 pub use signals::{Queue, real_time_signals, signal_handle, signal_through};
-pub use socket::{by_short_path, connect, peer};
+pub use socket::{by_short_path, connect, pair, peer};
 
 /// `CLOCK_MONOTONIC` goes on during sleep here.
 pub const AWAKE_CLOCK: libc::clockid_t = libc::CLOCK_UPTIME_RAW;
 pub const DESCRIPTORS_FOLDER: &str = "/dev/fd";
 pub const PEAK_UNIT_BYTES: u64 = 1;
+pub const TELLS_OF_CONTINUING: bool = false;
 
 pub fn adopt_orphans() -> bool {
     false

@@ -47,7 +47,9 @@ impl Queue {
             // SAFETY: it puts back the disposition that it found.
             unsafe { libc::signal(signal, libc::signal(signal, libc::SIG_IGN)) };
         }
-        let is_own = self.raised.get() == Some(signal) && self.raised.take().is_some();
+        // The last two come of our own writes.
+        let is_own = (self.raised.get() == Some(signal) && self.raised.take().is_some())
+            || matches!(signal, libc::SIGPIPE | libc::SIGXFSZ);
         let is_from_terminal = matches!(signal, libc::SIGTTIN | libc::SIGTTOU)
             || (FROM_KEYS.contains(&signal) && is_in_foreground());
         Some(Received { signal, sender: is_own.then(std::process::id), is_from_terminal })

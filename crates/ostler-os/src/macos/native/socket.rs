@@ -5,10 +5,13 @@ use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::path::Path;
 
+use rustix::net::sockopt::{set_socket_recv_buffer_size, set_socket_send_buffer_size};
+
 use crate::clock;
 use crate::unix::check;
 
 const LONGEST_PATH: usize = 103;
+const PAIR_BYTES: usize = 256 << 10;
 
 /// A path that is too long for a socket is reached through a link in this user's temporary folder.
 pub fn by_short_path<T>(path: &Path, action: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
@@ -28,6 +31,16 @@ pub fn connect(path: &Path) -> io::Result<UnixStream> {
     let stream = UnixStream::connect(path)?;
     stream.set_nonblocking(true)?;
     Ok(stream)
+}
+
+/// The usual 8 KiB would cut off a keeper's last words, which it does not wait to see sent.
+pub fn pair() -> io::Result<(UnixStream, UnixStream)> {
+    let (one, other) = UnixStream::pair()?;
+    for end in [&one, &other] {
+        end.set_nonblocking(true)?;
+        set_socket_send_buffer_size(end, PAIR_BYTES).and(set_socket_recv_buffer_size(end, PAIR_BYTES))?;
+    }
+    Ok((one, other))
 }
 
 /// Its user and its pid, which is 0 if it has already left.

@@ -12,14 +12,18 @@ use std::sync::OnceLock;
 use ostler_core::process::{Exit, ProcessId};
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
 use windows_sys::Win32::System::Threading::{
-    CREATE_NO_WINDOW, CREATE_SUSPENDED, DETACHED_PROCESS, TerminateProcess,
+    CREATE_NO_WINDOW, CREATE_SUSPENDED, DETACHED_PROCESS, PROCESS_DUP_HANDLE, PROCESS_SET_QUOTA,
+    PROCESS_TERMINATE, TerminateProcess,
 };
 
 use super::job::Job;
-use super::process::{self, Handle};
+use super::process::{self, Family, Handle};
 use super::{stand_in, suspension};
 pub use crate::common::words::{Change, Changes, Containment, Launch, shell_code};
 pub(super) use news::{has_change, refused_count, take_change};
+
+/// No child is ever said to be stopped.
+pub const TELLS_OF_CONTINUING: bool = true;
 
 static JOB: OnceLock<Job> = OnceLock::new();
 
@@ -97,7 +101,13 @@ pub fn adopt_orphans() -> bool {
 
 /// Makes the job that takes in whatever this process goes on to hold.
 pub fn contain() -> Containment {
-    let create = || process::own_id().and_then(Job::create).and_then(|job| news::follow(&job).map(|()| job));
+    let create = || {
+        let own = process::own_id()?;
+        let job = Job::create(own)?;
+        // A restricted token can make a job that it cannot then find by its name.
+        Job::of(own).ok_or(io::ErrorKind::PermissionDenied)?;
+        news::follow(&job).map(|()| job)
+    };
     match (!Containment::is_scan_forced()).then(create) {
         Some(Ok(job)) => {
             let _ = JOB.set(job);
@@ -109,8 +119,31 @@ pub fn contain() -> Containment {
 
 /// Keeps a process, and the job that it keeps if it is a keeper, from dying with any keeper.
 pub fn shield(id: ProcessId) {
-    let around = process::keepers_around(id).into_iter().map(|(_, job)| job);
-    around.chain(Job::of(id)).for_each(|job| job.disarm());
+    let (around, own) = (process::keepers_around(id), Job::of(id));
+    around.iter().map(|(_, job)| job).chain(&own).for_each(Job::disarm);
+    if own.is_none() && !around.is_empty() {
+        let _ = enclose(id);
+    }
+}
+
+/// Gives a process a job of its own, so that its orphans count as its children. Under Git Bash
+/// every child is an orphan, and would otherwise be reclaimed with the tree around.
+fn enclose(top: ProcessId) -> io::Result<()> {
+    let family = Family::default();
+    let (mut tree, mut next) = (vec![top], 0);
+    while let Some(&parent) = tree.get(next) {
+        tree.extend(family.children(parent).iter().map(|child| child.id));
+        next += 1;
+    }
+    let job = Job::named(top)?;
+    let open = |id| {
+        Handle::of(id, PROCESS_SET_QUOTA | PROCESS_TERMINATE | PROCESS_DUP_HANDLE)?
+            .ok_or(io::Error::from(io::ErrorKind::NotFound))
+    };
+    let first = open(top)?;
+    job.admit(&first)?;
+    tree[1..].iter().for_each(|id| drop(open(*id).and_then(|process| job.admit(&process))));
+    job.leave_with(&first)
 }
 
 /// What is left when a keeper leaves in good order is meant to stay.

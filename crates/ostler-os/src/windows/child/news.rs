@@ -56,11 +56,14 @@ fn listen(port: &OwnedHandle) {
     loop {
         let (mut message, mut subject) = (0, null_mut());
         // SAFETY: it only fills in the three numbers. The last is a pid here, and is never followed.
-        unsafe {
+        let is_message = unsafe {
             GetQueuedCompletionStatus(port.as_raw_handle(), &mut message, &mut 0, &mut subject, SILENCE_MS)
-        };
-        let (mut news, pid) = (lock(&NEWS), subject.addr() as u32);
+        } != 0;
+        let pid = subject.addr() as u32;
+        let is_for_us = is_message && !(message == JOB_OBJECT_MSG_JOB_MEMORY_LIMIT && has_nearer_cap(pid));
+        let mut news = lock(&NEWS);
         match message {
+            _ if !is_for_us => news.may_have_shrunk = true,
             JOB_OBJECT_MSG_NEW_PROCESS if news.born.len() < MOST_NOTED => news.born.push(pid),
             JOB_OBJECT_MSG_JOB_MEMORY_LIMIT if news.refused.len() < MOST_NOTED => {
                 news.refused.insert(pid);
@@ -71,6 +74,13 @@ fn listen(port: &OwnedHandle) {
         drop(news);
         wait::ring();
     }
+}
+
+/// A job's messages also go to the jobs around it.
+fn has_nearer_cap(pid: u32) -> bool {
+    let around = process::with_pid(pid).map(|it| process::keepers_around(it.id)).unwrap_or_default();
+    let mut nearer = around.iter().take_while(|(keeper, _)| keeper.id.pid != std::process::id());
+    nearer.any(|(_, job)| job.limits().is_ok_and(|limits| limits.JobMemoryLimit > 0))
 }
 
 pub fn has_change() -> bool {

@@ -10,7 +10,7 @@ use windows_sys::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
 };
 
-use super::handle::{Handle, may_be_ours, name_of};
+use super::handle::{may_be_ours, name_of};
 use super::{open, read, with_pid};
 use crate::system::job::{self, Job};
 use crate::system::{owned, size};
@@ -57,7 +57,9 @@ pub fn parent_of(child: &Process) -> Option<Process> {
 
 /// The keepers whose jobs a process is in, the innermost first.
 pub fn keepers_around(id: ProcessId) -> Vec<(Process, Job)> {
-    let Some(process) = Handle::of(id, 0).ok().flatten().filter(job::is_in_any) else { return Vec::new() };
+    let Some(process) = open(id.pid).filter(|it| it.id().ok() == Some(id) && job::is_in_any(it)) else {
+        return Vec::new();
+    };
     let ours = entries()
         .into_iter()
         .filter(|entry| may_be_ours(&entry.name))
@@ -108,19 +110,24 @@ impl Family {
     }
 }
 
-/// The tree of one job. Keepers nested in it get no entry, so that their own jobs are read in turn.
+/// The tree of one job. Members that have a job of their own get no entry, so that it is read in turn.
 fn arrange(keeper: ProcessId, job: &Job) -> HashMap<ProcessId, Vec<Process>> {
     let handles = job.members().into_iter().filter_map(open).filter(|process| job.contains(process));
     let mut members: Vec<Process> =
         handles.filter_map(|process| process.describe()).filter(is_workload).collect();
-    let is_keeper = |member: &Process| member.name == KEEPER_NAME;
-    let inner_jobs =
-        members.iter().filter(|member| is_keeper(member)).filter_map(|member| Job::of(member.id));
-    let nested: HashSet<u32> = inner_jobs.flat_map(|job| job.members()).collect();
-    members.retain(|member| !nested.contains(&member.id.pid));
+    let inner: HashMap<u32, Job> = members
+        .iter()
+        .filter(|it| it.id != keeper)
+        .filter_map(|it| Some((it.id.pid, Job::of(it.id)?)))
+        .collect();
+    let nested: HashSet<u32> = inner
+        .iter()
+        .flat_map(|(owner, job)| job.members().into_iter().filter(move |pid| pid != owner))
+        .collect();
+    members.retain(|member| member.id != keeper && !nested.contains(&member.id.pid));
 
     let by_pid: HashMap<u32, ProcessId> = members.iter().map(|member| (member.id.pid, member.id)).collect();
-    let plain = members.iter().filter(|member| !is_keeper(member)).map(|member| member.id);
+    let plain = members.iter().filter(|member| !inner.contains_key(&member.id.pid)).map(|member| member.id);
     let mut tree: HashMap<_, _> = plain.chain([keeper]).map(|id| (id, Vec::new())).collect();
     for member in members {
         let parent = by_pid

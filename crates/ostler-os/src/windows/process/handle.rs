@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use ostler_core::process::{OWN_NAMES, Process, ProcessId};
+use windows_sys::Wdk::System::SystemInformation::{NtQuerySystemInformation, SystemProcessInformation};
 use windows_sys::Wdk::System::Threading::{NtQueryInformationProcess, ProcessBasicInformation};
 use windows_sys::Win32::Foundation::{ERROR_INVALID_PARAMETER, FILETIME, WAIT_OBJECT_0};
 use windows_sys::Win32::System::ProcessStatus::{GetProcessMemoryInfo, PROCESS_MEMORY_COUNTERS};
@@ -17,6 +18,7 @@ use windows_sys::Win32::System::Threading::{
     GetProcessId, GetProcessTimes, OpenProcess, PROCESS_BASIC_INFORMATION, PROCESS_NAME_NATIVE,
     PROCESS_QUERY_LIMITED_INFORMATION, PROCESS_SYNCHRONIZE, QueryFullProcessImageNameW, WaitForSingleObject,
 };
+use windows_sys::Win32::System::WindowsProgramming::SYSTEM_PROCESS_INFORMATION;
 
 use crate::system::clock::duration_of;
 use crate::system::{check, is_error, marks, owned, size, suspension};
@@ -29,6 +31,37 @@ pub struct Handle(OwnedHandle);
 pub struct Times {
     start: Duration,
     pub worked: Duration,
+}
+
+fn since_epoch(date: Duration) -> u64 {
+    date.saturating_sub(UNTIL_EPOCH).as_micros() as u64
+}
+
+/// From the system's list of all processes, which needs no rights.
+pub fn start_of(pid: u32) -> Option<u64> {
+    type Entry = SYSTEM_PROCESS_INFORMATION;
+    /// Within the part of an entry that the documentation calls reserved.
+    const START_AT: usize = 32;
+    let mut needed = 0;
+    // SAFETY: the first call only gives a size, and the second has a buffer of the size that it is told.
+    let words = unsafe {
+        NtQuerySystemInformation(SystemProcessInformation, null_mut(), 0, &mut needed);
+        let mut words = vec![0_u64; needed as usize / 4];
+        let bytes = size_of_val(words.as_slice()) as u32;
+        suspension::check(NtQuerySystemInformation(
+            SystemProcessInformation,
+            words.as_mut_ptr().cast(),
+            bytes,
+            &mut needed,
+        ))
+        .ok()?;
+        words
+    };
+    let low_half = |at: usize| words.get(at / 8).map(|word| (word >> (at % 8 * 8)) as u32);
+    let next = |at: &usize| low_half(*at).filter(|step| *step > 0).map(|step| at + step as usize);
+    let entry = std::iter::successors(Some(0), next)
+        .find(|at| low_half(at + std::mem::offset_of!(Entry, UniqueProcessId)) == Some(pid))?;
+    words.get((entry + START_AT) / 8).map(|ticks| since_epoch(Duration::from_nanos(*ticks) * 100))
 }
 
 pub fn has_ended(process: &impl AsRawHandle) -> bool {
@@ -69,7 +102,7 @@ impl Handle {
     }
 
     pub fn id(&self) -> io::Result<ProcessId> {
-        let start = self.times()?.start.saturating_sub(UNTIL_EPOCH).as_micros() as u64;
+        let start = since_epoch(self.times()?.start);
         // SAFETY: it takes only a handle.
         let pid = unsafe { GetProcessId(self.as_raw_handle()) };
         Ok(ProcessId { pid, start, boot: super::boot(), namespace: 0 })

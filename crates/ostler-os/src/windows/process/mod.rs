@@ -55,6 +55,8 @@ pub fn liveness(id: ProcessId) -> Liveness {
     match Handle::of(id, 0) {
         Ok(Some(_)) => Liveness::Alive,
         Ok(None) => Liveness::Dead,
+        // Its pid may have gone to a service that we may not open.
+        Err(_) if handle::start_of(id.pid).is_some_and(|start| start != id.start) => Liveness::Dead,
         Err(_) => Liveness::Unknown,
     }
 }
@@ -101,8 +103,10 @@ pub fn proportional_bytes(process: &Process) -> u64 {
 }
 
 pub fn footprint(id: ProcessId) -> Footprint {
-    let bytes = private_bytes(id);
-    Footprint { proportional_bytes: bytes, exclusive_bytes: bytes }
+    let memory = ask(id, Handle::memory);
+    // What was committed and never touched is no cause of a shortage of physical memory.
+    let exclusive_bytes = memory.PagefileUsage.min(memory.WorkingSetSize) as u64;
+    Footprint { proportional_bytes: memory.PagefileUsage as u64, exclusive_bytes }
 }
 
 /// What it has committed, which is what a job's limit counts.
