@@ -77,6 +77,16 @@ pub fn last_lines(text: &str, count: usize) -> &str {
     &text[text.len() - text.split_inclusive('\n').rev().take(count).map(str::len).sum::<usize>()..]
 }
 
+/// In a Markdown fence that nothing in it can close.
+pub fn fenced(output: &str) -> String {
+    let fence = |mark: &str| {
+        let longest = output.split(|other| !mark.contains(other)).map(str::len).max().unwrap_or(0);
+        mark.repeat(longest.max(2) + 1)
+    };
+    let fence = std::cmp::min_by_key(fence("`"), fence("~"), String::len);
+    format!("{fence}\n{}\n{fence}", output.strip_suffix('\n').unwrap_or(output))
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -116,6 +126,12 @@ mod tests {
             Rendered { text: "头一\n…\n乙丙丁尾".into(), is_truncated: true }
         );
         assert!(!render(&excerpt, 16, "…").is_truncated);
+    }
+
+    #[test]
+    fn output_cannot_close_its_fence() {
+        let fenced = ["plain\n", "```", "~~~~ ```\n"].map(fenced);
+        assert_eq!(fenced, ["```\nplain\n```", "~~~\n```\n~~~", "````\n~~~~ ```\n````"]);
     }
 
     fn output() -> impl Strategy<Value = Vec<u8>> {
