@@ -1,5 +1,6 @@
 //! A private world for each test, and ways to act in it and look at it.
 
+mod host;
 mod machine;
 mod process;
 mod running;

@@ -1,1 +1,5 @@
 //! `top` and `metrics`.
+
+mod metrics;
+mod pane;
+mod top;
