@@ -23,8 +23,8 @@ async function connect(world, { argv = SERVER, mode = 'auto', env = {} } = {}) {
     env: { ...world.env, ...env },
   });
   await client.connect(transport);
-  const answer = async (isError, name, given = {}, { _meta, ...options } = {}) => {
-    const result = await client.callTool({ name, arguments: given, _meta }, options);
+  const answer = async (isError, name, given = {}, options = {}) => {
+    const result = await client.callTool({ name, arguments: given }, options);
     assert.equal(Boolean(result.isError), isError, JSON.stringify(result));
     return result.content[0].text;
   };
@@ -187,7 +187,7 @@ test('a model changes and reads only what is its own, or was left by an ended se
 
 test('the session is the one that the client holds, and is never guessed among several', async (world) => {
   const mcp = await connect(world);
-  const sessionOf = (_meta) => mcp.text('run_command', { command: 'echo $OSTLER_SESSION' }, { _meta });
+  const sessionOf = () => mcp.text('run_command', { command: 'echo $OSTLER_SESSION' });
   const open = (...options) =>
     world.run(['ostler', 'exec', `--holder=${process.pid}`, ...options, '--', 'true']);
   await open('--session=host-one');
@@ -197,7 +197,6 @@ test('the session is the one that the client holds, and is never guessed among s
   await open('--session=host-two');
   assert.match(await sessionOf(), /^host-two$/m);
   await open('--session=host-three');
-  assert.match(await sessionOf({ sessionId: 'three' }), /^host-three$/m);
   assert.match(await sessionOf(), new RegExp(`^mcp-${process.pid}$`, 'm'));
 });
 

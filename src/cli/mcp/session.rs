@@ -22,15 +22,14 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// `conversation` is the client's own id for it, where the client tells.
-    pub async fn identify(children: &Children, conversation: Option<&str>) -> Result<Self> {
+    pub async fn identify(children: &Children) -> Result<Self> {
         let Sessions { sessions: open } = children.ask(Request::Sessions {}).await?;
         let own = process::own().doing("read this process")?.id;
         let ancestors: Vec<ProcessId> = process::ancestry(own).iter().skip(1).map(|it| it.id).collect();
         // The pids of a daemon that we cannot see mean nothing here.
         let comparable = if lifecycle::running(&children.home).is_some() { &open[..] } else { &[] };
         let pids: Vec<u32> = ancestors.iter().map(|ancestor| ancestor.pid).collect();
-        let found = owner::inherited().or_else(|| held_by_nearest(comparable, &pids, conversation));
+        let found = owner::inherited().or_else(|| held_by_nearest(comparable, &pids));
         let (session, opens_with) = match (found, pids.first()) {
             (Some(session), _) => (session, None),
             (None, Some(client)) => (format!("mcp-{client}"), Some(*client)),
@@ -75,15 +74,12 @@ impl Caller {
     }
 }
 
-/// Of the sessions that the nearest holder has, the conversation's or else the outermost. Between
-/// several conversations it does not guess, since a model could then end another's work.
-fn held_by_nearest(open: &[SessionView], ancestors: &[u32], conversation: Option<&str>) -> Option<String> {
+/// The outermost session of the nearest holder. Between several conversations it does not guess, since a
+/// model could then end another's work.
+fn held_by_nearest(open: &[SessionView], ancestors: &[u32]) -> Option<String> {
     let held_by = |pid: &u32| open.iter().filter(|it| it.holder_pid == Some(*pid)).collect::<Vec<_>>();
     let held = ancestors.iter().map(held_by).find(|held| !held.is_empty())?;
-    let only = |is_it: &dyn Fn(&SessionView) -> bool| {
-        let mut found = held.iter().filter(|session| is_it(session));
-        found.next().filter(|_| found.next().is_none()).map(|session| session.id.clone())
-    };
-    only(&|session| conversation.is_some_and(|id| !id.is_empty() && session.id.ends_with(id)))
-        .or_else(|| only(&|session| held.iter().all(|other| Some(&other.id) != session.parent.as_ref())))
+    let mut outermost =
+        held.iter().filter(|it| held.iter().all(|other| Some(&other.id) != it.parent.as_ref()));
+    outermost.next().filter(|_| outermost.next().is_none()).map(|session| session.id.clone())
 }
