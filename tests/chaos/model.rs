@@ -1,0 +1,96 @@
+//! What should be so, kept without asking ostler.
+
+use std::time::Instant;
+
+use crate::harness::{Process, Running};
+
+/// A holder with two sessions, `name` and its child, as a host has a conversation and a subagent.
+pub struct Host {
+    pub name: String,
+    /// Each end of the child makes room for another.
+    pub generation: u32,
+    pub holder: Process,
+    /// The holder itself, or the `ostler run` above it.
+    pub running: Running,
+    pub is_under_run: bool,
+}
+
+impl Host {
+    pub fn child(&self) -> String {
+        format!("{}/{}", self.name, self.generation)
+    }
+
+    pub fn owner_options(&self, session: &str) -> String {
+        let parent = if session == self.name { String::new() } else { format!("--parent {}", self.name) };
+        format!("--session {session} --holder {} {parent}", self.holder.pid)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Fate {
+    #[default]
+    Lives,
+    /// Both its keeper and its front were killed, so only the end of its session is sure to end it.
+    Either,
+    Doomed(Instant),
+}
+
+#[derive(Default)]
+pub struct Lease {
+    pub id: String,
+    pub name: String,
+    pub session: String,
+    pub members: Vec<Process>,
+    /// A registered process has none.
+    pub command: Option<Command>,
+    pub fate: Fate,
+    pub is_pinned: bool,
+    pub has_session_ended: bool,
+    pub may_be_frozen: bool,
+    /// What was done to it, to explain a fault.
+    pub history: Vec<String>,
+}
+
+pub struct Command {
+    pub root: Process,
+    pub orphan: Process,
+    pub code: i32,
+    pub is_captured: bool,
+    pub front: Option<Running>,
+    /// `None` once it has been chosen to be killed.
+    pub keeper: Option<Process>,
+    pub has_finished: bool,
+    pub has_given_result: bool,
+}
+
+impl Lease {
+    pub fn doom(&mut self) {
+        if !self.is_doomed() {
+            self.fate = Fate::Doomed(Instant::now());
+        }
+    }
+
+    pub fn is_doomed(&self) -> bool {
+        matches!(self.fate, Fate::Doomed(_))
+    }
+
+    pub fn is_within(&self, session: &str) -> bool {
+        self.session == session || self.session.split_once('/').is_some_and(|(parent, _)| parent == session)
+    }
+
+    pub fn end_session(&mut self, how: &str) {
+        self.history.push(how.to_owned());
+        self.has_session_ended = true;
+        if !self.is_pinned {
+            self.doom();
+        }
+    }
+
+    pub fn survivors(&self) -> Vec<&Process> {
+        self.members.iter().filter(|member| member.is_alive()).collect()
+    }
+
+    pub fn story(&self) -> String {
+        format!("{} ({}) in {}: {}", self.name, self.id, self.session, self.history.join(", "))
+    }
+}

@@ -1,0 +1,59 @@
+//! What happened in a run, and what went wrong.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Mutex;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Fault {
+    Leak,
+    WrongKill,
+    LostResult,
+    LeftFrozen,
+    /// ostler refused or failed what it should have done.
+    Refusal,
+}
+
+#[derive(Default)]
+pub struct Tally {
+    events: Mutex<BTreeMap<&'static str, u64>>,
+    faults: Mutex<Vec<Fault>>,
+}
+
+impl Tally {
+    pub fn note(&self, event: &'static str) {
+        *self.events.lock().unwrap().entry(event).or_default() += 1;
+    }
+
+    pub fn count_of(&self, event: &str) -> u64 {
+        self.events.lock().unwrap().get(event).copied().unwrap_or(0)
+    }
+
+    pub fn blame(&self, fault: Fault, what: impl fmt::Display) {
+        println!("{fault:?}: {what}");
+        self.faults.lock().unwrap().push(fault);
+    }
+
+    pub fn is_clean(&self) -> bool {
+        self.faults.lock().unwrap().is_empty()
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        for (event, count) in self.events.lock().unwrap().iter() {
+            writeln!(out, "{count:>7} {event}")?;
+        }
+        let faults = self.faults.lock().unwrap();
+        for (kind, words) in [
+            (Fault::Leak, "leaks"),
+            (Fault::WrongKill, "wrong kills"),
+            (Fault::LostResult, "lost results"),
+            (Fault::LeftFrozen, "left frozen"),
+            (Fault::Refusal, "wrong refusals"),
+        ] {
+            writeln!(out, "{:>7} {words}", faults.iter().filter(|fault| **fault == kind).count())?;
+        }
+        Ok(())
+    }
+}
