@@ -1,5 +1,8 @@
-//! `top` and `metrics`.
+//! `top` and `metrics`; and limits, fuzzing and upgrades.
 
+mod fuzzing;
+mod limits;
 mod metrics;
 mod pane;
 mod top;
+mod upgrades;
