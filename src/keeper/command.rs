@@ -159,6 +159,10 @@ impl Keeper {
     fn run(mut self) {
         // The daemon's first reply may have brought more lines with it.
         self.custody.listen();
+        if !self.custody.has_daemon() {
+            // One that started before the record was written knows of nobody to call.
+            self.custody.reconnect();
+        }
         while !self.is_finished() {
             let woken = self.wait();
             if woken.contains(&Woken::ByNews) || woken.is_empty() || self.is_due() {

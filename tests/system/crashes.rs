@@ -168,3 +168,22 @@ fn killing_the_callers_whole_group_still_reclaims() {
     world.ok(&format!("kill -KILL -- -{}", running.process().pid));
     world.wait_until_empty();
 }
+
+#[test]
+fn a_command_that_starts_between_two_daemons_ends_with_its_session() {
+    let world = World::new();
+    let old = world.daemon();
+    old.stop();
+    world.spawn("exec ostler exec --session s -- idle late");
+    let keeper =
+        wait_for("a keeper", || world.processes().into_iter().find(|it| it.name() == "ostler-keeper"));
+    // The new daemon reads the records before this one is written.
+    keeper.stop();
+    old.kill();
+    world.daemon();
+    keeper.signal(Signal::CONT);
+    let late = world.process("late");
+    world.lease("idle late", "active");
+    world.ok("ostler end s");
+    assert!(!late.is_alive());
+}

@@ -12,7 +12,7 @@ use ostler_core::process::Named;
 use ostler_core::protocol::{Request, Until};
 use ostler_core::result::Outlook;
 use ostler_core::{render, text};
-use ostler_os::child::Launch;
+use ostler_os::child;
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use tokio::sync::Mutex;
@@ -84,11 +84,8 @@ impl Jobs {
 
     /// Models write for bash, which the system's own shell often is not.
     pub fn shell(&self, script: &str) -> Vec<OsString> {
-        if self.has_bash {
-            ["bash", "-c", script].map(Into::into).into()
-        } else {
-            Launch::shell(script.as_ref())
-        }
+        let shell = if self.has_bash { &["bash", "-c"] } else { child::SHELL };
+        shell.iter().chain([&script]).map(Into::into).collect()
     }
 
     pub async fn run(&self, children: &Children, caller: &Caller, wanted: Run) -> Result<String> {

@@ -19,7 +19,7 @@ impl Registry {
     /// Adds a new lease to its session.
     pub fn admit(&mut self, mut lease: Lease) {
         lease.terms.lineage = self.lineage(&lease.session);
-        lease.terms.revision += 1;
+        lease.terms.revision = lease.terms.revision.saturating_add(1);
         self.insert(lease);
     }
 

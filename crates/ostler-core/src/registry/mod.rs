@@ -60,7 +60,7 @@ impl Registry {
     pub fn amend(&mut self, id: &str, change: impl FnOnce(&mut Terms)) {
         self.edit(id, |lease| {
             change(&mut lease.terms);
-            lease.terms.revision += 1;
+            lease.terms.revision = lease.terms.revision.saturating_add(1);
         });
     }
 }

@@ -10,7 +10,7 @@ pub fn spoil(document: &mut Value, which: usize, how: usize) {
     let Some(leaf) = leaves.into_iter().nth(which % count.max(1)) else { return };
     let choices = match leaf {
         _ if how.is_multiple_of(8) => json!([null, [], {}, -1, 0.5, "text"]),
-        Value::Number(_) => json!([0, 1, 999_999_999, i32::MAX, u32::MAX, i64::MAX]),
+        Value::Number(_) => json!([0, 1, 999_999_999, i32::MAX, u32::MAX, i64::MAX, u64::MAX - 1, u64::MAX]),
         Value::Bool(value) => json!([!*value]),
         Value::String(text) if text.ends_with('Z') => {
             json!(["9999-12-30T00:00:00Z", "-009999-01-03T00:00:00Z"])

@@ -15,6 +15,9 @@ use crate::{native, process};
 /// Whether a notice comes when a stopped child goes on.
 pub const TELLS_OF_CONTINUING: bool = native::TELLS_OF_CONTINUING;
 
+/// The words before a script that is passed as an ordinary argument.
+pub const SHELL: &[&str] = &["/bin/sh", "-c"];
+
 impl Launch {
     /// Replaces this process with the command. It returns only if that fails.
     pub fn replace_this_process(self) -> io::Error {
@@ -23,7 +26,7 @@ impl Launch {
 
     fn replace_this_process_after(mut self, wait: impl FnOnce()) -> io::Error {
         if self.is_script {
-            self.arguments.splice(..0, ["/bin/sh".into(), "-c".into()]);
+            self.arguments.splice(..0, SHELL.iter().map(Into::into));
         }
         let Some((program, arguments)) = self.arguments.split_first() else {
             return io::ErrorKind::NotFound.into();

@@ -25,6 +25,9 @@ pub(super) use news::{has_change, refused_count, take_change};
 /// No child is ever said to be stopped.
 pub const TELLS_OF_CONTINUING: bool = true;
 
+/// The words before a script that is passed as an ordinary argument, which `cmd` would misread.
+pub const SHELL: &[&str] = &["powershell", "-NoProfile", "-NonInteractive", "-Command"];
+
 static JOB: OnceLock<Job> = OnceLock::new();
 
 impl Launch {
