@@ -5,7 +5,6 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
 use std::process::Command;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -13,6 +12,14 @@ use std::time::{Duration, Instant};
 const PAUSE: Duration = Duration::from_millis(50);
 /// A sample of the pages is enough to notice eviction, and keeps an ordinary round short.
 const STRIDE: usize = 64 << 10;
+
+fn touch(file: &File, offset: u64) -> io::Result<()> {
+    // Every example has to build wherever the tests do.
+    #[cfg(windows)]
+    return std::os::windows::fs::FileExt::seek_read(file, &mut [0], offset).map(drop);
+    #[cfg(unix)]
+    std::os::unix::fs::FileExt::read_exact_at(file, &mut [0], offset)
+}
 
 fn main() -> io::Result<()> {
     let size = std::env::args().nth(1).map_or(32, |word| word.parse::<u64>().expect("a whole number")) << 20;
@@ -25,7 +32,7 @@ fn main() -> io::Result<()> {
     let round = || {
         sleep(PAUSE);
         Command::new("bash").args(["-c", ":"]).status()?;
-        (0..size).step_by(STRIDE).try_for_each(|offset| file.read_exact_at(&mut [0], offset))
+        (0..size).step_by(STRIDE).try_for_each(|offset| touch(&file, offset))
     };
     round()?;
     let mut started = Instant::now();

@@ -1,10 +1,11 @@
 //! What a keeper hears of its children and its job.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::io;
 use std::os::windows::io::{AsHandle, AsRawHandle, OwnedHandle};
 use std::ptr::null_mut;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use ostler_core::process::Exit;
 use windows_sys::Win32::Foundation::INVALID_HANDLE_VALUE;
@@ -17,10 +18,12 @@ use windows_sys::Win32::System::Threading::GetExitCodeProcess;
 use super::{Change, Changes};
 use crate::system::alarm::Alarm;
 use crate::system::job::Job;
-use crate::system::{lock, owned, process, wait};
+use crate::system::{clock, lock, owned, process, wait};
 
 /// The system does not promise to deliver a job's messages, so silence is news too.
-const SILENCE_MS: u32 = 2000;
+const SILENCE: Duration = Duration::from_secs(2);
+/// A process is announced before it can be read, so it is passed on again after this long.
+const YOUTH: Duration = Duration::from_millis(100);
 const MOST_NOTED: usize = 4096;
 
 struct News {
@@ -53,22 +56,36 @@ pub fn follow(job: &Job) -> io::Result<()> {
 }
 
 fn listen(port: &OwnedHandle) {
+    let mut young = VecDeque::new();
     loop {
+        let patience = if young.is_empty() { SILENCE } else { YOUTH };
         let (mut message, mut subject) = (0, null_mut());
         // SAFETY: it only fills in the three numbers. The last is a pid here, and is never followed.
         let is_message = unsafe {
-            GetQueuedCompletionStatus(port.as_raw_handle(), &mut message, &mut 0, &mut subject, SILENCE_MS)
+            GetQueuedCompletionStatus(
+                port.as_raw_handle(),
+                &mut message,
+                &mut 0,
+                &mut subject,
+                patience.as_millis() as u32,
+            )
         } != 0;
         let pid = subject.addr() as u32;
         let is_for_us = is_message && !(message == JOB_OBJECT_MSG_JOB_MEMORY_LIMIT && has_nearer_cap(pid));
         let mut news = lock(&NEWS);
         match message {
             _ if !is_for_us => news.may_have_shrunk = true,
-            JOB_OBJECT_MSG_NEW_PROCESS if news.born.len() < MOST_NOTED => news.born.push(pid),
+            JOB_OBJECT_MSG_NEW_PROCESS if news.born.len() < MOST_NOTED => {
+                news.born.push(pid);
+                young.push_back((pid, clock::awake() + YOUTH));
+            }
             JOB_OBJECT_MSG_JOB_MEMORY_LIMIT if news.refused.len() < MOST_NOTED => {
                 news.refused.insert(pid);
             }
             _ => news.may_have_shrunk = true,
+        }
+        while let Some((pid, _)) = young.pop_front_if(|(_, due)| *due <= clock::awake()) {
+            news.born.push(pid);
         }
         news.is_fresh = true;
         drop(news);
