@@ -45,20 +45,31 @@ require_js_tools() {
   local packages
   require_packages missing_programs flock:util-linux setpriv:util-linux
   claim_tools_folder
-  # Named after its contents, so that checkouts with different locks can share the folder.
-  packages=$OSTLER_TOOLS/packages-$(cat "${JS_MANIFESTS[@]}" | sha256sum | cut -c1-12)
+  packages=$(packages_folder .)
   export PATH=$OSTLER_TOOLS/bin:$packages/node_modules/.bin:$PATH
   (
     umask 022
     flock 9
     install_node
     install_pnpm
-    install_js_packages "$packages"
+    install_js_packages . "DSH and the JavaScript tools"
   ) 9>"$OSTLER_TOOLS/lock"
   if [[ -d node_modules && ! -L node_modules ]]; then
     fail "remove $PWD/node_modules: it has to be a link into $OSTLER_TOOLS"
   fi
   ln -sfn "$packages/node_modules" node_modules
+}
+
+# Sets AGENT_HOSTS to a folder with the pinned claude, codex, gemini and opencode.
+require_agent_hosts() {
+  require_js_tools
+  AGENT_HOSTS=$(packages_folder tests/agents)/node_modules/.bin
+  export AGENT_HOSTS
+  (
+    umask 022
+    flock 9
+    install_js_packages tests/agents "Claude Code, Codex, Gemini CLI and OpenCode"
+  ) 9>"$OSTLER_TOOLS/agents-lock"
 }
 
 # Sets GUEST_TOOLS to a folder with QEMU, a kernel and a root disk.
@@ -185,13 +196,19 @@ install_pnpm() {
   hash -r
 }
 
+# Named after its contents, so that checkouts with different locks can share the tools.
+packages_folder() {
+  echo "$OSTLER_TOOLS/packages-$(cat "${JS_MANIFESTS[@]/#/$1/}" | sha256sum | cut -c1-12)"
+}
+
 install_js_packages() {
-  local folder=$1
+  local folder
+  folder=$(packages_folder "$1")
   [[ -e $folder/complete ]] && return
-  echo "Installing DSH and the JavaScript tools in $folder" >&2
+  echo "Installing $2 in $folder" >&2
   rm -rf "$folder"
   mkdir "$folder"
-  install -m 644 "${JS_MANIFESTS[@]}" "$folder"
+  install -m 644 "${JS_MANIFESTS[@]/#/$1/}" "$folder"
   pnpm --dir "$folder" install --frozen-lockfile --store-dir "$OSTLER_TOOLS/pnpm-store" \
     --reporter append-only --loglevel warn
   touch "$folder/complete"
