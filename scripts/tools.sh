@@ -12,8 +12,8 @@ readonly SYSTEM_PATH=/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbi
 # Each entry is a program and the Debian package that has it.
 readonly TEST_PROGRAMS=(
   bwrap:bubblewrap cc:build-essential chromium:chromium fc-list:fontconfig git:git ip:iproute2
-  mount:mount python3:python3 setpriv:util-linux ssh-agent:openssh-client tmux:tmux
-  unshare:util-linux
+  killall:psmisc mount:mount pkill:procps python3:python3 setpriv:util-linux socat:socat
+  ssh-agent:openssh-client tmux:tmux unshare:util-linux
 )
 
 fail() {

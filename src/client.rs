@@ -140,15 +140,56 @@ fn converse(channel: &mut Channel, request: &Request, deadline: Option<Awake>) -
             Err(_) => return Ok(Heard::Gone),
         };
         is_pinged = false;
-        let message: Envelope = serde_json::from_slice(&line).map_err(|_| {
-            Code::BadMessage
-                .because("what answers on ostler's socket is not the daemon: its reply is not JSON-RPC")
-        })?;
-        if message.method.is_none() && message.id != Some(PING_ID) {
-            return Ok(Heard::Reply(message));
+        if let Some(reply) = reply_in(&line)?.filter(|reply| reply.id != Some(PING_ID)) {
+            return Ok(Heard::Reply(reply));
         }
-        if let Ok(Event::Warning { message, .. }) = message.into_call() {
-            crate::warn(message);
+    }
+}
+
+/// Gives `None` for an event, and shows a warning.
+pub fn reply_in(line: &[u8]) -> Result<Option<Envelope>> {
+    let message: Envelope = serde_json::from_slice(line).map_err(|_| {
+        Code::BadMessage
+            .because("what answers on ostler's socket is not the daemon: its reply is not JSON-RPC")
+    })?;
+    if message.method.is_none() {
+        return Ok(Some(message));
+    }
+    if let Ok(Event::Warning { message, .. }) = message.into_call() {
+        crate::warn(message);
+    }
+    Ok(None)
+}
+
+/// A few requests under one deadline, for a caller that would rather do without than wait.
+pub struct Visit {
+    channel: Channel,
+    deadline: Awake,
+}
+
+impl Visit {
+    pub fn new(home: &Home, deadline: Awake) -> Result<Self> {
+        Ok(Self { channel: connect(home, deadline)?, deadline })
+    }
+
+    pub fn if_running(home: &Home, deadline: Awake) -> Option<Self> {
+        Some(Self { channel: dial(home).ok()?, deadline })
+    }
+
+    /// It is carried out before any later request, and gets no reply.
+    pub fn tell(&mut self, request: &Request) {
+        self.channel.send(&Call::new(None, request));
+    }
+
+    pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T> {
+        match converse(&mut self.channel, request, Some(self.deadline))? {
+            Heard::Reply(reply) => reply.into_answer(),
+            Heard::Gone => Err(vanished()),
+            Heard::OutOfTime => Err(hung()),
         }
+    }
+
+    pub fn into_channel(self) -> Channel {
+        self.channel
     }
 }

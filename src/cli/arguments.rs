@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::time::Duration;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use ostler_core::agents::Agent;
 use ostler_core::settings::parse_duration;
 
 use super::limits::{Memory, parse_memory};
@@ -130,7 +132,7 @@ Examples:
     Gate {
         /// The tool's name, such as bash
         tool: String,
-        /// What a shell tool would run; a plain `kill` or `ps` always passes
+        /// What a shell tool would run; a plain `kill` or `ps` passes, and a broad `pkill` does not
         #[arg(long, value_name = "SHELL", allow_hyphen_values = true)]
         command: Option<String>,
         /// The session whose largest leases a denial names [default: $OSTLER_SESSION, or all]
@@ -152,9 +154,13 @@ Examples:
     Mcp(super::mcp::Options),
     /// Install ostler into an agent program; safe to repeat
     #[command(after_help = "Examples:
-  ostler setup dsh
+  ostler setup claude --dry-run
   ostler setup dsh --profile web --remove")]
     Setup(Setup),
+    /// Answer an agent program's hook, whose event is on standard input; `setup` installs this
+    #[command(after_help = r#"Example:
+  echo '{"hook_event_name": "PreToolUse", "tool_name": "Bash"}' | ostler hook claude"#)]
+    Hook(Hook),
     /// Check this machine, and say what ostler can enforce on it
     #[command(after_help = "Example:\n  ostler doctor")]
     Doctor,
@@ -197,6 +203,9 @@ pub struct Setup {
     /// A profile of DSH; may be repeated [default: web, headless, and any other that has the plugin]
     #[arg(long, value_name = "P")]
     pub profile: Vec<String>,
+    /// Also show the session's leases and the memory in Claude Code's status line
+    #[arg(long, conflicts_with = "remove")]
+    pub status_line: bool,
     /// Only say what would change
     #[arg(long)]
     pub dry_run: bool,
@@ -205,10 +214,48 @@ pub struct Setup {
     pub remove: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy)]
 pub enum Host {
-    /// DeepSeek Harness
     Dsh,
+    Agent(Agent),
+}
+
+impl ValueEnum for Host {
+    fn value_variants<'a>() -> &'a [Self] {
+        use Agent::{Claude, Codex, Gemini, OpenCode};
+        &[Self::Dsh, Self::Agent(Claude), Self::Agent(Codex), Self::Agent(Gemini), Self::Agent(OpenCode)]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(match self {
+            Self::Dsh => PossibleValue::new("dsh").help("DeepSeek Harness"),
+            Self::Agent(agent) => PossibleValue::new(agent.name()).help(agent.title()),
+        })
+    }
+}
+
+fn agent_parser() -> impl TypedValueParser<Value = Agent> {
+    let named =
+        |name: String| Agent::ALL.into_iter().find(|agent| agent.name() == name).ok_or("no such host");
+    PossibleValuesParser::new(Agent::ALL.map(Agent::name)).try_map(named)
+}
+
+/// `setup` writes the hidden options into users' settings, so they have to keep working.
+#[derive(Args)]
+pub struct Hook {
+    #[arg(value_parser = agent_parser())]
+    pub host: Agent,
+    /// Print a status line: the session's leases and ports, and the available memory
+    #[arg(long)]
+    pub status_line: bool,
+    /// At the end of a turn, stay until there is a notice to wake the model with
+    #[arg(long, hide = true)]
+    pub wake: bool,
+    /// Run this script of Claude Code's under a lease
+    #[arg(long, hide = true, allow_hyphen_values = true)]
+    pub shell: Option<OsString>,
+    #[arg(long, hide = true)]
+    pub holder: Option<u32>,
 }
 
 #[derive(Args)]
@@ -249,7 +296,7 @@ pub struct CommandLine {
     pub words: Vec<OsString>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Limits {
     /// A memory cap such as 2G or 30%, or `none` [default: 55% for `run`, otherwise none]
     #[arg(long, value_name = "SIZE", value_parser = parse_memory)]

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use ostler_core::agents::Agent;
 use ostler_core::failure::{Failure, Result};
 use ostler_core::guard::rules::Rules;
 use ostler_core::protocol::{RESTART_HINT, Request};
@@ -14,6 +15,8 @@ use super::output::Output;
 use super::{FAILURE, limits, tables};
 use crate::client;
 use crate::home::Home;
+use crate::hosts::agents::{self, Change, Goal, Plan};
+use crate::hosts::dsh;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -51,6 +54,8 @@ pub fn examine(output: Output) -> Result<ExitCode> {
     let mut checks = vec![why, caps, signals(), settings(&home, problem), daemon(&status)];
     checks.extend(status.iter().map(|status| thresholds(status, &chosen.guard)));
     checks.extend(state(&home));
+    checks.extend(dsh());
+    checks.extend(Agent::ALL.into_iter().filter_map(agent));
     checks.extend(status.iter().filter(|status| status.failed_leases > 0).map(|status| {
         check(
             "leases",
@@ -143,6 +148,52 @@ fn daemon(status: &Result<Status>) -> Check {
             format_args!("pid {}, version {}", status.daemon_pid, status.daemon_version),
         ),
     }
+}
+
+fn dsh() -> Option<Check> {
+    let setup = is_on_path("dsh").then(|| dsh::Setup::plan(&[], false))?;
+    Some(match setup {
+        Err(failure) => check("dsh", Level::Warning, failure),
+        Ok(dsh::Setup { steps, .. }) => {
+            let has = |action| steps.iter().any(|step| step.action == action);
+            host("dsh", has(dsh::Action::None) || has(dsh::Action::Update), !has(dsh::Action::Update), &[])
+        }
+    })
+}
+
+/// Nothing for a host that is not on this machine.
+fn agent(agent: Agent) -> Option<Check> {
+    let name = agent.name();
+    if !is_on_path(name) && !agents::folder(agent).is_ok_and(|folder| folder.exists()) {
+        return None;
+    }
+    let plans = Plan::new(agent, Goal::Remove)
+        .and_then(|removal| Ok((removal, Plan::new(agent, Goal::Install { with_status_line: false })?)));
+    let has_changes = |plan: &Plan| plan.changes.iter().any(Change::is_needed);
+    Some(match plans {
+        Err(failure) => check(name, Level::Warning, failure),
+        Ok((removal, setup)) => host(name, has_changes(&removal), !has_changes(&setup), &setup.obstacles),
+    })
+}
+
+fn host(name: &'static str, is_set_up: bool, is_current: bool, obstacles: &[String]) -> Check {
+    let setup = format!("`ostler setup {name}`");
+    match (is_set_up, is_current, obstacles) {
+        (false, ..) => check(name, Level::Warning, format_args!("not set up; run {setup}")),
+        (_, false, _) => check(
+            name,
+            Level::Warning,
+            format_args!("set up in part, or for another ostler; run {setup} again"),
+        ),
+        (.., []) => check(name, Level::Ok, "set up"),
+        _ => check(name, Level::Warning, obstacles.join("\n")),
+    }
+}
+
+fn is_on_path(program: &str) -> bool {
+    let names = [program.to_owned(), format!("{program}{}", std::env::consts::EXE_SUFFIX)];
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).any(|folder| names.iter().any(|name| folder.join(name).is_file()))
 }
 
 fn state(home: &Home) -> Vec<Check> {

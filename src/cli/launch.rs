@@ -22,6 +22,7 @@ use super::output::Output;
 use super::{Context, logs, owner, results};
 use crate::front;
 use crate::home::{HOME_VARIABLE, Home};
+use crate::hosts::agents::codex;
 use crate::keeper::{Brief, Role};
 use crate::{client, new_id, say, warn};
 
@@ -32,7 +33,7 @@ pub fn run(mut options: Run, output: Output) -> Result<ExitCode> {
     if let Some(mebibytes) = options.cap {
         options.limits.memory = Some(Memory(Some(Size::Bytes(u64::from(mebibytes) << 20))));
     }
-    let words = options.command.words;
+    let words = codex::without_shared_daemon(options.command.words);
     let session = options.session.unwrap_or_else(|| session_named_after(&words[0]));
     session::check_id(&session)?;
     if session == DEFAULT_SESSION {
@@ -131,7 +132,7 @@ fn prerequisites() -> Result<(Home, Process)> {
 }
 
 /// With no home or no view of the processes, a keeper could do nothing, and the command must still run.
-fn run_unkept(arguments: Vec<OsString>, why: Option<Failure>) -> ExitCode {
+pub fn run_unkept(arguments: Vec<OsString>, why: Option<Failure>) -> ExitCode {
     why.into_iter()
         .for_each(|why| warn(format_args!("{why}; the command runs, and what it leaves is not reclaimed")));
     let program = arguments[0].clone();

@@ -4,6 +4,7 @@ mod arguments;
 mod bridge;
 mod doctor;
 mod guard;
+mod hook;
 mod launch;
 mod leases;
 mod limits;
@@ -46,7 +47,8 @@ pub fn main() -> ExitCode {
     let is_wrapper = name.is_some_and(|name| WRAPPERS.iter().any(|wrapper| name == wrapper));
     let exit_code = |failure: &Failure| match failure.code {
         _ if is_wrapper => OWN_FAILURE,
-        Code::Usage => BAD_USAGE,
+        // A host would take 2 for a denial of its tool.
+        Code::Usage if name.is_none_or(|name| name != "hook") => BAD_USAGE,
         _ => FAILURE,
     };
     let (output, result) = match Cli::try_parse() {
@@ -134,7 +136,7 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
         }
         Command::Status => guard::status(&strict()?),
         Command::Gate { tool, command, session } => {
-            Ok(guard::gate(ToolCall { tool, command, session: session.or_else(owner::inherited) }, output))
+            Ok(guard::gate(ToolCall { tool, command, session: session.or_else(owner::current) }, output))
         }
         Command::Freeze(lease) => {
             leases::change(&strict()?, &Request::Freeze(leases::target(lease.id, "freeze", false)))
@@ -146,6 +148,7 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
         Command::Metrics(options) => metrics::print(&strict()?, options),
         Command::Mcp(options) => mcp::serve(lenient()?, options),
         Command::Setup(options) => setup::setup(&options, output),
+        Command::Hook(options) => hook::hook(options),
         Command::Doctor => doctor::examine(output),
         Command::Daemon(DaemonCommand::Run { detached: true }) => Ok(run_detached_daemon()),
         Command::Daemon(DaemonCommand::Run { .. }) => {

@@ -1,18 +1,40 @@
 //! Working out which session a command is for.
 
+use std::time::Duration;
+
 use ostler_core::failure::{Code, Result};
 use ostler_core::process::Process;
+use ostler_core::protocol::Request;
 use ostler_core::session::{self, DEFAULT_SESSION, Owner, SESSION_VARIABLE};
-use ostler_os::process;
+use ostler_os::{clock, process};
 
 use super::arguments::OwnerOptions;
+use crate::client::Visit;
+use crate::home::Home;
+
+/// What is left of the second within which a command starts, whatever is wrong with the daemon.
+const PATIENCE: Duration = Duration::from_millis(150);
 
 pub fn inherited() -> Option<String> {
     std::env::var(SESSION_VARIABLE).ok().filter(|session| !session.trim().is_empty())
 }
 
+/// The session of a command that names none. The hooks of Codex and Gemini CLI cannot put theirs
+/// in a command's environment, so there the daemon is asked.
+pub fn current() -> Option<String> {
+    let conversation = std::env::var("CODEX_SESSION_ID").ok();
+    if conversation.is_none() && std::env::var_os("GEMINI_CLI").is_none() {
+        return inherited();
+    }
+    let ask = || -> Option<String> {
+        let mut daemon = Visit::if_running(&Home::locate().ok()?, clock::awake() + PATIENCE)?;
+        daemon.ask(&Request::AgentSession { conversation, inherited: inherited() }).ok()?
+    };
+    ask().or_else(inherited)
+}
+
 pub fn resolve(options: OwnerOptions) -> Result<Owner> {
-    let session = options.session.or_else(inherited).unwrap_or_else(|| DEFAULT_SESSION.to_owned());
+    let session = options.session.or_else(current).unwrap_or_else(|| DEFAULT_SESSION.to_owned());
     session::check_id(&session)?;
     let holder = options.holder.map(live_process).transpose()?.map(|holder| holder.id);
     if holder.is_some() && session == DEFAULT_SESSION {

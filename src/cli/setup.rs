@@ -2,17 +2,101 @@
 
 use std::process::ExitCode;
 
-use ostler_core::failure::Result;
+use ostler_core::agents::Agent;
+use ostler_core::failure::{Code, Result};
+use ostler_core::text;
 use serde_json::json;
 
 use super::arguments::{Host, Setup};
 use super::output::Output;
+use crate::hosts::agents::{Change, Goal, Plan};
 use crate::hosts::dsh::{self, Action, Step};
 
 pub fn setup(options: &Setup, output: Output) -> Result<ExitCode> {
     match options.host {
+        Host::Dsh | Host::Agent(Agent::Codex | Agent::Gemini | Agent::OpenCode) if options.status_line => {
+            Err(Code::Usage.because("only Claude Code has a status line that ostler can fill"))
+        }
+        Host::Agent(_) if !options.profile.is_empty() => Err(Code::Usage.because("only DSH has profiles")),
+        Host::Agent(agent) => set_up_agent(agent, options, output),
         Host::Dsh => set_up_dsh(options, output),
     }
+}
+
+fn set_up_agent(
+    agent: Agent,
+    &Setup { status_line, dry_run, remove, .. }: &Setup,
+    output: Output,
+) -> Result<ExitCode> {
+    let plan = Plan::new(
+        agent,
+        if remove { Goal::Remove } else { Goal::Install { with_status_line: status_line } },
+    )?;
+    if !dry_run {
+        plan.changes.iter().try_for_each(Change::check_is_writable)?;
+        plan.changes.iter().try_for_each(Change::make)?;
+    }
+    let has_changes = plan.changes.iter().any(Change::is_needed);
+    let mut notes = plan.obstacles.clone();
+    if !remove {
+        notes.extend(guidance(agent, &plan));
+    }
+    if has_changes && !dry_run {
+        notes.push(format!("If {} is running, restart it.", agent.title()));
+    }
+
+    let change = |change: &Change| {
+        let action = match (&change.before, remove) {
+            _ if !change.is_needed() => Action::None,
+            (_, true) => Action::Remove,
+            (None, false) => Action::Install,
+            (Some(_), false) => Action::Update,
+        };
+        json!({ "path": change.path.to_string_lossy(), "action": action, "diff": change.diff() })
+    };
+    let changes: Vec<_> = plan.changes.iter().map(change).collect();
+    Ok(output.show(
+        &json!({ "host": agent.name(), "dry_run": dry_run, "changes": changes, "notes": notes }),
+        || {
+            let files = plan.changes.iter().map(|change| describe_change(change, dry_run, remove));
+            let text = files.chain(notes.iter().cloned()).collect::<Vec<_>>().join("\n");
+            text.lines().map(text::printable).collect::<Vec<_>>().join("\n")
+        },
+    ))
+}
+
+fn describe_change(change: &Change, dry_run: bool, remove: bool) -> String {
+    let path = change.path.display();
+    let (verb, done) = match (&change.before, &change.after) {
+        _ if !change.is_needed() && remove => return format!("Nothing of ostler's is in {path}."),
+        _ if !change.is_needed() => return format!("{path} is up to date."),
+        (None, _) => ("create", "Created"),
+        (_, None) => ("remove", "Removed"),
+        _ => ("change", "Changed"),
+    };
+    if dry_run { format!("Would {verb} {path}:\n{}", change.diff()) } else { format!("{done} {path}.") }
+}
+
+/// What the host now gets, and what is left for the user.
+fn guidance(agent: Agent, plan: &Plan) -> Vec<String> {
+    let name = agent.name();
+    let (leases, launcher) = match agent {
+        Agent::Claude => {
+            ("a lease for each command", "a memory cap, and reclaims its MCP servers and hooks too")
+        }
+        _ => (
+            "a session for what it starts with `ostler start`",
+            "a memory cap, and reclaims all that it leaves running",
+        ),
+    };
+    let mut notes = vec![
+        format!("Plain `{name}` gets {leases}, notices, the memory gate and the guard against broad kills."),
+        format!("`ostler run -- {name}` adds {launcher}."),
+    ];
+    if agent == Agent::Claude && !plan.has_status_line {
+        notes.push("`ostler setup claude --status-line` shows the leases under its prompt.".to_owned());
+    }
+    notes
 }
 
 fn set_up_dsh(&Setup { ref profile, dry_run, remove, .. }: &Setup, output: Output) -> Result<ExitCode> {

@@ -1,5 +1,7 @@
 //! Hosts, and the jobs and browser tabs that only they can close.
 
+mod agents;
+
 use std::time::Duration;
 
 use ostler_core::failure::{Code, Result};

@@ -103,7 +103,12 @@ impl Daemon {
             Request::Notices { session } => value(self.notices(session.as_deref())),
             Request::Acknowledge { ids } => self.acknowledge(&ids),
             Request::Status {} => value(self.status(asker)?),
-            Request::Gate(call) => value(self.gate(asker, &call)),
+            Request::Gate(call) => {
+                value(self.refuse_broad_kill(asker, &call).unwrap_or_else(|| self.gate(asker, &call)))
+            }
+            Request::AgentSession { conversation, inherited } => {
+                value(self.agent_session(asker, conversation.as_deref(), inherited.as_deref()))
+            }
             Request::Ping {} => value(true),
             Request::Shutdown {} => {
                 self.is_leaving = true;

@@ -2,6 +2,8 @@
 //!
 //! Nothing here does I/O or reads a clock: callers pass in what they saw and carry out the answer.
 
+pub mod agents;
+pub mod broad_kill;
 pub mod eligibility;
 pub mod failure;
 pub mod guard;

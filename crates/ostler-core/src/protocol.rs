@@ -67,6 +67,11 @@ pub enum Request {
     },
     Status {},
     Gate(ToolCall),
+    /// The reply is the session that hooks have opened for the agent which started the caller, if any.
+    AgentSession {
+        conversation: Option<String>,
+        inherited: Option<String>,
+    },
     Ping {},
     Shutdown {},
 

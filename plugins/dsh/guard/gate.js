@@ -1,5 +1,5 @@
 // Delays or refuses tool calls as the daemon rules. The daemon pushes the grade, so at `normal`
-// there is nothing to ask it.
+// it is asked only about a command that may kill.
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { HarnessError } from '@deepseek-ai/dsh-llm';
@@ -7,8 +7,8 @@ import { isUnavailable } from '../core/bridge.js';
 import { isOwnCall } from '../core/host.js';
 import { messageOf, warn } from '../core/text.js';
 
-/** A longer script is no plain `kill`, and might not fit in a request. */
-const MAX_COMMAND_CHARACTERS = 10_000;
+/** The daemon does not examine a longer script, which might not fit in a request. */
+const MAX_COMMAND_CHARACTERS = 100_000;
 
 /**
  * @typedef {import('../types.js').ToolExecution} ToolExecution
@@ -43,7 +43,7 @@ export class Gate {
    * @param {() => Promise<T>} next
    */
   admit(exec, next) {
-    return this.#grade === 'normal' ? next() : this.#obey(exec).then(next);
+    return this.#grade === 'normal' && !commandOf(exec)?.includes('kill') ? next() : this.#obey(exec).then(next);
   }
 
   /** @param {object} rules */
@@ -82,11 +82,16 @@ export class Gate {
     // The plugin's own calls close things.
     if (isOwnCall(exec)) return undefined;
     await this.#bridge.unlessDown(this.#connected);
-    const { command } = Object(exec.arguments);
     return this.#bridge.request('gate', {
       tool: exec.name,
-      command: typeof command === 'string' && command.length <= MAX_COMMAND_CHARACTERS ? command : undefined,
+      command: commandOf(exec),
       session: this.#sessions.nameOf(exec.agent?.id),
     });
   }
+}
+
+/** @param {ToolExecution} exec */
+function commandOf(exec) {
+  const { command } = Object(exec.arguments);
+  return typeof command === 'string' && command.length <= MAX_COMMAND_CHARACTERS ? command : undefined;
 }

@@ -19,7 +19,7 @@ function fillStage(stage) {
   const { OSTLER_BIN } = process.env;
   if (!OSTLER_BIN) throw new Error('run the host tests with `scripts/test hosts`');
   const copy = path.join(stage, 'checkout');
-  for (const folder of ['tests/hosts', 'plugins']) {
+  for (const folder of ['tests/hosts', 'tests/agents', 'plugins']) {
     const source = path.join(checkout, folder);
     if (fs.existsSync(source)) fs.cpSync(source, path.join(copy, folder), { recursive: true });
   }
@@ -38,7 +38,7 @@ function fillStage(stage) {
  * @returns {Promise<number>} the exit code
  */
 async function runIsolated(stage, testFile) {
-  const { OSTLER_TOOLS, NODE_TEST_CONTEXT } = process.env;
+  const { AGENT_HOSTS, OSTLER_TOOLS, NODE_TEST_CONTEXT } = process.env;
   const copy = path.join(stage, 'checkout');
   const packages = fs.realpathSync(path.join(checkout, 'node_modules'));
   fs.symlinkSync(packages, path.join(copy, 'node_modules'));
@@ -65,6 +65,7 @@ async function runIsolated(stage, testFile) {
       env: {
         PATH: [`${stage}/bin`, `${OSTLER_TOOLS}/bin`, `${packages}/.bin`, SYSTEM_PATH].join(':'),
         HOME: stage,
+        AGENT_HOSTS,
         NODE_TEST_CONTEXT,
         OSTLER_TEST_STAGE: stage,
       },

@@ -1,8 +1,8 @@
-// A chat-completions server on loopback that follows scripts.
+// A model on loopback that follows scripts.
 
 import { once } from 'node:events';
 import http from 'node:http';
-import { json } from 'node:stream/consumers';
+import { text as textOf } from 'node:stream/consumers';
 
 const SCRIPT_MARK = /\[script (\d+)\]/g;
 
@@ -13,6 +13,7 @@ const SCRIPT_MARK = /\[script (\d+)\]/g;
  * @property {string[]} results the tool results since the last reply
  * @property {string} result the same, as one text
  * @property {string[]} notices the user messages since the last reply, such as a job's completion
+ * @property {string[]} prompts every user message so far
  * @property {string[]} tools the names of the tools on offer
  * @property {any} body the whole request
  */
@@ -29,7 +30,19 @@ const SCRIPT_MARK = /\[script (\d+)\]/g;
  * @typedef {Reply | ((request: Request) => Reply | void | Promise<Reply | void>)} Step
  */
 
+/**
+ * One provider's protocol.
+ * @typedef {object} Wire
+ * @property {RegExp} path of the requests that want a reply
+ * @property {(body: any, headers: http.IncomingHttpHeaders) => Request} read
+ * @property {(reply: Reply, newId: () => string) => object[]} write the events to stream
+ */
+
+/** @type {Wire} */
+export const chatCompletions = { path: /\/chat\/completions/, read: describe, write: encode };
+
 export class Model {
+  #wire;
   /** @type {Request[]} */
   requests = [];
   /** @type {Step[][]} */
@@ -40,6 +53,11 @@ export class Model {
   #server = http.createServer((incoming, response) => {
     this.#answer(incoming, response).catch((error) => response.destroy(error));
   });
+
+  /** @param {Wire} [wire] */
+  constructor(wire = chatCompletions) {
+    this.#wire = wire;
+  }
 
   async listen() {
     await once(this.#server.listen(0, '127.0.0.1'), 'listening');
@@ -79,13 +97,16 @@ export class Model {
    * @param {http.ServerResponse} response
    */
   async #answer(incoming, response) {
-    const body = await json(incoming);
-    // DSH also asks for a title for each session. That request offers no tools.
-    const reply = body.tools?.length
-      ? await this.#play(describe(incoming.headers['x-deepseek-harness-session-id'], body))
-      : 'Scripted session';
+    const body = await textOf(incoming);
+    if (!body || !this.#wire.path.test(incoming.url)) return void response.writeHead(404).end('{}');
+    const request = this.#wire.read(JSON.parse(body), incoming.headers);
+    // Hosts also ask for a title for each session. That request offers no tools.
+    const reply = request.tools.length > 0 ? await this.#play(request) : 'Scripted session';
     response.setHeader('content-type', 'text/event-stream');
-    response.end(this.#encode(reply));
+    for (const event of this.#wire.write(reply, () => `call-${++this.#callCount}`)) {
+      response.write(`${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`);
+    }
+    response.end(this.#wire === chatCompletions ? 'data: [DONE]\n\n' : '');
   }
 
   /**
@@ -95,7 +116,7 @@ export class Model {
   async #play(request) {
     this.requests.push(request);
     // The newest mark counts: a later prompt, or a forked subagent, carries the older ones too.
-    const prompts = textsOf(request.body.messages, 'user').join('\n');
+    const prompts = request.prompts.join('\n');
     const steps = this.#scripts[[...prompts.matchAll(SCRIPT_MARK)].at(-1)?.[1]] ?? [];
     try {
       while (steps.length > 0) {
@@ -108,29 +129,6 @@ export class Model {
       steps.length = 0;
     }
     return 'done';
-  }
-
-  /** @param {Reply} reply */
-  #encode(reply) {
-    const isText = typeof reply === 'string';
-    const toolCall = ({ tool, args }, index) => ({
-      index,
-      id: `call-${++this.#callCount}`,
-      type: 'function',
-      function: { name: tool, arguments: JSON.stringify(args) },
-    });
-    const message = isText ? { content: reply } : { tool_calls: [reply].flat().map(toolCall) };
-    const chunk = JSON.stringify({
-      choices: [
-        {
-          index: 0,
-          delta: { role: 'assistant', ...message },
-          finish_reason: isText ? 'stop' : 'tool_calls',
-        },
-      ],
-      usage: { prompt_tokens: 1, completion_tokens: 1 },
-    });
-    return `data: ${chunk}\n\ndata: [DONE]\n\n`;
   }
 }
 
@@ -173,21 +171,32 @@ function isReply(value) {
   return typeof value === 'string' || [value].flat()[0]?.tool !== undefined;
 }
 
-/**
- * @param {string} session
- * @param {any} body
- * @returns {Request}
- */
-function describe(session, body) {
+/** @type {Wire['write']} */
+function encode(reply, newId) {
+  const isText = typeof reply === 'string';
+  const toolCall = ({ tool, args }, index) => ({
+    index,
+    id: newId(),
+    type: 'function',
+    function: { name: tool, arguments: JSON.stringify(args) },
+  });
+  const message = isText ? { content: reply } : { tool_calls: [reply].flat().map(toolCall) };
+  const choice = { index: 0, delta: { role: 'assistant', ...message }, finish_reason: isText ? 'stop' : 'tool_calls' };
+  return [{ choices: [choice], usage: { prompt_tokens: 1, completion_tokens: 1 } }];
+}
+
+/** @type {Wire['read']} */
+function describe(body, headers) {
   const lastReply = body.messages.findLastIndex(({ role }) => role === 'assistant');
   const news = body.messages.slice(lastReply + 1);
   const results = textsOf(news, 'tool');
   return {
-    session,
+    session: headers['x-deepseek-harness-session-id'],
     results,
     result: results.join('\n'),
     notices: textsOf(news, 'user'),
-    tools: body.tools.map((tool) => tool.function.name),
+    prompts: textsOf(body.messages, 'user'),
+    tools: (body.tools ?? []).map((tool) => tool.function.name),
     body,
   };
 }

@@ -16,10 +16,11 @@ const DIAGNOSTIC_CHARACTERS = 2000;
  * must not run concurrently.
  * @param {string} name
  * @param {(world: World, context: import('node:test').TestContext) => Promise<void>} body
+ * @param {import('./model.mjs').Wire} [wire] what the model speaks, if the host is not DSH
  */
-export function test(name, body) {
+export function test(name, body, wire) {
   nodeTest(name, async (context) => {
-    const world = await World.create();
+    const world = await World.create(wire);
     try {
       await body(world, context);
       world.model.throwIfFailed();
@@ -40,8 +41,9 @@ export class World {
   #programs = [];
   #pathCount = 0;
 
-  static async create() {
-    const model = new Model();
+  /** @param {import('./model.mjs').Wire} [wire] */
+  static async create(wire) {
+    const model = new Model(wire);
     await model.listen();
     return new World(model);
   }

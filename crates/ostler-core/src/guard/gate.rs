@@ -50,6 +50,12 @@ pub struct Ruling {
     pub reason: Option<String>,
 }
 
+impl Ruling {
+    pub fn denial(code: &str, reason: String) -> Self {
+        Self { action: Action::Deny, delay_ms: 0, code: Some(code.to_owned()), reason: Some(reason) }
+    }
+}
+
 /// `reason` is asked only for a denial, since it is costly.
 pub fn rule(call: &ToolCall, grade: Grade, rules: &Rules, reason: impl FnOnce() -> String) -> Ruling {
     let (denies, delay) = match grade {
@@ -61,12 +67,7 @@ pub fn rule(call: &ToolCall, grade: Grade, rules: &Rules, reason: impl FnOnce() 
         Grade::Critical => (rules.denies_on_critical, rules.critical_delay),
     };
     if denies {
-        return Ruling {
-            action: Action::Deny,
-            delay_ms: 0,
-            code: Some(DENIED.to_owned()),
-            reason: Some(reason()),
-        };
+        return Ruling::denial(DENIED, reason());
     }
     let action = if delay.is_zero() { Action::Allow } else { Action::Delay };
     Ruling { action, delay_ms: delay.as_millis() as u64, ..Ruling::default() }

@@ -1,0 +1,59 @@
+//! Codex's shared daemon, which runs the commands of every interactive launch that does not opt out.
+
+pub const OWN_PROCESS_FLAG: &str = "--no-daemon";
+
+/// These open the terminal interface, as no subcommand does.
+const INTERACTIVE_SUBCOMMANDS: [&str; 2] = ["resume", "fork"];
+
+/// Whether a Codex process with these arguments serves any number of conversations.
+pub fn is_server(arguments: &[String]) -> bool {
+    arguments.iter().any(|word| word == "app-server")
+}
+
+pub fn is_shared_daemon(arguments: &[String]) -> bool {
+    is_server(arguments) && arguments.iter().any(|word| word == "--managed-daemon")
+}
+
+/// Whether a launch would use the shared daemon, and can be told not to. `help` gives its own help.
+pub fn should_opt_out(arguments: &[String], help: impl FnOnce() -> Option<String>) -> bool {
+    let words = || arguments.iter().map(String::as_str).take_while(|word| *word != "--");
+    let settles_it = |word: &str| {
+        [OWN_PROCESS_FLAG, "exec", "e", "--remote", "--cloud"]
+            .contains(&word.split('=').next().unwrap_or(word))
+    };
+    if words().any(settles_it) {
+        return false;
+    }
+    let Some(help) = help().filter(|help| help.contains(OWN_PROCESS_FLAG)) else { return false };
+    let section = help.lines().skip_while(|line| line.trim() != "Commands:").skip(1);
+    let entries = section.map_while(|line| line.strip_prefix("  ")).filter_map(|line| line.split(' ').next());
+    let subcommands: Vec<&str> = entries.filter(|name| !name.is_empty()).collect();
+    words().find(|word| subcommands.contains(word)).is_none_or(|word| INTERACTIVE_SUBCOMMANDS.contains(&word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HELP: &str =
+        "Commands:\n  agents  Browse\n          sessions\n  resume  Resume\n\nOptions:\n  --no-daemon\n";
+
+    fn opts_out(line: &str, help: &str) -> bool {
+        should_opt_out(&shlex::split(line).unwrap(), || Some(help.to_owned()))
+    }
+
+    #[test]
+    fn only_a_local_interactive_launch_opts_out() {
+        for line in ["", "-m gpt 'fix the agents'", "resume --last", "sessions", "-- agents"] {
+            assert!(opts_out(line, HELP), "{line}");
+        }
+        for line in ["exec go", "-m gpt agents", "--remote=unix://", "--no-daemon"] {
+            assert!(!opts_out(line, HELP), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_release_without_the_flag_is_left_alone() {
+        assert!(!opts_out("", "Commands:\n  resume  Resume\n"));
+    }
+}

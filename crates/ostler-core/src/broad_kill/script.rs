@@ -1,0 +1,175 @@
+//! Finding the kills by name in a shell script, without running any of it.
+
+use std::ops::ControlFlow;
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+use super::selector::Selector;
+
+/// A longer script is not examined.
+pub const MAX_SCRIPT_BYTES: usize = 100_000;
+const MAX_SELECTORS: usize = 32;
+/// Of `sh -c` and `eval` inside each other.
+const MAX_NESTING: usize = 3;
+/// The parser reports once in a hundred steps. The daemon waits for it, whatever the script.
+const MAX_PROGRESS_REPORTS: u32 = 2000;
+
+const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "ksh"];
+/// Programs that run the rest of their arguments, each with its options that take a value.
+const WRAPPERS: [(&str, &[&str]); 10] = [
+    ("sudo", &["-u", "-g"]),
+    ("doas", &["-u"]),
+    ("env", &["-u", "-C"]),
+    ("nice", &["-n"]),
+    ("timeout", &["-s", "-k"]),
+    ("command", &[]),
+    ("exec", &[]),
+    ("nohup", &[]),
+    ("setsid", &[]),
+    ("time", &[]),
+];
+
+/// `None` stands for a word that only the shell can work out, such as `$name`.
+pub type Word = Option<String>;
+
+pub fn selectors(script: &str) -> Vec<Selector> {
+    let mut found = Vec::new();
+    search(script, MAX_NESTING, &mut found);
+    found
+}
+
+fn search(script: &str, nesting: usize, found: &mut Vec<Selector>) {
+    let is_worth_parsing = script.len() <= MAX_SCRIPT_BYTES && script.contains("kill");
+    let Some(tree) = is_worth_parsing.then(|| parse(script)).flatten() else { return };
+    let mut queue = vec![tree.root_node()];
+    while let Some(node) = queue.pop().filter(|_| found.len() < MAX_SELECTORS) {
+        let children = children_of(node);
+        match node.kind() {
+            "command" => examine(node, script, nesting, found),
+            "pipeline" => {
+                let killed = children.windows(2).filter(|pair| kills_its_input(pair[1], script));
+                found.extend(killed.flat_map(|pair| lookup(pair[0], script)));
+            }
+            _ => {}
+        }
+        queue.extend(children.into_iter().rev());
+    }
+    found.truncate(MAX_SELECTORS);
+}
+
+fn parse(script: &str) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+    let mut reports = 0;
+    let mut give_up = |_: &ParseState| {
+        reports += 1;
+        if reports > MAX_PROGRESS_REPORTS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    };
+    let mut read = |offset: usize, _| script.as_bytes().get(offset..).unwrap_or_default();
+    parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut give_up)))
+}
+
+fn examine(command: Node, script: &str, nesting: usize, found: &mut Vec<Selector>) {
+    let Some((program, arguments)) = invocation(command, script) else { return };
+    match program.as_str() {
+        "pkill" => found.extend(Selector::of_pkill(&arguments)),
+        "killall" => found.extend(Selector::of_killall(&arguments)),
+        "kill" if is_a_real_kill(&arguments) => {
+            // Alone, or first, `-1` is a signal.
+            if arguments.iter().skip(1).any(|word| word.as_deref() == Some("-1")) {
+                found.push(Selector::everything());
+            }
+            let parts =
+                children_of(command).into_iter().flat_map(|word| [vec![word], children_of(word)].concat());
+            let substitutions = parts.filter(|part| part.kind() == "command_substitution");
+            found.extend(substitutions.flat_map(children_of).flat_map(|inner| lookup(inner, script)));
+        }
+        _ if nesting > 0 => {
+            inner_script(&program, &arguments)
+                .into_iter()
+                .for_each(|inner| search(&inner, nesting - 1, found));
+        }
+        _ => {}
+    }
+}
+
+fn inner_script(program: &str, arguments: &[Word]) -> Option<String> {
+    if program == "eval" {
+        return Some(arguments.iter().cloned().collect::<Option<Vec<_>>>()?.join(" "));
+    }
+    let is_flag = |word: &str| word.starts_with('-') && !word.starts_with("--") && word.contains('c');
+    let flag = arguments.iter().position(|word| word.as_deref().is_some_and(is_flag))?;
+    arguments.get(flag + 1).filter(|_| SHELLS.contains(&program))?.clone()
+}
+
+/// `kill -0` only asks whether a process is there, and `kill -l` names signals.
+fn is_a_real_kill(arguments: &[Word]) -> bool {
+    !arguments.iter().flatten().take(2).any(|word| ["-0", "0", "-l"].contains(&word.as_str()))
+}
+
+fn kills_its_input(stage: Node, script: &str) -> bool {
+    invocation(stage, script).is_some_and(|(program, arguments)| {
+        let kill = arguments.iter().position(|word| word.as_deref().map(file_name) == Some("kill"));
+        program == "xargs" && kill.is_some_and(|kill| is_a_real_kill(&arguments[kill + 1..]))
+    })
+}
+
+/// What a command that prints pids would find.
+fn lookup(command: Node, script: &str) -> Vec<Selector> {
+    match invocation(command, script) {
+        Some((program, arguments)) if program == "pgrep" => {
+            Selector::of_pkill(&arguments).into_iter().collect()
+        }
+        Some((program, arguments)) if program == "pidof" => Selector::of_pidof(&arguments),
+        _ => Vec::new(),
+    }
+}
+
+/// The program that a simple command runs in the end, and its arguments.
+fn invocation(statement: Node, script: &str) -> Option<(String, Vec<Word>)> {
+    let command = match statement.kind() {
+        "command" => statement,
+        "redirected_statement" => statement.child_by_field_name("body")?,
+        _ => return None,
+    };
+    let mut cursor = command.walk();
+    let name = command.child_by_field_name("name")?;
+    let nodes = [name].into_iter().chain(command.children_by_field_name("argument", &mut cursor));
+    let mut words = nodes.map(|node| literal(node, script)).peekable();
+    loop {
+        let program = file_name(&words.next()??).to_owned();
+        let Some((_, valued)) = WRAPPERS.iter().find(|(wrapper, _)| *wrapper == program) else {
+            return Some((program, words.collect()));
+        };
+        let is_its_own =
+            |word: &str| word.contains('=') || word.starts_with(|it: char| it == '-' || it.is_ascii_digit());
+        while let Some(own) = words.next_if(|word| word.as_deref().is_some_and(is_its_own)).flatten() {
+            // `command -v pkill` runs nothing.
+            if program == "command" && own.eq_ignore_ascii_case("-v") {
+                return None;
+            }
+            if valued.contains(&own.as_str()) {
+                words.next();
+            }
+        }
+    }
+}
+
+fn literal(word: Node, script: &str) -> Word {
+    fn is_fixed(node: Node) -> bool {
+        match node.kind() {
+            "word" | "number" | "raw_string" | "string_content" => true,
+            "command_name" | "string" | "concatenation" => children_of(node).into_iter().all(is_fixed),
+            _ => false,
+        }
+    }
+    shlex::split(script.get(word.byte_range()).filter(|_| is_fixed(word))?)?.pop()
+}
+
+fn children_of(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk()).collect()
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}

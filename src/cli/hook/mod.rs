@@ -1,0 +1,110 @@
+//! `hook`: what an agent program calls around its turns and its tools.
+
+mod seat;
+mod shell;
+mod status_line;
+mod wake;
+
+use std::io::Read;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use ostler_core::agents::Agent;
+use ostler_core::agents::hook::{Event, Input, Reply};
+use ostler_core::agents::news::{self, News, Route};
+use ostler_core::failure::{Code, Doing, Result};
+use ostler_core::guard::gate::{Action, Ruling};
+use ostler_core::lease::Lease;
+use ostler_core::protocol::Request;
+use ostler_os::clock;
+
+use super::arguments::Hook;
+use super::output::Output;
+use crate::client::Visit;
+use crate::warn;
+use seat::Seat;
+
+/// A tool's whole result may be in it.
+const MAX_INPUT_BYTES: u64 = 64 << 20;
+const TO_HOST: Output = Output { is_json: true };
+
+pub fn hook(options: Hook) -> Result<ExitCode> {
+    if let Some(script) = options.shell {
+        return shell::run(script);
+    }
+    // Hosts take a failure for a denial, or show it at every call.
+    Ok(answer(&options).inspect_err(|failure| warn(failure)).unwrap_or(ExitCode::SUCCESS))
+}
+
+fn answer(options: &Hook) -> Result<ExitCode> {
+    let input = read_input()?;
+    let seat = Seat::find(options.host, options.holder, input.session_id.as_deref())?;
+    match input.event() {
+        _ if options.status_line => status_line::print(&seat)?,
+        _ if options.wake && seat.can_be_woken() => return wake::watch(&seat, &input),
+        Some(Event::Start) => start(&seat)?,
+        Some(Event::Prompt) => {
+            wake::dismiss_watcher(&seat);
+            // OpenCode could only add a notice to the user's own words.
+            if seat.agent != Agent::OpenCode {
+                tell(&seat, &input, Route::Context)?;
+            }
+        }
+        Some(Event::BeforeTool) => gate(&seat, &input)?,
+        Some(Event::AfterTool) if input.is_from_subagent() => {}
+        Some(Event::AfterTool) => drop(tell(&seat, &input, Route::Context)?),
+        Some(Event::TurnEnd) => {
+            // Once is enough: a notice that could not be acknowledged would never let the turn end.
+            let goes_on = !input.stop_hook_active && tell(&seat, &input, Route::Prompt)?;
+            if !goes_on && seat.agent == Agent::Codex && seat.can_be_woken() {
+                wake::leave_watcher(&seat)?;
+            }
+        }
+        Some(Event::End) => seat.end_if_over(&input)?,
+        None => {}
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn read_input() -> Result<Input> {
+    let mut bytes = Vec::new();
+    std::io::stdin().take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).doing("read the hook's input")?;
+    if bytes.len() as u64 > MAX_INPUT_BYTES {
+        return Err(Code::Usage.because("the hook's input is over the limit of 64 MiB"));
+    }
+    serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).doing("read the hook's input as JSON")
+}
+
+fn start(seat: &Seat) -> Result<()> {
+    seat.open()?.ask::<bool>(&Request::Ping {})?;
+    // Its plugin passes this on to commands. Other hosts would show it to the model.
+    if seat.agent == Agent::OpenCode {
+        TO_HOST.json(&serde_json::json!({ "session": seat.session }));
+    }
+    Ok(())
+}
+
+fn gate(seat: &Seat, input: &Input) -> Result<()> {
+    let ruling: Ruling = seat.open()?.ask(&Request::Gate(input.tool_call(&seat.session)))?;
+    if ruling.action == Action::Deny {
+        let [code, reason] = [ruling.code, ruling.reason].map(Option::unwrap_or_default);
+        TO_HOST.json(&input.answer(seat.agent, Reply::Deny(format!("{code}: {reason}"))));
+    }
+    std::thread::sleep(Duration::from_millis(ruling.delay_ms));
+    Ok(())
+}
+
+/// Returns whether there was anything to tell.
+fn tell(seat: &Seat, input: &Input, route: Route) -> Result<bool> {
+    let mut daemon = seat.open()?;
+    let Some(News { text, ids }) = news_of(seat, &mut daemon, route)? else { return Ok(false) };
+    if TO_HOST.json(&input.answer(seat.agent, Reply::Tell(text))) {
+        daemon.ask::<bool>(&Request::Acknowledge { ids })?;
+    }
+    Ok(true)
+}
+
+fn news_of(seat: &Seat, daemon: &mut Visit, route: Route) -> Result<Option<News>> {
+    let leases: Vec<Lease> = daemon.ask(&Request::Notices { session: Some(seat.session.clone()) })?;
+    Ok(news::of(&leases, route, clock::now()))
+}

@@ -1,0 +1,145 @@
+// How each host is made to run offline against the scripted model.
+
+import path from 'node:path';
+import { call, chatCompletions } from '../../hosts/harness/model.mjs';
+import { generateContent, messages, responses } from './wires.mjs';
+
+/**
+ * @typedef {import('../../hosts/harness/world.mjs').World} World
+ *
+ * @typedef {object} Options
+ * @property {boolean} [hasRules] the user's own rules allow `touch`, and forbid `mkdir`
+ * @property {boolean} [isSandboxed]
+ *
+ * @typedef {object} Host
+ * @property {string} name of its program
+ * @property {import('../../hosts/harness/model.mjs').Wire} wire
+ * @property {(world: World, url: string, options: Options) => NodeJS.ProcessEnv} configure
+ * @property {(prompt: string, options: Options) => string[]} headless its arguments
+ * @property {(prompt: string) => string[]} interactive
+ * @property {(command: string) => import('../../hosts/harness/model.mjs').Call} shell
+ * @property {RegExp} ownProcesses their command lines
+ * @property {string} clear what a user types to start a new conversation
+ * @property {string} quit
+ * @property {[RegExp, string[]][]} dialogs what it may ask a user, and the keys that answer
+ */
+
+/**
+ * @param {World} world
+ * @param {string} file in the home folder
+ * @param {string | object} contents
+ */
+function put(world, file, contents) {
+  world.write(path.join(world.home, file), typeof contents === 'string' ? contents : JSON.stringify(contents, null, 2));
+}
+
+/** @type {Host} */
+export const claude = {
+  name: 'claude',
+  wire: messages,
+  configure(world, url, { hasRules, isSandboxed = false }) {
+    const rules = hasRules ? { allow: ['Bash(touch *)'], deny: ['Bash(mkdir *)'] } : { allow: ['Bash'] };
+    put(world, '.claude/settings.json', {
+      permissions: { defaultMode: 'default', ...rules },
+      sandbox: { enabled: isSandboxed },
+    });
+    put(world, '.claude.json', {
+      hasCompletedOnboarding: true,
+      theme: 'dark',
+      customApiKeyResponses: { approved: ['dummy'] },
+      projects: { [world.work]: { hasTrustDialogAccepted: true } },
+    });
+    return {
+      ANTHROPIC_API_KEY: 'dummy',
+      ANTHROPIC_BASE_URL: url,
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      ENABLE_TOOL_SEARCH: 'false',
+    };
+  },
+  headless: (prompt) => ['-p', prompt],
+  interactive: (prompt) => [prompt],
+  shell: (command) => call('Bash', { command }),
+  ownProcesses: /^\S*\/claude\.exe /,
+  clear: '/clear',
+  quit: '/exit',
+  dialogs: [[/Make auto mode your default/, ['Escape']]],
+};
+
+/** @type {Host} */
+export const codex = {
+  name: 'codex',
+  wire: responses,
+  configure(world, url, { hasRules, isSandboxed }) {
+    const config = `model = "fake"
+model_provider = "fake"
+approval_policy = "never"
+sandbox_mode = "${isSandboxed ? 'workspace-write' : 'danger-full-access'}"
+check_for_update_on_startup = false
+features.plugins = false
+analytics.enabled = false
+projects."${world.work}".trust_level = "trusted"
+model_providers.fake = { name = "fake", base_url = "${url}/v1", wire_api = "responses", env_key = "FAKE_KEY" }
+`;
+    put(world, '.codex/config.toml', config);
+    if (hasRules) put(world, '.codex/rules/default.rules', 'prefix_rule(pattern=["mkdir"], decision="forbidden")\n');
+    return { FAKE_KEY: 'dummy' };
+  },
+  // Only the terminal interface can be told to trust a hook.
+  headless: (prompt) => ['exec', '--skip-git-repo-check', '--dangerously-bypass-hook-trust', prompt],
+  interactive: (prompt) => [prompt],
+  shell: (cmd) => call('exec_command', { cmd, yield_time_ms: 30_000, login: false }),
+  ownProcesses: /^(node )?\S*\/codex(\.js)? /,
+  clear: '/new',
+  quit: '/exit',
+  dialogs: [[/Trust all and continue/, ['2', 'Enter']]],
+};
+
+/** @type {Host} */
+export const gemini = {
+  name: 'gemini',
+  wire: generateContent,
+  configure(world, url, { hasRules }) {
+    put(world, '.gemini/settings.json', {
+      security: { auth: { selectedType: 'gemini-api-key' }, folderTrust: { enabled: false } },
+      general: { enableAutoUpdate: false },
+      privacy: { usageStatisticsEnabled: false },
+      model: { name: 'gemini-2.5-flash' },
+    });
+    const rule = (prefix, decision) =>
+      `[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "${prefix}"\ndecision = "${decision}"\npriority = 100\n`;
+    if (hasRules) put(world, '.gemini/policies/own.toml', rule('touch', 'allow') + rule('mkdir', 'deny'));
+    return { GEMINI_API_KEY: 'dummy', GOOGLE_GEMINI_BASE_URL: url };
+  },
+  headless: (prompt, { hasRules }) => [...(hasRules ? [] : ['--yolo']), '-p', prompt],
+  interactive: (prompt) => ['--yolo', '-i', prompt],
+  shell: (command) => call('run_shell_command', { command }),
+  ownProcesses: /^\S*node .*\/gemini\.js /,
+  clear: '/clear',
+  quit: '/quit',
+  dialogs: [],
+};
+
+/** @type {Host} */
+export const opencode = {
+  name: 'opencode',
+  wire: chatCompletions,
+  configure(world, url, { hasRules }) {
+    const options = { baseURL: `${url}/v1`, apiKey: 'dummy' };
+    put(world, '.config/opencode/opencode.json', {
+      model: 'fake/fake',
+      autoupdate: false,
+      provider: { fake: { npm: '@ai-sdk/openai-compatible', options, models: { fake: {} } } },
+      permission: hasRules ? { bash: { '*': 'ask', 'touch *': 'allow', 'mkdir *': 'deny' } } : 'allow',
+    });
+    return { OPENCODE_DISABLE_MODELS_FETCH: '1', OPENCODE_DISABLE_DEFAULT_PLUGINS: '1', npm_config_offline: 'true' };
+  },
+  headless: (prompt) => ['run', prompt],
+  interactive: (prompt) => ['--prompt', prompt],
+  shell: (command) => call('bash', { command, description: 'Scripted command' }),
+  ownProcesses: /^\S*\/opencode\.exe /,
+  clear: '/new',
+  quit: '/exit',
+  dialogs: [],
+};
+
+export const HOSTS = [claude, codex, gemini, opencode];

@@ -1,0 +1,136 @@
+// The harness for tests on Claude Code, Codex, Gemini CLI and OpenCode.
+
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { processes } from '../../hosts/harness/census.mjs';
+import { test } from '../../hosts/harness/world.mjs';
+import { Terminal } from './terminal.mjs';
+
+export { findProcess, processes } from '../../hosts/harness/census.mjs';
+export { eventually, waitFor } from '../../hosts/harness/wait.mjs';
+export { claude, codex, gemini, HOSTS, opencode } from './hosts.mjs';
+
+const { AGENT_HOSTS } = process.env;
+if (!AGENT_HOSTS) throw new Error('run these tests with `scripts/test agents`');
+
+export const LAUNCHER = ['ostler', 'run', '--'];
+
+/**
+ * @typedef {import('../../hosts/harness/world.mjs').World} World
+ * @typedef {import('../../hosts/harness/model.mjs').Step} Step
+ * @typedef {import('./hosts.mjs').Host} Host
+ * @typedef {import('./hosts.mjs').Options} Options
+ */
+
+/**
+ * Declares a test for each of these hosts.
+ * @param {Host[]} hosts
+ * @param {string} name
+ * @param {(agent: Agent, world: World) => Promise<void>} body
+ * @param {Options} [options]
+ */
+export function testOn(hosts, name, body, options = {}) {
+  for (const host of hosts) {
+    test(`${host.name}: ${name}`, (world) => body(new Agent(world, host, options), world), host.wire);
+  }
+}
+
+/** One host, installed afresh in a world. */
+export class Agent {
+  #world;
+  #options;
+
+  /**
+   * @param {World} world
+   * @param {Host} host
+   * @param {Options} options
+   */
+  constructor(world, host, options) {
+    this.host = host;
+    this.program = path.join(AGENT_HOSTS, host.name);
+    this.#world = world;
+    this.#options = options;
+    const own = host.configure(world, `http://127.0.0.1:${world.model.port}`, options);
+    Object.assign(world.env, own, { SHELL: '/bin/bash', LANG: 'C.UTF-8', TERM: 'xterm-256color' });
+    world.env.PATH = `${AGENT_HOSTS}:${world.env.PATH}`;
+  }
+
+  /** @param {string[]} options */
+  setUp(...options) {
+    return this.#world.run(['ostler', 'setup', this.host.name, ...options]);
+  }
+
+  /** @param {string} command */
+  shell(command) {
+    return this.host.shell(command);
+  }
+
+  /**
+   * @param {Step[]} steps
+   * @param {string[]} [launcher]
+   */
+  start(steps, launcher = []) {
+    const prompt = this.#world.model.script(steps);
+    return this.#world.start([...launcher, this.program, ...this.host.headless(prompt, this.#options)]);
+  }
+
+  /**
+   * @param {Step[]} steps
+   * @param {string[]} [launcher]
+   */
+  async run(steps, launcher) {
+    const exit = await this.start(steps, launcher).exited();
+    assert.equal(exit.code, 0, exit.stderr);
+    return exit;
+  }
+
+  /**
+   * @param {Step[]} steps
+   * @param {string[]} [launcher]
+   */
+  open(steps, launcher = []) {
+    const prompt = this.#world.model.script(steps);
+    return new Terminal(this.#world, this.host, [...launcher, this.program, ...this.host.interactive(prompt)]);
+  }
+
+  /** Kills the host's own processes, and nothing that they started. */
+  kill() {
+    const own = processes().filter(({ command }) => this.host.ownProcesses.test(command));
+    assert.notEqual(own.length, 0);
+    for (const { pid } of own.reverse()) process.kill(pid, 'SIGKILL');
+  }
+}
+
+/** The durations of the live `sleep` commands, by which tests tell them apart. */
+export function sleepers() {
+  return processes()
+    .flatMap(({ command }) => /^sleep (\d{3})$/.exec(command)?.[1] ?? [])
+    .map(Number)
+    .sort();
+}
+
+/**
+ * @param {World} world
+ * @param {string} name in the workspace
+ */
+export const exists = (world, name) => fs.existsSync(path.join(world.work, name));
+
+/**
+ * All that is new to the model in a request.
+ * @param {import('../../hosts/harness/model.mjs').Request} request
+ */
+export const told = ({ results, notices }) => [...results, ...notices].join('\n');
+
+/**
+ * Gives a command that leaves a job, which prints a secret and exits with 3 once `finish` is called.
+ * @param {World} world
+ * @param {string} name
+ */
+export function job(world, name) {
+  world.write(`${name}.sh`, `until [ -e ${name}.go ]; do sleep 0.05; done; echo OUTPUT-OF-JOB; exit 3`);
+  return {
+    command: `ostler start --wait 0s --label ${name} -- sh ${name}.sh`,
+    finish: () => world.write(`${name}.go`, ''),
+  };
+}

@@ -1,0 +1,71 @@
+// A host's terminal interface, in tmux, with a user who answers its dialogs.
+
+import { execFileSync } from 'node:child_process';
+import { waitFor } from '../../hosts/harness/wait.mjs';
+
+const PATIENCE = { timeoutMs: 90_000 };
+
+export class Terminal {
+  #world;
+  #host;
+  #socket;
+
+  /**
+   * @param {import('../../hosts/harness/world.mjs').World} world
+   * @param {import('./hosts.mjs').Host} host
+   * @param {string[]} argv
+   */
+  constructor(world, host, argv) {
+    this.#world = world;
+    this.#host = host;
+    this.#socket = world.uniquePath('tmux');
+    // The shell stays, so that no hang-up tidies up after the host.
+    const script = '"$@"; echo "exited with $?"; exec cat';
+    this.#tmux('new-session', '-d', '-x', '200', '-y', '50', 'sh', '-c', script, 'sh', ...argv);
+  }
+
+  get screen() {
+    return this.#tmux('capture-pane', '-p');
+  }
+
+  /**
+   * @template T
+   * @param {string} what
+   * @param {() => T} probe
+   */
+  async until(what, probe) {
+    const answerAndProbe = async () => {
+      const [dialog, keys] = this.#host.dialogs.find(([pattern]) => pattern.test(this.screen)) ?? [];
+      for (const key of keys ?? []) if (dialog.test(this.screen)) this.#tmux('send-keys', key);
+      return probe();
+    };
+    return waitFor(what, answerAndProbe, PATIENCE).catch((error) => {
+      throw new Error(`${error.message}, on this screen:\n${this.screen}`);
+    });
+  }
+
+  /** @param {string} text */
+  shows(text) {
+    return this.until(`"${text}"`, () => this.screen.includes(text));
+  }
+
+  /** @param {string} line */
+  async enter(line) {
+    this.#tmux('send-keys', '-l', line);
+    await this.shows(line);
+    // Hosts take a key that comes too soon after others for part of a paste.
+    await new Promise((resolve) => setTimeout(resolve, 500));
+    this.#tmux('send-keys', 'Enter');
+  }
+
+  async quit() {
+    await this.enter(this.#host.quit);
+    await this.shows('exited with 0');
+  }
+
+  /** @param {string[]} args */
+  #tmux(...args) {
+    const { env, work } = this.#world;
+    return execFileSync('tmux', ['-S', this.#socket, '-f', '/dev/null', ...args], { env, cwd: work, encoding: 'utf8' });
+  }
+}

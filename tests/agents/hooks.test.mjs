@@ -1,0 +1,122 @@
+// The gate, notices and the guard against broad kills, as a headless host's model meets them.
+
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
+import { claude, codex, eventually, exists, findProcess, HOSTS, job, LAUNCHER, opencode, processes, testOn, told, waitFor } from './harness/index.mjs';
+
+/**
+ * @param {import('./harness/index.mjs').World} world
+ * @param {ReturnType<typeof job>} started
+ */
+async function finish(world, started) {
+  started.finish();
+  await waitFor('its notice', async () => (await world.ostler('notices')).notices.length > 0);
+}
+
+testOn(HOSTS, 'at critical a command is refused and does not run, but one that relieves does', async (agent, world) => {
+  await agent.setUp();
+  world.configure({ critical_free: '1000TiB' });
+  await agent.run([
+    agent.shell('touch refused'),
+    (request) => assert.match(told(request), /RESOURCE_GUARD_DENIED: .* was not run.* critical/),
+    agent.shell('ostler status'),
+    ({ result }) => assert.match(result, /critical/),
+    ({ result }) => assert.doesNotMatch(result, /DENIED/),
+    async () => {
+      world.configure();
+      await eventually(async () => assert.equal((await world.ostler('status')).grade, 'normal'));
+    },
+    agent.shell('touch allowed'),
+  ]);
+  assert.deepEqual([exists(world, 'refused'), exists(world, 'allowed')], [false, true]);
+});
+
+testOn(HOSTS, 'a notice reaches the model once, without the output', async (agent, world) => {
+  await agent.setUp();
+  const [first, second] = [job(world, 'first'), job(world, 'second')];
+  // A headless OpenCode exits as its turn ends.
+  const atTurnEnd = [
+    agent.shell(second.command),
+    () => finish(world, second),
+    'I am done.',
+    (request) => assert.match(told(request), /Background command \w+ exited with 3/),
+  ];
+  await agent.run([
+    agent.shell(first.command),
+    () => finish(world, first),
+    agent.shell('true'),
+    (request) => assert.match(told(request), /Background command \w+ \(first\) exited with 3/),
+    agent.shell('true'),
+    (request) => assert.doesNotMatch(told(request), /Background command/),
+    ...(agent.host === opencode ? [] : atTurnEnd),
+  ]);
+  assert.doesNotMatch(JSON.stringify(world.model.requests), /OUTPUT-OF-JOB/);
+  assert.deepEqual((await world.ostler('notices')).notices, []);
+});
+
+testOn(HOSTS, 'with no launcher, a job does not hold up the host and ends with it', async (agent, world) => {
+  await agent.setUp();
+  await agent.run([agent.shell('ostler start --wait 0s -- sleep 300'), () => assert.ok(findProcess('sleep 300'))]);
+  await eventually(() => assert.deepEqual(processes().map(({ name }) => name), ['ostler-daemon']));
+  assert.deepEqual((await world.ostler('sessions')).sessions, []);
+});
+
+testOn(HOSTS, 'a kill by name is refused unless it hits only what is the session\'s own', async (agent, world) => {
+  await agent.setUp();
+  fs.copyFileSync('/bin/sleep', path.join(world.work, 'worker'));
+  const stranger = world.start(['./worker', '300']);
+  const sharesName = () => processes().find(({ command }) => agent.host.ownProcesses.test(command)).name;
+  await agent.run(
+    [
+      agent.shell('ostler start --wait 0s --label mine -- ./worker 301'),
+      agent.shell('killall worker'),
+      async (request) => {
+        const { id } = (await world.ostler('list')).leases.find(({ label }) => label === 'mine');
+        assert.match(told(request), new RegExp(`BROAD_KILL_REFUSED.* worker \\(pid ${stranger.pid}\\).* ${id.slice(0, 6)} \\(mine\\)`));
+        assert.ok(findProcess('./worker 301'));
+      },
+      () => agent.shell(`pkill ${sharesName()}`),
+      (request) => assert.match(told(request), /BROAD_KILL_REFUSED.* this agent/),
+      agent.shell('pkill -xf "./worker 301"'),
+      () => waitFor('its own worker to end', () => !findProcess('./worker 301')),
+    ],
+    LAUNCHER,
+  );
+  assert.ok(stranger.running);
+});
+
+testOn(HOSTS, 'the user\'s own rules still deny and allow', async (agent, world) => {
+  await agent.setUp();
+  // With nobody to ask, a command that drew a new prompt would not run.
+  await agent.run([agent.shell('mkdir forbidden'), agent.shell('touch allowed'), () => {}]);
+  assert.deepEqual([exists(world, 'forbidden'), exists(world, 'allowed')], [false, true]);
+  assert.equal((await world.ostler('status')).denied_calls, 0);
+}, { hasRules: true });
+
+testOn(HOSTS, 'tools still run after ostler has been deleted', async (agent, world) => {
+  const binary = path.join(world.root, "it's a folder", 'ostler');
+  fs.cpSync((await world.run(['sh', '-c', 'command -v ostler'])).trim(), binary);
+  await world.run([binary, 'setup', agent.host.name]);
+  await agent.run([
+    agent.shell('touch before'),
+    async () => assert.equal((await world.ostler('sessions')).sessions.length, 1),
+    () => fs.rmSync(binary),
+    agent.shell('touch after'),
+  ]);
+  assert.deepEqual([exists(world, 'before'), exists(world, 'after')], [true, true]);
+});
+
+testOn([claude, codex], 'its sandbox still confines a command, and the gate still holds', async (agent, world) => {
+  await agent.setUp();
+  await agent.run([
+    agent.shell('touch inside ../outside'),
+    ({ result }) => assert.doesNotMatch(result, /ostler/),
+    async () => {
+      world.configure({ critical_free: '1000TiB' });
+      await eventually(async () => assert.equal((await world.ostler('status')).grade, 'critical'));
+    },
+    agent.shell('touch refused'),
+  ]);
+  assert.deepEqual(['inside', '../outside', 'refused'].map((name) => exists(world, name)), [true, false, false]);
+}, { isSandboxed: true });

@@ -1,0 +1,90 @@
+// The terminal interfaces: waking an idle model, clearing a conversation, and Codex's shared daemon.
+
+import assert from 'node:assert/strict';
+import { claude, codex, eventually, findProcess, gemini, HOSTS, job, LAUNCHER, processes, sleepers, testOn, told, waitFor } from './harness/index.mjs';
+
+const NOTICE = /Background command \w+ (\(build\) )?exited with 3/;
+const sharedDaemon = () => findProcess(/codex app-server .*--managed-daemon/);
+const watchers = () => processes().filter(({ command }) => /^\S*ostler hook \w+ --wake/.test(command));
+
+testOn(HOSTS, 'an idle model hears of a job, a clear ends nothing, and quitting ends all but pins', async (agent, world) => {
+  await agent.setUp();
+  const build = job(world, 'build');
+  const hears = [(request) => assert.match(told(request), NOTICE), 'Heard of it.'];
+  const terminal = agent.open(
+    [
+      agent.shell('ostler start --wait 0s --label server -- sleep 301'),
+      agent.shell('ostler start --wait 0s --label kept --pin -- sleep 302'),
+      agent.shell('setsid -f sleep 303 >/dev/null 2>&1'),
+      agent.shell(build.command),
+      'Now idle.',
+      ...hears,
+    ],
+    LAUNCHER,
+  );
+  await terminal.shows('Now idle.');
+  if (agent.host === gemini) {
+    build.finish();
+    await waitFor('the notice', async () => (await world.ostler('notices')).notices.length > 0);
+    await terminal.enter('Anything new?');
+  } else {
+    await terminal.until('a watcher', () => watchers().length > 0);
+    build.finish();
+  }
+  await terminal.shows('Heard of it.');
+  assert.doesNotMatch(JSON.stringify(world.model.requests), /OUTPUT-OF-JOB/);
+
+  await terminal.enter(agent.host.clear);
+  await terminal.until('a clear screen', () => !terminal.screen.includes('Heard of it.'));
+  await terminal.enter(
+    world.model.script([
+      agent.shell('ostler list'),
+      ({ result, prompts }) => {
+        assert.match(result, /server[^]*kept/);
+        assert.doesNotMatch(prompts.join(), /\[script 0\]/);
+      },
+      'Listed them.',
+    ]),
+  );
+  await terminal.shows('Listed them.');
+  assert.deepEqual(sleepers(), [301, 302, 303]);
+  assert.equal(sharedDaemon(), undefined);
+
+  await terminal.quit();
+  assert.deepEqual(sleepers(), [302]);
+  await eventually(() => assert.deepEqual(watchers(), []));
+});
+
+testOn([claude], 'its status line shows what runs', async (agent) => {
+  await agent.setUp('--status-line');
+  const terminal = agent.open([agent.shell('ostler start -- python3 -m http.server --bind 127.0.0.1 8123')]);
+  await terminal.until('the status line', () => /ostler: 1 running, .* :8123 · .* available/.test(terminal.screen));
+});
+
+testOn([codex], 'launches keep their commands apart, and none ends the shared daemon', async (agent, world) => {
+  const doctor = async () => (await world.ostler('doctor')).checks.find(({ name }) => name === 'codex');
+  await agent.setUp();
+  assert.match((await doctor()).message, /trust/);
+
+  // Behind a shell the launcher cannot know Codex, so this launch starts the daemon inside its session.
+  const first = agent.open(['First is up.'], [...LAUNCHER, 'sh', '-c', '"$@"', 'sh']);
+  await first.shows('First is up.');
+  const daemon = sharedDaemon();
+  assert.equal((await doctor()).level, 'ok');
+
+  const build = job(world, 'build');
+  const plain = agent.open([agent.shell(build.command), 'Plain is up.', (request) => assert.match(told(request), NOTICE), 'Heard of it.']);
+  await plain.shows('Plain is up.');
+  const launched = agent.open([agent.shell('setsid -f sleep 303 >/dev/null 2>&1'), 'Third is up.'], LAUNCHER);
+  await launched.shows('Third is up.');
+  assert.deepEqual(sleepers(), [303]);
+
+  await launched.quit();
+  assert.deepEqual(sleepers(), []);
+  await first.quit();
+  assert.match(first.screen, /ostler: spared .*codex/);
+  assert.equal(sharedDaemon().pid, daemon.pid);
+
+  build.finish();
+  await plain.shows('Heard of it.');
+});
