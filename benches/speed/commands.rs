@@ -1,7 +1,10 @@
 //! How long ostler's commands take.
 
+use std::fs::File;
 use std::net::TcpListener;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use serde_json::json;
 
 use crate::stage::{Owned, Stage};
 use crate::timing::{millis, race, spread, time};
@@ -21,6 +24,31 @@ pub fn exec() {
         ],
     );
     time(&mut stage.command("tsp", &["-K"]));
+}
+
+pub fn hook() {
+    let stage = Stage::new();
+    let call = |event: &str, command: &str| {
+        let input = stage.home.path().join("input.json");
+        let fields =
+            json!({"hook_event_name": event, "tool_name": "Bash", "tool_input": {"command": command}});
+        std::fs::write(&input, fields.to_string()).unwrap();
+        let complaints = stage.home.path().join("stderr");
+        let mut hook = stage.ostler(&["hook", "claude"]);
+        let taken = time(hook.stdin(File::open(input).unwrap()).stderr(File::create(&complaints).unwrap()));
+        // A hook that fails exits with 0 too, and sooner.
+        assert_eq!(std::fs::read_to_string(complaints).unwrap(), "");
+        taken
+    };
+    race(
+        500,
+        &mut [
+            ("bash -c true", &mut || time(&mut stage.command("bash", &TRIVIAL[1..]))),
+            ("ostler hook, before a command", &mut || call("PreToolUse", "cargo test")),
+            ("ostler hook, after a command", &mut || call("PostToolUse", "cargo test")),
+            ("ostler hook, before a kill by name", &mut || call("PreToolUse", "pkill -f no-such-program")),
+        ],
+    );
 }
 
 pub fn status() {

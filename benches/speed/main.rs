@@ -10,8 +10,9 @@ mod stage;
 mod stops;
 mod timing;
 
-const GROUPS: [(&str, fn()); 10] = [
+const GROUPS: [(&str, fn()); 11] = [
     ("exec", commands::exec),
+    ("hook", commands::hook),
     ("status", commands::status),
     ("scale", commands::scale),
     ("server", commands::server),

@@ -26,7 +26,7 @@ testOn(HOSTS, 'an idle model hears of a job, a clear ends nothing, and quitting 
   if (agent.host === gemini) {
     build.finish();
     await waitFor('the notice', async () => (await world.ostler('notices')).notices.length > 0);
-    await terminal.enter('Anything new?');
+    await terminal.enter('Tell me the news.');
   } else {
     await terminal.until('a watcher', () => watchers().length > 0);
     build.finish();
@@ -75,8 +75,14 @@ testOn([codex], 'launches keep their commands apart, and none ends the shared da
   const build = job(world, 'build');
   const plain = agent.open([agent.shell(build.command), 'Plain is up.', (request) => assert.match(told(request), NOTICE), 'Heard of it.']);
   await plain.shows('Plain is up.');
-  const launched = agent.open([agent.shell('setsid -f sleep 303 >/dev/null 2>&1'), 'Third is up.'], LAUNCHER);
+  const tests = job(world, 'tests');
+  const launched = agent.open(
+    [agent.shell('setsid -f sleep 303 >/dev/null 2>&1'), agent.shell(tests.command), 'Third is up.', 'Third woke.'],
+    LAUNCHER,
+  );
   await launched.shows('Third is up.');
+  tests.finish();
+  await launched.shows('Third woke.');
   assert.deepEqual(sleepers(), [303]);
 
   await launched.quit();

@@ -42,6 +42,8 @@ fn answer(options: &Hook) -> Result<ExitCode> {
     match input.event() {
         _ if options.status_line => status_line::print(&seat)?,
         _ if options.wake && seat.can_be_woken() => return wake::watch(&seat, &input),
+        // Codex does not hear this one. Claude Code, when headless, runs it as a plain hook.
+        _ if options.wake && seat.agent == Agent::Codex => {}
         Some(Event::Start) => start(&seat)?,
         Some(Event::Prompt) => {
             wake::dismiss_watcher(&seat);
@@ -52,14 +54,10 @@ fn answer(options: &Hook) -> Result<ExitCode> {
         }
         Some(Event::BeforeTool) => gate(&seat, &input)?,
         Some(Event::AfterTool) if input.is_from_subagent() => {}
-        Some(Event::AfterTool) => drop(tell(&seat, &input, Route::Context)?),
-        Some(Event::TurnEnd) => {
-            // Once is enough: a notice that could not be acknowledged would never let the turn end.
-            let goes_on = !input.stop_hook_active && tell(&seat, &input, Route::Prompt)?;
-            if !goes_on && seat.agent == Agent::Codex && seat.can_be_woken() {
-                wake::leave_watcher(&seat)?;
-            }
-        }
+        Some(Event::AfterTool) => tell(&seat, &input, Route::Context)?,
+        // A notice that could not be acknowledged would otherwise never let the turn end.
+        Some(Event::TurnEnd) if input.stop_hook_active => {}
+        Some(Event::TurnEnd) => tell(&seat, &input, Route::Prompt)?,
         Some(Event::End) => seat.end_if_over(&input)?,
         None => {}
     }
@@ -94,14 +92,13 @@ fn gate(seat: &Seat, input: &Input) -> Result<()> {
     Ok(())
 }
 
-/// Returns whether there was anything to tell.
-fn tell(seat: &Seat, input: &Input, route: Route) -> Result<bool> {
+fn tell(seat: &Seat, input: &Input, route: Route) -> Result<()> {
     let mut daemon = seat.open()?;
-    let Some(News { text, ids }) = news_of(seat, &mut daemon, route)? else { return Ok(false) };
+    let Some(News { text, ids }) = news_of(seat, &mut daemon, route)? else { return Ok(()) };
     if TO_HOST.json(&input.answer(seat.agent, Reply::Tell(text))) {
         daemon.ask::<bool>(&Request::Acknowledge { ids })?;
     }
-    Ok(true)
+    Ok(())
 }
 
 fn news_of(seat: &Seat, daemon: &mut Visit, route: Route) -> Result<Option<News>> {

@@ -16,7 +16,7 @@ use crate::client::Visit;
 use crate::home::Home;
 
 /// A tool waits no longer than this for a daemon that is hung.
-const PATIENCE: Duration = Duration::from_secs(2);
+pub const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Seat {
     pub agent: Agent,

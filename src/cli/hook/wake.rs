@@ -17,9 +17,9 @@ use ostler_core::protocol::{Call, Filter, Request, Until};
 use ostler_core::view::Leases;
 use ostler_os::wait::{Interest, Wait};
 use ostler_os::watchlist::Watchlist;
-use ostler_os::{detach, files, process};
+use ostler_os::{files, process};
 
-use super::seat::Seat;
+use super::seat::{PATIENCE, Seat};
 use super::{TO_HOST, news_of};
 use crate::channel::Channel;
 
@@ -28,6 +28,10 @@ const REWAKE: u8 = 2;
 
 pub fn watch(seat: &Seat, input: &Input) -> Result<ExitCode> {
     let mut watcher = Watcher::new(seat)?;
+    // Codex runs its plain hook at the same moment, and that delivers what is already there.
+    if seat.agent == Agent::Codex && news_of(seat, &mut seat.visit()?, Route::Prompt)?.is_some() {
+        std::thread::sleep(PATIENCE);
+    }
     loop {
         // In this order, a command that ends meanwhile is in one or the other.
         let running = running_commands(seat)?;
@@ -42,21 +46,6 @@ pub fn watch(seat: &Seat, input: &Input) -> Result<ExitCode> {
         }
         watcher.wait(running)?;
     }
-}
-
-/// For a host that waits for all its hooks.
-pub fn leave_watcher(seat: &Seat) -> Result<()> {
-    if running_commands(seat)?.is_empty() {
-        return Ok(());
-    }
-    let arguments = ["hook", seat.agent.name(), "--wake", "--holder", &seat.host.id.pid.to_string()];
-    let mut watcher = detach::start_companion(&arguments).doing("start a watcher")?;
-    let input = serde_json::json!({ "session_id": seat.conversation }).to_string();
-    watcher
-        .stdin
-        .take()
-        .map_or(Ok(()), |mut stdin| stdin.write_all(input.as_bytes()))
-        .doing("brief the watcher")
 }
 
 /// All watchers share one small file. Each leaves when another process signs it for the same session.

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use ostler_core::agents::{Agent, codex};
+use ostler_core::agents::codex;
 use ostler_os::streams;
 
 use super::Change;
@@ -12,17 +12,19 @@ use super::Change;
 /// Under the shared daemon, this launch's commands would run outside its session, and other
 /// launches' commands inside it.
 pub fn without_shared_daemon(mut words: Vec<OsString>) -> Vec<OsString> {
-    let is_codex = Path::new(&words[0]).file_stem().is_some_and(|name| name == Agent::Codex.name());
-    if !is_codex || !streams::has_terminal() {
+    let texts: Vec<String> = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let Some(start) = codex::arguments_start(&texts).filter(|_| streams::has_terminal()) else {
         return words;
-    }
-    let arguments: Vec<String> = words[1..].iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let help = || {
-        String::from_utf8(Command::new(&words[0]).arg("--help").stdin(Stdio::null()).output().ok()?.stdout)
-            .ok()
     };
-    if codex::should_opt_out(&arguments, help) {
-        words.insert(1, codex::OWN_PROCESS_FLAG.into());
+    let help = || {
+        let mut command = Command::new(&words[0]);
+        String::from_utf8(
+            command.args(&words[1..start]).arg("--help").stdin(Stdio::null()).output().ok()?.stdout,
+        )
+        .ok()
+    };
+    if codex::should_opt_out(&texts[start..], help) {
+        words.insert(start, codex::OWN_PROCESS_FLAG.into());
     }
     words
 }

@@ -11,28 +11,19 @@ use serde_json::Value;
 use super::document::{Document, remove_if_empty, set_string, string_at};
 use super::{Goal, quoted};
 
-/// How long Claude Code lets a watcher wait. It is longer than a command's default TTL.
+/// How long a host lets a watcher wait. It is longer than a command's default TTL.
 const WAKE_SECONDS: u32 = 24 * 3600;
+const WAKE: &str = " --wake";
 
-fn events(agent: Agent) -> &'static [&'static str] {
-    match agent {
-        Agent::Claude => &[
-            "SessionStart",
-            "UserPromptSubmit",
-            "PreToolUse",
-            "PostToolUse",
-            "PostToolUseFailure",
-            "Stop",
-            "SessionEnd",
-        ],
-        Agent::Codex => {
-            &["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"]
-        }
-        Agent::Gemini => {
-            &["SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "SessionEnd"]
-        }
-        Agent::OpenCode => &[],
-    }
+/// Each hook's event and options.
+fn wanted(agent: Agent) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let (events, watcher) = match agent {
+        Agent::Claude => ("UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure", Some(("Stop", WAKE))),
+        Agent::Codex => ("UserPromptSubmit PreToolUse PostToolUse Stop", Some(("Stop", WAKE))),
+        Agent::Gemini | Agent::OpenCode => ("BeforeAgent BeforeTool AfterTool AfterAgent", None),
+    };
+    let plain = ["SessionStart"].into_iter().chain(events.split(' ')).chain(["SessionEnd"]);
+    plain.map(|event| (event, "")).chain(watcher)
 }
 
 fn command(agent: Agent, binary: &str, options: &str) -> String {
@@ -61,20 +52,26 @@ pub fn edit(document: &Document, agent: Agent, binary: &str, goal: Goal) -> Resu
         return Ok(());
     }
     let hooks = document.object("hooks")?;
-    for event in events(agent) {
-        let wakes = agent == Agent::Claude && *event == "Stop";
-        let line = command(agent, binary, if wakes { " --wake" } else { "" });
+    for (event, options) in wanted(agent) {
+        let line = command(agent, binary, options);
         let groups = document.array(&hooks, event)?;
-        let entries = objects_in(&groups).filter_map(|group| group.array_value("hooks"));
-        let hook: CstInputValue = match entries.flat_map(|list| objects_in(&list)).find(is_ours) {
-            Some(found) => {
+        let lists = objects_in(&groups).filter_map(|group| group.array_value("hooks"));
+        let is_alike = |hook: &CstObject| {
+            string_at(hook, "command").is_some_and(|it| it.ends_with(WAKE) == (options == WAKE))
+        };
+        let hook: CstInputValue = match (
+            lists.flat_map(|list| objects_in(&list)).filter(is_ours).find(is_alike),
+            agent,
+        ) {
+            (Some(found), _) => {
                 set_string(&found, "command", &line);
                 continue;
             }
-            None if wakes => {
-                json!({ "type": "command", "command": line, "asyncRewake": true, "timeout": WAKE_SECONDS })
+            _ if options != WAKE => json!({ "type": "command", "command": line }),
+            (_, Agent::Codex) => {
+                json!({ "type": "command", "command": line, "async": true, "timeout": WAKE_SECONDS })
             }
-            None => json!({ "type": "command", "command": line }),
+            _ => json!({ "type": "command", "command": line, "asyncRewake": true, "timeout": WAKE_SECONDS }),
         };
         groups.append(json!({ "hooks": [hook] }));
     }
@@ -104,14 +101,13 @@ fn objects_in(list: &CstArray) -> impl Iterator<Item = CstObject> + use<> {
 
 /// The event of each of our hooks, the number of its group, and its number in that.
 pub fn places(settings: &Value, agent: Agent, binary: &str) -> Vec<(&'static str, usize, usize)> {
-    let place = |event: &&'static str| {
-        settings["hooks"][*event].as_array()?.iter().enumerate().find_map(|(number, group)| {
-            let is_it =
-                |hook: &Value| hook["command"].as_str().is_some_and(|line| is_ours(line, agent, binary));
-            Some((*event, number, group["hooks"].as_array()?.iter().position(is_it)?))
+    let place = |(event, options)| {
+        let line = command(agent, binary, options);
+        settings["hooks"][event].as_array()?.iter().enumerate().find_map(|(number, group)| {
+            Some((event, number, group["hooks"].as_array()?.iter().position(|hook| hook["command"] == line)?))
         })
     };
-    events(agent).iter().filter_map(place).collect()
+    wanted(agent).filter_map(place).collect()
 }
 
 pub fn obstacle(settings: &Value) -> Option<String> {

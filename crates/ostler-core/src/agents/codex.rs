@@ -1,7 +1,10 @@
 //! Codex's shared daemon, which runs the commands of every interactive launch that does not opt out.
 
+use std::path::Path;
+
 pub const OWN_PROCESS_FLAG: &str = "--no-daemon";
 
+const RUNNERS: [&str; 6] = ["env", "npx", "bunx", "pnpx", "pnpm", "dlx"];
 /// These open the terminal interface, as no subcommand does.
 const INTERACTIVE_SUBCOMMANDS: [&str; 2] = ["resume", "fork"];
 
@@ -12,6 +15,22 @@ pub fn is_server(arguments: &[String]) -> bool {
 
 pub fn is_shared_daemon(arguments: &[String]) -> bool {
     is_server(arguments) && arguments.iter().any(|word| word == "--managed-daemon")
+}
+
+/// Where Codex's own arguments begin, if this command line plainly runs Codex.
+pub fn arguments_start(words: &[String]) -> Option<usize> {
+    let stem = |word: &str| Path::new(word).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let is_preamble = |word: &str| {
+        RUNNERS.contains(&stem(word).as_str()) || ["-y", "--yes"].contains(&word) || word.contains('=')
+    };
+    let place = words.iter().position(|word| !is_preamble(word))?;
+    let is_fetched = words[..place].iter().any(|word| stem(word) != "env" && !word.contains('='));
+    let is_codex = match words[place].strip_prefix("@openai/codex") {
+        Some(version) => version.is_empty() || version.starts_with('@'),
+        // The package of that name is somebody else's.
+        None => stem(&words[place]) == "codex" && !is_fetched,
+    };
+    is_codex.then_some(place + 1)
 }
 
 /// Whether a launch would use the shared daemon, and can be told not to. `help` gives its own help.
@@ -49,6 +68,20 @@ mod tests {
         }
         for line in ["exec go", "-m gpt agents", "--remote=unix://", "--no-daemon"] {
             assert!(!opts_out(line, HELP), "{line}");
+        }
+    }
+
+    #[test]
+    fn codex_is_known_behind_env_and_a_package_runner() {
+        for (line, start) in [
+            ("/opt/codex go", Some(1)),
+            ("env A=1 codex", Some(3)),
+            ("npx -y @openai/codex@latest go", Some(3)),
+            ("npx codex", None),
+            ("npx @openai/codex-sdk", None),
+            ("vim codex", None),
+        ] {
+            assert_eq!(arguments_start(&shlex::split(line).unwrap()), start, "{line}");
         }
     }
 
