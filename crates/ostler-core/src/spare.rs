@@ -90,7 +90,7 @@ impl SpareList {
 }
 
 /// The rules that look at more than a name.
-const CONDITIONAL: [&str; 7] = ["tmux", "ssh", "adb", "gradle", "codex", "git", "fuse"];
+const CONDITIONAL: [&str; 8] = ["tmux", "ssh", "adb", "gradle", "codex", "claude", "git", "fuse"];
 
 fn built_in_rules<'a>(program: &'a Program, details: &Details) -> impl Iterator<Item = &'static str> + 'a {
     let has_any = |words: &[&str]| words.iter().any(|word| program.has(word));
@@ -100,12 +100,17 @@ fn built_in_rules<'a>(program: &'a Program, details: &Details) -> impl Iterator<
             .arguments
             .iter()
             .any(|word| word.starts_with('-') && word.len() <= 6 && word.contains('M'));
+    // Its program may be named after its version, in a folder named after it.
+    let runs_claudes_background_sessions = program.words.first().is_some_and(|path| path.contains("claude"))
+        && (program.words.get(1..3).is_some_and(|verb| verb == ["daemon", "run"])
+            || program.has("--bg-pty-host"));
     let holds = [
         program.is("tmux") && program.name != "tmux: client",
         program.is("ssh") && is_ssh_master,
         program.is("adb") && has_any(&["fork-server", "server"]),
         program.words.iter().any(|word| word.ends_with(".gradledaemon")),
         program.is("codex") && has_any(&["app-server", "daemon"]) && details.is_detached,
+        runs_claudes_background_sessions && details.is_detached,
         program.is("git") && has_any(&["gc", "maintenance"]) && details.is_detached,
         details.serves_a_mount,
     ];
@@ -175,6 +180,8 @@ mod tests {
             ("adb", "adb|-L|tcp:5037|fork-server|server"),
             ("java", "java|-cp|x.jar|org.gradle.launcher.daemon.bootstrap.GradleDaemon|8.5"),
             ("codex", "codex|app-server"),
+            ("2.1.358", "/opt/claude/versions/2.1.358|daemon|run|--origin|transient"),
+            ("claude.exe", "claude bg-pty-host|--bg-pty-host|/tmp/a.sock"),
             ("git", "git|gc|--auto"),
             ("firefox-esr", "/usr/lib/firefox-esr/firefox-esr|http://localhost:3000"),
             ("code", "/usr/share/code/code|."),
@@ -189,6 +196,7 @@ mod tests {
             ("tmux: client", "tmux|attach"),
             ("ssh", "ssh|-L|80:a:80|host"),
             ("adb", "adb|logcat"),
+            ("claude", "claude|daemon|run"),
             ("git", "git|gc"),
             ("vim", "vim|tmux"),
             ("chromium", "/usr/lib/chromium/chromium --headless=new about:blank"),

@@ -17,7 +17,7 @@ import { generateContent, messages, responses } from './wires.mjs';
  * @property {(world: World, url: string, options: Options) => NodeJS.ProcessEnv} configure
  * @property {(prompt: string, options: Options) => string[]} headless its arguments
  * @property {(prompt: string) => string[]} interactive
- * @property {(command: string) => import('../../hosts/harness/model.mjs').Call} shell
+ * @property {(command: string, args?: object) => import('../../hosts/harness/model.mjs').Call} shell
  * @property {RegExp} ownProcesses their command lines
  * @property {string} clear what a user types to start a new conversation
  * @property {string} quit
@@ -58,7 +58,7 @@ export const claude = {
   },
   headless: (prompt) => ['-p', prompt],
   interactive: (prompt) => [prompt],
-  shell: (command) => call('Bash', { command }),
+  shell: (command, args) => call('Bash', { command, ...args }),
   ownProcesses: /^\S*\/claude\.exe /,
   clear: '/clear',
   quit: '/exit',
