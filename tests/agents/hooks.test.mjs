@@ -3,7 +3,21 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { claude, codex, eventually, exists, findProcess, HOSTS, job, LAUNCHER, opencode, processes, testOn, told, waitFor } from './harness/index.mjs';
+import {
+  claude,
+  codex,
+  eventually,
+  exists,
+  findProcess,
+  HOSTS,
+  job,
+  LAUNCHER,
+  opencode,
+  processes,
+  testOn,
+  told,
+  waitFor,
+} from './harness/index.mjs';
 
 /**
  * @param {import('./harness/index.mjs').World} world
@@ -58,11 +72,16 @@ testOn(HOSTS, 'a notice reaches the model once, without the output', async (agen
 testOn(HOSTS, 'with no launcher, a job does not hold up the host and ends with it', async (agent, world) => {
   await agent.setUp();
   await agent.run([agent.shell('ostler start --wait 0s -- sleep 300'), () => assert.ok(findProcess('sleep 300'))]);
-  await eventually(() => assert.deepEqual(processes().map(({ name }) => name), ['ostler-daemon']));
+  await eventually(() =>
+    assert.deepEqual(
+      processes().map(({ name }) => name),
+      ['ostler-daemon'],
+    ),
+  );
   assert.deepEqual((await world.ostler('sessions')).sessions, []);
 });
 
-testOn(HOSTS, 'a kill by name is refused unless it hits only what is the session\'s own', async (agent, world) => {
+testOn(HOSTS, "a kill by name is refused unless it hits only what is the session's own", async (agent, world) => {
   await agent.setUp();
   fs.copyFileSync('/bin/sleep', path.join(world.work, 'worker'));
   const stranger = world.start(['./worker', '300']);
@@ -73,7 +92,10 @@ testOn(HOSTS, 'a kill by name is refused unless it hits only what is the session
       agent.shell('killall worker'),
       async (request) => {
         const { id } = (await world.ostler('list')).leases.find(({ label }) => label === 'mine');
-        assert.match(told(request), new RegExp(`BROAD_KILL_REFUSED.* worker \\(pid ${stranger.pid}\\).* ${id.slice(0, 6)} \\(mine\\)`));
+        assert.match(
+          told(request),
+          new RegExp(`BROAD_KILL_REFUSED.* worker \\(pid ${stranger.pid}\\).* ${id.slice(0, 6)} \\(mine\\)`),
+        );
         assert.ok(findProcess('./worker 301'));
       },
       () => agent.shell(`pkill ${sharesName()}`),
@@ -86,13 +108,18 @@ testOn(HOSTS, 'a kill by name is refused unless it hits only what is the session
   assert.ok(stranger.running);
 });
 
-testOn(HOSTS, 'the user\'s own rules still deny and allow', async (agent, world) => {
-  await agent.setUp();
-  // With nobody to ask, a command that drew a new prompt would not run.
-  await agent.run([agent.shell('mkdir forbidden'), agent.shell('touch allowed'), () => {}]);
-  assert.deepEqual([exists(world, 'forbidden'), exists(world, 'allowed')], [false, true]);
-  assert.equal((await world.ostler('status')).denied_calls, 0);
-}, { hasRules: true });
+testOn(
+  HOSTS,
+  "the user's own rules still deny and allow",
+  async (agent, world) => {
+    await agent.setUp();
+    // With nobody to ask, a command that drew a new prompt would not run.
+    await agent.run([agent.shell('mkdir forbidden'), agent.shell('touch allowed'), () => {}]);
+    assert.deepEqual([exists(world, 'forbidden'), exists(world, 'allowed')], [false, true]);
+    assert.equal((await world.ostler('status')).denied_calls, 0);
+  },
+  { hasRules: true },
+);
 
 testOn(HOSTS, 'tools still run after ostler has been deleted', async (agent, world) => {
   const binary = path.join(world.root, "it's a folder", 'ostler');
@@ -107,16 +134,24 @@ testOn(HOSTS, 'tools still run after ostler has been deleted', async (agent, wor
   assert.deepEqual([exists(world, 'before'), exists(world, 'after')], [true, true]);
 });
 
-testOn([claude, codex], 'its sandbox still confines a command, and the gate still holds', async (agent, world) => {
-  await agent.setUp();
-  await agent.run([
-    agent.shell('touch inside ../outside'),
-    ({ result }) => assert.doesNotMatch(result, /ostler/),
-    async () => {
-      world.configure({ critical_free: '1000TiB' });
-      await eventually(async () => assert.equal((await world.ostler('status')).grade, 'critical'));
-    },
-    agent.shell('touch refused'),
-  ]);
-  assert.deepEqual(['inside', '../outside', 'refused'].map((name) => exists(world, name)), [true, false, false]);
-}, { isSandboxed: true });
+testOn(
+  [claude, codex],
+  'its sandbox still confines a command, and the gate still holds',
+  async (agent, world) => {
+    await agent.setUp();
+    await agent.run([
+      agent.shell('touch inside ../outside'),
+      ({ result }) => assert.doesNotMatch(result, /ostler/),
+      async () => {
+        world.configure({ critical_free: '1000TiB' });
+        await eventually(async () => assert.equal((await world.ostler('status')).grade, 'critical'));
+      },
+      agent.shell('touch refused'),
+    ]);
+    assert.deepEqual(
+      ['inside', '../outside', 'refused'].map((name) => exists(world, name)),
+      [true, false, false],
+    );
+  },
+  { isSandboxed: true },
+);

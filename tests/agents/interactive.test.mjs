@@ -1,59 +1,77 @@
 // The terminal interfaces: waking an idle model, clearing a conversation, and Codex's shared daemon.
 
 import assert from 'node:assert/strict';
-import { claude, codex, eventually, findProcess, gemini, HOSTS, job, LAUNCHER, processes, sleepers, testOn, told, waitFor } from './harness/index.mjs';
+import {
+  claude,
+  codex,
+  eventually,
+  findProcess,
+  gemini,
+  HOSTS,
+  job,
+  LAUNCHER,
+  processes,
+  sleepers,
+  testOn,
+  told,
+  waitFor,
+} from './harness/index.mjs';
 
 const NOTICE = /Background command \w+ (\(build\) )?exited with 3/;
 const sharedDaemon = () => findProcess(/codex app-server .*--managed-daemon/);
 const watchers = () => processes().filter(({ command }) => /^\S*ostler hook \w+ --wake/.test(command));
 
-testOn(HOSTS, 'an idle model hears of a job, a clear ends nothing, and quitting ends all but pins', async (agent, world) => {
-  await agent.setUp();
-  const build = job(world, 'build');
-  const hears = [(request) => assert.match(told(request), NOTICE), 'Heard of it.'];
-  const terminal = agent.open(
-    [
-      agent.shell('ostler start --wait 0s --label server -- sleep 301'),
-      agent.shell('ostler start --wait 0s --label kept --pin -- sleep 302'),
-      agent.shell('setsid -f sleep 303 >/dev/null 2>&1'),
-      agent.shell(build.command),
-      'Now idle.',
-      ...hears,
-    ],
-    LAUNCHER,
-  );
-  await terminal.shows('Now idle.');
-  if (agent.host === gemini) {
-    build.finish();
-    await waitFor('the notice', async () => (await world.ostler('notices')).notices.length > 0);
-    await terminal.enter('Tell me the news.');
-  } else {
-    await terminal.until('a watcher', () => watchers().length > 0);
-    build.finish();
-  }
-  await terminal.shows('Heard of it.');
-  assert.doesNotMatch(JSON.stringify(world.model.requests), /OUTPUT-OF-JOB/);
+testOn(
+  HOSTS,
+  'an idle model hears of a job, a clear ends nothing, and quitting ends all but pins',
+  async (agent, world) => {
+    await agent.setUp();
+    const build = job(world, 'build');
+    const hears = [(request) => assert.match(told(request), NOTICE), 'Heard of it.'];
+    const terminal = agent.open(
+      [
+        agent.shell('ostler start --wait 0s --label server -- sleep 301'),
+        agent.shell('ostler start --wait 0s --label kept --pin -- sleep 302'),
+        agent.shell('setsid -f sleep 303 >/dev/null 2>&1'),
+        agent.shell(build.command),
+        'Now idle.',
+        ...hears,
+      ],
+      LAUNCHER,
+    );
+    await terminal.shows('Now idle.');
+    if (agent.host === gemini) {
+      build.finish();
+      await waitFor('the notice', async () => (await world.ostler('notices')).notices.length > 0);
+      await terminal.enter('Tell me the news.');
+    } else {
+      await terminal.until('a watcher', () => watchers().length > 0);
+      build.finish();
+    }
+    await terminal.shows('Heard of it.');
+    assert.doesNotMatch(JSON.stringify(world.model.requests), /OUTPUT-OF-JOB/);
 
-  await terminal.enter(agent.host.clear);
-  await terminal.until('a clear screen', () => !terminal.screen.includes('Heard of it.'));
-  await terminal.enter(
-    world.model.script([
-      agent.shell('ostler list'),
-      ({ result, prompts }) => {
-        assert.match(result, /server[^]*kept/);
-        assert.doesNotMatch(prompts.join(), /\[script 0\]/);
-      },
-      'Listed them.',
-    ]),
-  );
-  await terminal.shows('Listed them.');
-  assert.deepEqual(sleepers(), [301, 302, 303]);
-  assert.equal(sharedDaemon(), undefined);
+    await terminal.enter(agent.host.clear);
+    await terminal.until('a clear screen', () => !terminal.screen.includes('Heard of it.'));
+    await terminal.enter(
+      world.model.script([
+        agent.shell('ostler list'),
+        ({ result, prompts }) => {
+          assert.match(result, /server[^]*kept/);
+          assert.doesNotMatch(prompts.join(), /\[script 0\]/);
+        },
+        'Listed them.',
+      ]),
+    );
+    await terminal.shows('Listed them.');
+    assert.deepEqual(sleepers(), [301, 302, 303]);
+    assert.equal(sharedDaemon(), undefined);
 
-  await terminal.quit();
-  assert.deepEqual(sleepers(), [302]);
-  await eventually(() => assert.deepEqual(watchers(), []));
-});
+    await terminal.quit();
+    assert.deepEqual(sleepers(), [302]);
+    await eventually(() => assert.deepEqual(watchers(), []));
+  },
+);
 
 testOn([claude], 'its status line shows what runs', async (agent) => {
   await agent.setUp('--status-line');
@@ -73,7 +91,12 @@ testOn([codex], 'launches keep their commands apart, and none ends the shared da
   assert.equal((await doctor()).level, 'ok');
 
   const build = job(world, 'build');
-  const plain = agent.open([agent.shell(build.command), 'Plain is up.', (request) => assert.match(told(request), NOTICE), 'Heard of it.']);
+  const plain = agent.open([
+    agent.shell(build.command),
+    'Plain is up.',
+    (request) => assert.match(told(request), NOTICE),
+    'Heard of it.',
+  ]);
   await plain.shows('Plain is up.');
   const tests = job(world, 'tests');
   const launched = agent.open(

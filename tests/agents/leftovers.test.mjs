@@ -1,7 +1,17 @@
 // What each host leaves running by itself, and that nothing is left with ostler.
 
 import assert from 'node:assert/strict';
-import { claude, eventually, findProcess, HOSTS, LAUNCHER, processes, sleepers, testOn, waitFor } from './harness/index.mjs';
+import {
+  claude,
+  eventually,
+  findProcess,
+  HOSTS,
+  LAUNCHER,
+  processes,
+  sleepers,
+  testOn,
+  waitFor,
+} from './harness/index.mjs';
 
 const LEAKS = `exec >/dev/null 2>&1
 sleep 301 &
@@ -44,7 +54,10 @@ testOn(HOSTS, 'by itself it leaves processes behind when it exits', async (agent
 
 testOn(HOSTS, 'by itself it leaves processes behind when it is killed', async (agent, world) => {
   await leakAndDie(agent, world);
-  assert.deepEqual(sleepers().filter((duration) => duration !== 306), leaksOf(agent));
+  assert.deepEqual(
+    sleepers().filter((duration) => duration !== 306),
+    leaksOf(agent),
+  );
 });
 
 testOn(HOSTS, 'under the launcher nothing outlives its exit', async (agent, world) => {

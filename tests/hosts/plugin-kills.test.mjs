@@ -6,7 +6,7 @@ import path from 'node:path';
 import { bash, findProcess, runCommand, runHeadless, test } from './harness/index.mjs';
 import { ended, leaseIdIn, setUp, started } from './harness/plugin.mjs';
 
-test('a kill by name is refused unless it hits only what is the conversation\'s own', async (world) => {
+test("a kill by name is refused unless it hits only what is the conversation's own", async (world) => {
   await setUp(world, 'headless');
   fs.copyFileSync('/bin/sleep', path.join(world.work, 'worker'));
   const stranger = world.start(['./worker', '300']);

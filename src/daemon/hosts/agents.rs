@@ -22,7 +22,9 @@ impl Daemon {
             Some((ancestor.id, held.find(|session| Agent::would_name(session, ancestor.id, conversation))?))
         })?;
         // A session that was named on the way from the host to the caller is somebody's choice.
-        (process::variable(host, SESSION_VARIABLE).as_deref() == inherited).then_some(session)
+        let is_chosen =
+            inherited.is_some() && process::variable(host, SESSION_VARIABLE).as_deref() != inherited;
+        (!is_chosen).then_some(session)
     }
 
     pub(in crate::daemon) fn refuse_broad_kill(&self, asker: Asker, call: &ToolCall) -> Option<Ruling> {

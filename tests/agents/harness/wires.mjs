@@ -65,10 +65,16 @@ export const generateContent = {
   read(body) {
     const history = body.contents.flatMap(({ role, parts }) =>
       parts.map(({ text = '', functionResponse }) =>
-        functionResponse ? { from: 'tool', text: Object.values(functionResponse.response).join('\n') } : { from: role, text },
+        functionResponse
+          ? { from: 'tool', text: Object.values(functionResponse.response).join('\n') }
+          : { from: role, text },
       ),
     );
-    return requestOf(body, history, body.tools?.flatMap((tool) => tool.functionDeclarations ?? []));
+    return requestOf(
+      body,
+      history,
+      body.tools?.flatMap((tool) => tool.functionDeclarations ?? []),
+    );
   },
   write(reply) {
     const part = typeof reply === 'string' ? { text: reply } : { functionCall: { name: reply.tool, args: reply.args } };
