@@ -42,7 +42,8 @@ fn set_up_agent(
         notes.extend(guidance(agent, &plan));
     }
     if has_changes && !dry_run {
-        notes.push(format!("If {} is running, restart it.", agent.title()));
+        let why = if remove && agent == Agent::Claude { "; until then its commands fail" } else { "" };
+        notes.push(format!("If {} is running, restart it{why}.", agent.title()));
     }
 
     let change = |change: &Change| {

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstNode, CstObject, CstRootNode};
+use ostler_core::agents::Agent;
 use ostler_core::failure::{Code, Failure, Result};
 use serde_json::Value;
 
 use super::Change;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
-/// What any of the hosts takes beyond JSON, and no more.
+/// What people add to JSON, and no more.
 const GRAMMAR: ParseOptions = ParseOptions {
     allow_comments: true,
     allow_trailing_commas: true,
@@ -67,6 +68,26 @@ impl Document {
         let mut keys = object.properties().into_iter().filter_map(|property| property.decoded_name());
         let repeated = keys.find(|key| !seen.insert(key.clone()));
         repeated.map_or(Ok(()), |key| Err(refusal(&self.name, format_args!("it has {key:?} twice"))))
+    }
+
+    /// Says so if the host itself cannot read the file.
+    pub fn obstacle(&self, agent: Agent) -> Option<String> {
+        let original = self.original.as_deref()?;
+        let text = original.trim_start_matches(BYTE_ORDER_MARK);
+        let is_read_with = |allow_comments| {
+            CstRootNode::parse(
+                text,
+                &ParseOptions { allow_comments, allow_trailing_commas: false, ..GRAMMAR },
+            )
+            .is_ok()
+        };
+        let flaw = match agent {
+            Agent::Codex | Agent::Gemini if text != original => "a byte order mark",
+            _ if !is_read_with(true) => "a trailing comma",
+            Agent::Claude | Agent::Codex if !is_read_with(false) => "a comment",
+            _ => return None,
+        };
+        Some(format!("{} cannot read {} while it has {flaw}.", agent.title(), self.name))
     }
 
     /// `None` if there was no file, and none is needed.

@@ -51,7 +51,8 @@ impl Plan {
         let document = Document::parse(&settings)?;
         hooks::edit(&document, agent, &binary, goal)?;
         if goal != Goal::Remove {
-            plan.obstacles.extend(hooks::obstacle(&document.value()));
+            plan.obstacles
+                .extend(document.obstacle(agent).into_iter().chain(hooks::obstacle(&document.value())));
             if agent == Agent::Codex {
                 let is_new = document.to_text() != settings.before;
                 plan.obstacles.extend(codex::obstacle(

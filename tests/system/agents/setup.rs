@@ -163,9 +163,21 @@ fn doctor_follows_a_host_from_missing_through_moved_to_set_up() {
         assert_eq!(doctor_on(&world, host)["level"], "ok");
         assert!(!text_of(&world, file).contains("old/ostler"));
     }
-    let world = world_with(FILES[0].1, r#"{"disableAllHooks": true}"#);
-    world.ok("ostler setup claude");
-    assert_contains(doctor_on(&world, "claude")["message"].as_str().unwrap(), "disableAllHooks");
+}
+
+#[test]
+fn what_keeps_a_host_from_running_the_hooks_is_named() {
+    let [claude, codex, gemini] = FILES;
+    for ((host, file), contents, obstacle) in [
+        (claude, r#"{"disableAllHooks": true}"#, "disableAllHooks"),
+        (claude, "{} // Mine.", "a comment"),
+        (codex, "{}", "trust"),
+        (gemini, "\u{feff}{}", "a byte order mark"),
+    ] {
+        let world = world_with(file, contents);
+        assert_contains(&world.ok(&format!("ostler setup {host}")).stdout, obstacle);
+        assert_contains(doctor_on(&world, host)["message"].as_str().unwrap(), obstacle);
+    }
 }
 
 #[test]
