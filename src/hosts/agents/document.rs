@@ -75,11 +75,8 @@ impl Document {
         let original = self.original.as_deref()?;
         let text = original.trim_start_matches(BYTE_ORDER_MARK);
         let is_read_with = |allow_comments| {
-            CstRootNode::parse(
-                text,
-                &ParseOptions { allow_comments, allow_trailing_commas: false, ..GRAMMAR },
-            )
-            .is_ok()
+            let grammar = ParseOptions { allow_comments, allow_trailing_commas: false, ..GRAMMAR };
+            jsonc_parser::parse_to_value(text, &grammar).is_ok()
         };
         let flaw = match agent {
             Agent::Codex | Agent::Gemini if text != original => "a byte order mark",
