@@ -5,6 +5,7 @@ import {
   claude,
   codex,
   eventually,
+  exists,
   findProcess,
   gemini,
   HOSTS,
@@ -117,3 +118,24 @@ testOn([codex], 'launches keep their commands apart, and none ends the shared da
   build.finish();
   await plain.shows('Heard of it.');
 });
+
+testOn(
+  [codex],
+  'in the shared daemon a job outlasts a new conversation, and ends on quitting',
+  async (agent, world) => {
+    const witness = { hooks: [{ type: 'command', command: 'sleep 0.5; touch ended' }] };
+    world.write(`${world.home}/.codex/hooks.json`, JSON.stringify({ hooks: { SessionEnd: [witness] } }));
+    await agent.setUp();
+    const terminal = agent.open([agent.shell('ostler start --wait 0s -- sleep 301'), 'First is up.']);
+    await terminal.shows('First is up.');
+    await terminal.enter(codex.clear);
+    await terminal.until('the end hooks', () => exists(world, 'ended'));
+    await terminal.enter(world.model.script([agent.shell('ostler start --wait 0s -- sleep 302'), 'Second is up.']));
+    await terminal.shows('Second is up.');
+    assert.deepEqual(sleepers(), [301, 302]);
+
+    await terminal.quit();
+    await eventually(() => assert.deepEqual(sleepers(), [301]));
+    assert.ok(sharedDaemon());
+  },
+);

@@ -77,6 +77,7 @@ sandbox_mode = "${isSandboxed ? 'workspace-write' : 'danger-full-access'}"
 check_for_update_on_startup = false
 features.plugins = false
 analytics.enabled = false
+thread_unload_delay_secs = 1
 projects."${world.work}".trust_level = "trusted"
 model_providers.fake = { name = "fake", base_url = "${url}/v1", wire_api = "responses", env_key = "FAKE_KEY" }
 `;
