@@ -40,7 +40,7 @@ export const claude = {
   configure(world, url, { hasRules, isSandboxed = false }) {
     const rules = hasRules ? { allow: ['Bash(touch *)'], deny: ['Bash(mkdir *)'] } : { allow: ['Bash'] };
     put(world, '.claude/settings.json', {
-      permissions: { defaultMode: 'default', ...rules },
+      permissions: { defaultMode: 'default', disableAutoMode: 'disable', ...rules },
       sandbox: { enabled: isSandboxed },
     });
     put(world, '.claude.json', {
@@ -62,7 +62,7 @@ export const claude = {
   ownProcesses: /^\S*\/claude\.exe /,
   clear: '/clear',
   quit: '/exit',
-  dialogs: [[/Make auto mode your default/, ['Escape']]],
+  dialogs: [],
 };
 
 /** @type {Host} */

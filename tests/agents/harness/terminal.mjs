@@ -1,9 +1,12 @@
 // A host's terminal interface, in tmux, with a user who answers its dialogs.
 
 import { execFileSync } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { waitFor } from '../../hosts/harness/wait.mjs';
 
 const PATIENCE = { timeoutMs: 90_000 };
+/** Hosts take keys that come in quick succession for a paste. */
+const KEY_PAUSE_MS = 500;
 
 export class Terminal {
   #world;
@@ -36,7 +39,7 @@ export class Terminal {
   async until(what, probe) {
     const answerAndProbe = async () => {
       const [dialog, keys] = this.#host.dialogs.find(([pattern]) => pattern.test(this.screen)) ?? [];
-      for (const key of keys ?? []) if (dialog.test(this.screen)) this.#tmux('send-keys', key);
+      for (const key of keys ?? []) if (dialog.test(this.screen)) await this.#press(key);
       return probe();
     };
     return waitFor(what, answerAndProbe, PATIENCE).catch((error) => {
@@ -53,14 +56,19 @@ export class Terminal {
   async enter(line) {
     this.#tmux('send-keys', '-l', line);
     await this.shows(line);
-    // Hosts take a key that comes too soon after others for part of a paste.
-    await new Promise((resolve) => setTimeout(resolve, 500));
-    this.#tmux('send-keys', 'Enter');
+    await sleep(KEY_PAUSE_MS);
+    await this.#press('Enter');
   }
 
   async quit() {
     await this.enter(this.#host.quit);
     await this.shows('exited with 0');
+  }
+
+  /** @param {string} key */
+  async #press(key) {
+    this.#tmux('send-keys', key);
+    await sleep(KEY_PAUSE_MS);
   }
 
   /** @param {string[]} args */
