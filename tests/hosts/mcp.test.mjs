@@ -1,6 +1,8 @@
 // `ostler mcp`, driven by the official SDK's client.
 
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import path from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
@@ -23,8 +25,8 @@ async function connect(world, { argv = SERVER, mode = 'auto', env = {} } = {}) {
     env: { ...world.env, ...env },
   });
   await client.connect(transport);
-  const answer = async (isError, name, given = {}, options = {}) => {
-    const result = await client.callTool({ name, arguments: given }, options);
+  const answer = async (isError, name, given = {}, { _meta, ...options } = {}) => {
+    const result = await client.callTool({ name, arguments: given, _meta }, options);
     assert.equal(Boolean(result.isError), isError, JSON.stringify(result));
     return result.content[0].text;
   };
@@ -198,6 +200,22 @@ test('the session is the one that the client holds, and is never guessed among s
   assert.match(await sessionOf(), /^host-two$/m);
   await open('--session=host-three');
   assert.match(await sessionOf(), new RegExp(`^mcp-${process.pid}$`, 'm'));
+});
+
+test("a call that names its conversation is in the session that the host's hooks opened for it", async (world) => {
+  const mcp = await connect(world);
+  const sessions = new Map();
+  for (const session_id of ['one', 'two']) {
+    const hook = spawn('ostler', ['hook', 'opencode'], { env: world.env });
+    hook.stdin.end(JSON.stringify({ hook_event_name: 'SessionStart', session_id }));
+    const [answer] = await once(hook.stdout, 'data');
+    sessions.set(session_id, JSON.parse(answer).session);
+  }
+  assert.notEqual(sessions.get('one'), sessions.get('two'));
+  for (const [sessionId, session] of sessions) {
+    const reply = await mcp.text('run_command', { command: 'echo $OSTLER_SESSION' }, { _meta: { sessionId } });
+    assert.equal(reply.split('\n')[1], session);
+  }
 });
 
 test('under `ostler run`, a model cannot end or pin the agent itself', async (world) => {

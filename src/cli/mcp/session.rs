@@ -22,14 +22,19 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub async fn identify(children: &Children) -> Result<Self> {
+    /// `conversation` is the client's own id for it, where the client tells.
+    pub async fn identify(children: &Children, conversation: Option<&str>) -> Result<Self> {
         let Sessions { sessions: open } = children.ask(Request::Sessions {}).await?;
         let own = process::own().doing("read this process")?.id;
         let ancestors: Vec<ProcessId> = process::ancestry(own).iter().skip(1).map(|it| it.id).collect();
         // The pids of a daemon that we cannot see mean nothing here.
         let comparable = if lifecycle::running(&children.home).is_some() { &open[..] } else { &[] };
         let pids: Vec<u32> = ancestors.iter().map(|ancestor| ancestor.pid).collect();
-        let found = owner::inherited().or_else(|| held_by_nearest(comparable, &pids));
+        let (conversation, inherited) = (conversation.map(str::to_owned), owner::inherited());
+        let request = Request::AgentSession { conversation, inherited: inherited.clone() };
+        // An older daemon does not know the question.
+        let of_hooks: Option<String> = children.ask(request).await.unwrap_or_default();
+        let found = of_hooks.or(inherited).or_else(|| held_by_nearest(comparable, &pids));
         let (session, opens_with) = match (found, pids.first()) {
             (Some(session), _) => (session, None),
             (None, Some(client)) => (format!("mcp-{client}"), Some(*client)),

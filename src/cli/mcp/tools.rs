@@ -7,7 +7,7 @@ use ostler_core::failure::{self, Code};
 use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::tool::{IntoCallToolResult, ToolCallContext};
 use rmcp::handler::server::wrapper::Parameters;
-use rmcp::model::{CallToolRequestParams, CallToolResponse, JsonObject};
+use rmcp::model::{CallToolRequestParams, CallToolResponse, JsonObject, RequestMetaObject as Meta};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, tool, tool_handler, tool_router};
 use serde_json::Value;
@@ -57,10 +57,12 @@ impl Server {
 
     async fn for_caller<T>(
         &self,
+        meta: &Meta,
         arguments: T,
         answer: impl AsyncFnOnce(&Children, &Caller, T) -> failure::Result<String>,
     ) -> Reply {
-        Reply(match Caller::identify(&self.children).await {
+        let conversation = meta.get("sessionId").and_then(Value::as_str);
+        Reply(match Caller::identify(&self.children, conversation).await {
             Ok(caller) => answer(&self.children, &caller, arguments).await,
             Err(failure) => Err(failure),
         })
@@ -71,8 +73,8 @@ impl Server {
                        a lease, and is reclaimed when the session ends or the lease expires.",
         annotations(read_only_hint = true, open_world_hint = false)
     )]
-    async fn lease_list(&self, Parameters(wanted): Parameters<leases::List>) -> Reply {
-        self.for_caller(wanted, leases::list).await
+    async fn lease_list(&self, meta: Meta, Parameters(wanted): Parameters<leases::List>) -> Reply {
+        self.for_caller(&meta, wanted, leases::list).await
     }
 
     #[tool(
@@ -80,8 +82,8 @@ impl Server {
                        stopped when the session ends. A custom lease is a reminder for the user.",
         annotations(destructive_hint = true, open_world_hint = false)
     )]
-    async fn lease_register(&self, Parameters(wanted): Parameters<leases::Register>) -> Reply {
-        self.for_caller(wanted, leases::register).await
+    async fn lease_register(&self, meta: Meta, Parameters(wanted): Parameters<leases::Register>) -> Reply {
+        self.for_caller(&meta, wanted, leases::register).await
     }
 
     #[tool(
@@ -89,24 +91,24 @@ impl Server {
                        the user wants that.",
         annotations(idempotent_hint = true, open_world_hint = false)
     )]
-    async fn lease_pin(&self, Parameters(wanted): Parameters<leases::Pin>) -> Reply {
-        self.for_caller(wanted, leases::pin).await
+    async fn lease_pin(&self, meta: Meta, Parameters(wanted): Parameters<leases::Pin>) -> Reply {
+        self.for_caller(&meta, wanted, leases::pin).await
     }
 
     #[tool(
         description = "Stop everything on a lease, and return once it is gone.",
         annotations(destructive_hint = true, idempotent_hint = true, open_world_hint = false)
     )]
-    async fn lease_release(&self, Parameters(wanted): Parameters<leases::Release>) -> Reply {
-        self.for_caller(wanted, leases::release).await
+    async fn lease_release(&self, meta: Meta, Parameters(wanted): Parameters<leases::Release>) -> Reply {
+        self.for_caller(&meta, wanted, leases::release).await
     }
 
     #[tool(
         description = "Reclaim the leases that have expired, or all of one session's unpinned leases.",
         annotations(destructive_hint = true, open_world_hint = false)
     )]
-    async fn lease_sweep(&self, Parameters(wanted): Parameters<leases::Sweep>) -> Reply {
-        self.for_caller(wanted, leases::sweep).await
+    async fn lease_sweep(&self, meta: Meta, Parameters(wanted): Parameters<leases::Sweep>) -> Reply {
+        self.for_caller(&meta, wanted, leases::sweep).await
     }
 
     #[tool(
@@ -123,8 +125,8 @@ impl Server {
                        stops a job.",
         annotations(read_only_hint = true, open_world_hint = false)
     )]
-    async fn job_output(&self, Parameters(wanted): Parameters<jobs::Read>) -> Reply {
-        self.for_caller(wanted, async |children, caller, wanted| {
+    async fn job_output(&self, meta: Meta, Parameters(wanted): Parameters<jobs::Read>) -> Reply {
+        self.for_caller(&meta, wanted, async |children, caller, wanted| {
             self.jobs.read(children, caller, wanted).await
         })
         .await
@@ -136,8 +138,8 @@ impl Server {
                        becomes a job, so add no `&`, `nohup` or timeout.",
         annotations(destructive_hint = true, open_world_hint = true)
     )]
-    async fn run_command(&self, Parameters(wanted): Parameters<jobs::Run>) -> Reply {
-        self.for_caller(wanted, async |children, caller, wanted| {
+    async fn run_command(&self, meta: Meta, Parameters(wanted): Parameters<jobs::Run>) -> Reply {
+        self.for_caller(&meta, wanted, async |children, caller, wanted| {
             self.jobs.run(children, caller, wanted).await
         })
         .await

@@ -65,7 +65,9 @@ fn parse(script: &str) -> Option<Tree> {
         reports += 1;
         if reports > MAX_PROGRESS_REPORTS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    let mut read = |offset: usize, _| script.as_bytes().get(offset..).unwrap_or_default();
+    // The grammar's scanner passes any character to C's `isdigit`, which then reads outside its table.
+    let ascii: Vec<u8> = script.bytes().map(|byte| if byte.is_ascii() { byte } else { b'x' }).collect();
+    let mut read = |offset: usize, _| ascii.get(offset..).unwrap_or_default();
     parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut give_up)))
 }
 

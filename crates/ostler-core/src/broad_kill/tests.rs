@@ -64,6 +64,13 @@ fn a_kill_is_found_wherever_the_shell_would_run_it() {
 }
 
 #[test]
+fn any_character_may_follow_a_brace() {
+    for character in ('\u{80}'..=char::MAX).step_by(4099) {
+        assert_eq!(picked(&format!("echo {{{character}}}; pkill 'python|{character}'")), [3]);
+    }
+}
+
+#[test]
 fn what_kills_nothing_here_or_cannot_be_known_passes() {
     for script in [
         "echo pkill node # killall node",

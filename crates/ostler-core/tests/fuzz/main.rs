@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod hook;
 mod mutation;
 mod output;
 mod protocol;
@@ -61,5 +62,10 @@ proptest! {
     #[test]
     fn any_message_is_refused_or_can_be_applied(bytes in messages("protocol")) {
         protocol::check(&bytes);
+    }
+
+    #[test]
+    fn no_hook_input_is_answered_with_an_approval(bytes in messages("hook")) {
+        hook::check(&bytes);
     }
 }
