@@ -1,5 +1,6 @@
 //! Looking at real process trees, and signalling them.
 
+use ostler_core::agents::codex;
 use ostler_core::guard::census::Footprint;
 use ostler_core::lease::{Lease, Outcome, Spared};
 use ostler_core::process::{KEEPER_NAME, Liveness, Named, Process, ProcessId};
@@ -47,7 +48,7 @@ impl<Claims: Fn(&Process) -> Option<Lease>> World for Machine<'_, Claims> {
     fn is_on_spare_list(&self, process: &Process) -> bool {
         self.spare.is_some_and(|list| {
             let is_listed = |process: &Process| list.matches(process, &process::details(process));
-            is_listed(process) || multiplexer_beside(process).is_some_and(|server| is_listed(&server))
+            is_listed(process) || server_beside(process).is_some_and(|server| is_listed(&server))
         })
     }
 
@@ -56,8 +57,8 @@ impl<Claims: Fn(&Process) -> Option<Lease>> World for Machine<'_, Claims> {
     }
 }
 
-/// What is detached inside tmux or screen falls to the keeper that adopted the server itself.
-fn multiplexer_beside(orphan: &Process) -> Option<Process> {
+/// What is detached inside tmux, screen or Codex's shared daemon falls to the keeper that adopted the server itself.
+fn server_beside(orphan: &Process) -> Option<Process> {
     let is_adopted = process::with_pid(orphan.parent).is_some_and(|parent| parent.name == KEEPER_NAME);
     // Under `scan` both fall to the system's first process, like the server that the agent itself may run in.
     let marker = |process: &Process| process::variable(process.id, LEASE_VARIABLE);
@@ -68,7 +69,12 @@ fn multiplexer_beside(orphan: &Process) -> Option<Process> {
     }
     let tmux = || process::variable(orphan.id, "TMUX")?.rsplit(',').nth(1)?.parse().ok();
     let screen = || process::variable(orphan.id, "STY")?.split('.').next()?.parse().ok();
-    let mut servers = [tmux(), screen()].into_iter().flatten().filter_map(process::with_pid);
+    let codex = || {
+        process::variable(orphan.id, "CODEX_SESSION_ID")?;
+        let mut siblings = process::all().into_iter().filter(|it| it.parent == orphan.parent);
+        siblings.find(|it| codex::is_shared_daemon(&process::arguments(it.id))).map(|it| it.id.pid)
+    };
+    let mut servers = [tmux(), screen(), codex()].into_iter().flatten().filter_map(process::with_pid);
     servers.find(is_beside)
 }
 
