@@ -10,6 +10,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::guard::pacing::{Hold, Pacing};
 use crate::process::{Exit, Named, ProcessId};
 use crate::promotion::Promotion;
 use crate::session::Link;
@@ -103,6 +104,12 @@ pub struct Command {
     pub partial_stops: Vec<Stop>,
     /// The kernel's cap over it, in the system's own terms, for whoever has to remove it.
     pub kernel_cap: Option<serde_json::Value>,
+    /// It has no terminal, and its keeper knows of pacing.
+    #[serde(default)]
+    pub takes_turns: bool,
+    /// Its keeper has not let it start yet, and does not while it is frozen.
+    #[serde(default)]
+    pub can_wait: bool,
 }
 
 impl Command {
@@ -125,6 +132,8 @@ impl Command {
             peak_memory_bytes: 0,
             partial_stops: Vec::new(),
             kernel_cap: None,
+            takes_turns: false,
+            can_wait: false,
         }
     }
 
@@ -175,13 +184,23 @@ pub struct Terms {
     pub log_limit: Option<u64>,
     /// Its notice has been delivered.
     pub is_acknowledged: bool,
-    /// Since when it is suspended.
+    /// Since when it is suspended, or kept from starting.
     pub frozen: Option<Moment>,
+    /// Why it is frozen, if nobody asked for that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pacing: Option<Pacing>,
+    /// For its caller, when it starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
 }
 
 impl Terms {
     pub fn holders(&self) -> impl Iterator<Item = ProcessId> {
         self.lineage.iter().filter_map(|link| link.holder)
+    }
+
+    pub fn is_queued(&self) -> bool {
+        self.pacing.as_ref().is_some_and(|pacing| pacing.state == Hold::Waiting)
     }
 }
 
@@ -381,10 +400,16 @@ impl Lease {
 
     /// The time that it was frozen does not count against its TTL.
     pub fn note_thaw(&mut self, now: Moment) {
+        self.terms.pacing = None;
         if let (Some(frozen), Some(start)) = (self.terms.frozen.take(), self.ttl_start()) {
             self.terms.renewed =
                 Some(start.later_by(now.awake.saturating_sub(frozen.awake.max(start.awake))));
         }
+    }
+
+    /// Why it is held back for memory, while it is.
+    pub fn pacing(&self) -> Option<&Pacing> {
+        self.terms.pacing.as_ref().filter(|_| self.outcome.is_none())
     }
 
     /// Why ostler stopped it, or parts of it, over memory.

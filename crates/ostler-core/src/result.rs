@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::guard::pacing::Pacing;
 use crate::lease::{Command, Lease, Policy, Reason, short_id};
 use crate::process::{Exit, Named};
 use crate::promotion::Promotion;
@@ -44,6 +45,7 @@ pub struct Summary {
     pub explanation: Option<String>,
     pub duration_ms: u64,
     pub peak_memory_bytes: u64,
+    pub pacing: Option<Pacing>,
 }
 
 impl Summary {
@@ -72,10 +74,14 @@ impl Summary {
             explanation: stopped.map(|stop| stop.explain()),
             duration_ms: duration.as_millis() as u64,
             peak_memory_bytes: command.peak_memory_bytes,
+            pacing: lease.pacing().filter(|_| status == Progress::Running).cloned(),
         }
     }
 
     pub fn in_words(&self) -> String {
+        if let Some(pacing) = &self.pacing {
+            return format!("is {}", pacing.in_words());
+        }
         let time = text::duration(std::time::Duration::from_millis(self.duration_ms));
         match (self.status, self.exit_code, self.signal) {
             (Progress::Running, ..) => format!("is still running after {time}"),

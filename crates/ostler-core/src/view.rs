@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::guard::grade::Grade;
+use crate::guard::pacing::Pacing;
 use crate::lease::{Lease, Policy, Reason, State};
 use crate::process::Named;
 use crate::time::Moment;
@@ -40,6 +41,7 @@ pub struct LeaseView {
     pub frozen: bool,
     /// The latest stop over memory: its cause, limit and peak.
     pub explanation: Option<String>,
+    pub pacing: Option<Pacing>,
 }
 
 impl LeaseView {
@@ -64,8 +66,9 @@ impl LeaseView {
             failure: outcome.and_then(|outcome| outcome.failure.clone()),
             reclaimed: outcome.map(|outcome| outcome.reclaimed.clone()).unwrap_or_default(),
             reference: lease.terms.hosted.as_ref().map(|hosted| hosted.reference.clone()),
-            frozen: lease.terms.frozen.is_some(),
+            frozen: lease.terms.frozen.is_some() && !lease.terms.is_queued(),
             explanation: lease.explanations().pop(),
+            pacing: lease.pacing().cloned(),
         }
     }
 }

@@ -111,6 +111,10 @@ pub fn lineage(members: &[Member], place: usize) -> impl Iterator<Item = usize> 
     std::iter::successors(Some(place), |place| members[*place].parent).take(members.len())
 }
 
+pub fn has_agents_name(process: &Process) -> bool {
+    process.name.split(' ').next().is_some_and(|name| AGENTS.contains(&name))
+}
+
 /// An agent that has not told us of itself is known by its name or its launcher's.
 fn is_agent(members: &[Member], place: usize, holders: &HashSet<ProcessId>) -> bool {
     let name = |place: usize| members[place].process.name.split(' ').next().unwrap_or_default();
@@ -120,5 +124,5 @@ fn is_agent(members: &[Member], place: usize, holders: &HashSet<ProcessId>) -> b
         let mut above = lineage(members, place).skip(1).skip_while(|it| name(*it) == "sh" && !is_holder(*it));
         above.next().is_some_and(|launcher| is_holder(launcher) && LAUNCHERS.contains(&name(launcher)))
     };
-    is_holder(place) || (is_in_session_lease && (AGENTS.contains(&name(place)) || is_launched()))
+    is_holder(place) || (is_in_session_lease && (has_agents_name(members[place].process) || is_launched()))
 }

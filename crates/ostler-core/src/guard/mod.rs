@@ -1,9 +1,10 @@
-//! Keeping the machine usable: grading pressure, gating heavy work, and choosing what to stop.
+//! Keeping the machine usable: grading pressure, gating and pacing heavy work, and choosing what to stop.
 
 pub mod cap;
 pub mod census;
 pub mod gate;
 pub mod grade;
+pub mod pacing;
 pub mod rescue;
 pub mod rules;
 mod trail;

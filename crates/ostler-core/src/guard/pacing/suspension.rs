@@ -1,0 +1,83 @@
+//! Which of the commands that have started may go on growing.
+
+use super::job::{Job, Phase};
+use super::{LONGEST_HOLD, Pacer, REST, Room, STALL};
+use crate::time::Awake;
+
+impl Pacer {
+    /// Suspends and resumes, and gives the suspended in their order.
+    pub(super) fn take_turns(&mut self, room: Room, now: Awake) -> Vec<usize> {
+        let mut line: Vec<usize> = (0..self.jobs.len()).filter(|at| self.jobs[*at].has_started()).collect();
+        for at in &line {
+            let job = &mut self.jobs[*at];
+            let has_claim = live_claim(job, room, now) >= room.small;
+            job.claims_since = has_claim.then(|| job.claims_since.unwrap_or(now));
+            if let Phase::Suspended { since } = job.phase {
+                job.is_exempt |= job.suspended_for + now.saturating_sub(since) >= LONGEST_HOLD;
+            }
+        }
+        line.sort_by_key(|at| seniority(&self.jobs[*at]));
+
+        let (mut promised, mut leaders) = (0_u64, Vec::new());
+        for at in &line {
+            let job = &mut self.jobs[*at];
+            let has_elders = promised >= room.small;
+            promised = promised.saturating_add(live_claim(job, room, now));
+            if !may_be_held(job, room) || promised <= limit(job, room) {
+                job.run(now);
+            } else if has_elders {
+                suspend(job, now);
+            } else {
+                leaders.push(*at);
+            }
+        }
+        // The youngest first, so that of two which could wait for each other the elder goes on.
+        for at in leaders.into_iter().rev() {
+            match self.had_better_wait(at, room, now) {
+                true => suspend(&mut self.jobs[at], now),
+                false => self.jobs[at].run(now),
+            }
+        }
+        line.retain(|at| self.jobs[*at].phase != Phase::Running);
+        line
+    }
+
+    /// For a command that takes nothing from its elders, but may not fit until another has ended.
+    fn had_better_wait(&self, at: usize, room: Room, now: Awake) -> bool {
+        let job = &self.jobs[at];
+        let mut others = self.jobs.iter().filter(|other| other.id != job.id && other.phase == Phase::Running);
+        let brink = if job.phase == Phase::Running { room.small } else { 2 * room.small };
+        let span = match job.known_peak() {
+            _ if room.spare < brink => REST,
+            Some(_) => STALL,
+            None => return false,
+        };
+        others.any(|other| other.growth.held >= room.small && other.is_worth_waiting_for(span, room, now))
+    }
+}
+
+fn live_claim(job: &Job, room: Room, now: Awake) -> u64 {
+    if job.is_active(STALL, now) { job.claim(room) } else { 0 }
+}
+
+/// What cannot be suspended comes first, then what is sure to fit, then the rest by age.
+fn seniority(job: &Job) -> (bool, bool, Option<Awake>) {
+    (!job.is_exempt, !(job.is_assured && job.known_peak().is_some()), job.claims_since)
+}
+
+/// One that has stopped growing is best left to finish.
+fn may_be_held(job: &Job, room: Room) -> bool {
+    let grows = job.growth.is_growing && job.growth.held >= room.small;
+    job.is_counted && !job.is_exempt && (grows || job.phase != Phase::Running)
+}
+
+/// A running command gets some slack, so that noise in the readings does not stop and start it.
+fn limit(job: &Job, room: Room) -> u64 {
+    if job.phase == Phase::Running && room.spare > 0 { room.spare + room.small / 2 } else { room.spare }
+}
+
+fn suspend(job: &mut Job, now: Awake) {
+    if job.phase == Phase::Running {
+        job.phase = Phase::Suspended { since: now };
+    }
+}
