@@ -2,6 +2,7 @@
 
 use comfy_table::{Table, presets};
 use jiff::Timestamp;
+use ostler_core::guard::pacing::{Hold, Pacing};
 use ostler_core::lease::{Policy, State, short_id};
 use ostler_core::text::{self, printable};
 use ostler_core::view::{LeaseView, Pressure, SessionView, Status};
@@ -60,12 +61,21 @@ fn fate(lease: &LeaseView, now: Timestamp) -> String {
             let why = lease.close_reason.map_or("closed", |reason| reason.in_words());
             format!("closed by {} ({why})", printable(lease.closed_by.as_deref().unwrap_or_default()))
         }
+        _ if let Some(pacing) = &lease.pacing => turn(pacing),
         _ if lease.frozen => "frozen".to_owned(),
         (_, Policy::Pinned, _) => "pinned".to_owned(),
         (_, Policy::System, _) => "system: spared".to_owned(),
         (.., Some(deadline)) => format!("{} left", between(now, deadline)),
         (.., None) => "active".to_owned(),
     }
+}
+
+fn turn(Pacing { state, reason, place }: &Pacing) -> String {
+    let state = match state {
+        Hold::Waiting => "waiting",
+        Hold::Suspended => "suspended",
+    };
+    format!("{state}, place {place}: {}", printable(reason))
 }
 
 pub fn sessions(sessions: &[SessionView]) -> String {

@@ -25,6 +25,7 @@ impl Daemon {
         lease.session.clone_from(&owner.session);
         self.share_out_log(&mut lease);
         self.admit(lease)?;
+        self.pace_arrival(&id);
         let terms = self.registry.lease(&id).map(|lease| &lease.terms);
         self.peers.note_keeper(asker.peer, &id, terms.map_or(0, |terms| terms.revision));
         // The command need not wait for the ledger, since its keeper writes a record first.

@@ -58,6 +58,7 @@ impl Daemon {
             let _ = records::write(&self.home, root, lease);
         }
         self.record_strays(lease);
+        self.follow_paced(lease);
         if lease.terms.frozen.is_none() {
             self.wardens.remove(&lease.id);
         } else if lease.terms.stop.is_some() || lease.outcome.is_some() {

@@ -18,7 +18,7 @@ const MAX_ROUNDS: u32 = 100;
 const ROUND_PAUSE: Duration = Duration::from_millis(1);
 
 impl Daemon {
-    fn with_nested(&self, lease: &Lease) -> Surveys {
+    pub(super) fn with_nested(&self, lease: &Lease) -> Surveys {
         census::with_nested(&self.machine_with_spare_list(), lease, &self.tops_of(lease))
     }
 
@@ -31,17 +31,23 @@ impl Daemon {
             );
         }
         self.registry.freeze(lease, clock::now())?;
-        for _ in 0..MAX_ROUNDS {
-            match self.suspend_what_runs(lease) {
-                Ok(0) => break,
-                Ok(_) => std::thread::sleep(ROUND_PAUSE),
-                Err(failure) => {
-                    self.thaw(lease);
-                    return Err(failure);
-                }
-            }
+        // What was only paced now stays frozen until it is thawed.
+        for (paced, _) in surveys.iter().filter(|(it, _)| it.terms.pacing.is_some()) {
+            self.registry.amend(&paced.id, |terms| terms.pacing = None);
         }
+        self.bring_to_a_stand(std::slice::from_ref(lease)).inspect_err(|_| self.thaw(lease))?;
         Ok(Answer::OnceConfirmed(lease.id.clone()))
+    }
+
+    /// Each round goes over all of them, so that none grows on while another is waited for.
+    pub(super) fn bring_to_a_stand(&mut self, leases: &[Lease]) -> Result<()> {
+        for _ in 0..MAX_ROUNDS {
+            if leases.iter().map(|lease| self.suspend_what_runs(lease)).sum::<Result<usize>>()? == 0 {
+                break;
+            }
+            std::thread::sleep(ROUND_PAUSE);
+        }
+        Ok(())
     }
 
     /// Returns how many were still running. What was stopped before is not ours to resume.

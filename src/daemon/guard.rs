@@ -49,6 +49,10 @@ impl Guard {
         self.next_sample = Awake::ZERO;
     }
 
+    pub fn sample_by(&mut self, due: Awake) {
+        self.next_sample = self.next_sample.min(due);
+    }
+
     pub fn forget(&mut self, peer: PeerKey) {
         self.by_host.remove(&peer);
     }
@@ -84,6 +88,7 @@ impl Daemon {
         if let Ok(reading) = self.sample() {
             self.watch_processes(&reading);
             pause = self.rescue.pause((&reading, now), &self.settings.guard, pause, clock::worked() - began);
+            pause = self.pacer.pause(pause, clock::worked() - began, now);
             if !self.guard.is_resident && rescue::is_near(&reading, &self.settings.guard) {
                 resident::lock_program();
                 self.guard.is_resident = true;
@@ -92,7 +97,7 @@ impl Daemon {
         self.guard.next_sample = clock::awake() + pause;
     }
 
-    fn sample(&mut self) -> Result<Reading> {
+    pub(super) fn sample(&mut self) -> Result<Reading> {
         let (reading, now) = (self.guard.gauge.read().doing("read the machine's memory")?, clock::awake());
         self.guard.common.grader.observe(&reading, &self.guard.common.rules, now);
         for (peer, Judge { grader, rules, .. }) in &mut self.guard.by_host {

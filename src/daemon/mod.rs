@@ -9,6 +9,8 @@ mod hosts;
 mod ledger;
 pub mod lifecycle;
 mod logs;
+mod pacing;
+mod peaks;
 mod peers;
 mod pending;
 mod recovery;
@@ -25,6 +27,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::SystemTime;
 
 use ostler_core::failure::{Doing, Result};
+use ostler_core::guard::pacing::Pacer;
 use ostler_core::guard::rescue::Rescue;
 use ostler_core::lease::Stop;
 use ostler_core::process::ProcessId;
@@ -59,6 +62,8 @@ struct Daemon {
     recently_ended: VecDeque<deaths::EndedSession>,
     guard: guard::Guard,
     rescue: Rescue,
+    pacer: Pacer,
+    peaks: peaks::PeakFile,
     meter: usage::Meter,
     /// By frozen lease.
     wardens: BTreeMap<String, warden::Warden>,
@@ -72,6 +77,7 @@ impl Daemon {
     fn new(home: Home, notices: Notices, listener: Listener) -> Result<Self> {
         let (store, registry) = Store::open(home.ledger())?;
         let mut daemon = Self {
+            peaks: peaks::PeakFile::open(&home),
             home,
             settings: Settings::default(),
             settings_stamp: None,
@@ -88,6 +94,7 @@ impl Daemon {
             recently_ended: VecDeque::new(),
             guard: guard::Guard::default(),
             rescue: Rescue::default(),
+            pacer: Pacer::default(),
             meter: usage::Meter::default(),
             wardens: BTreeMap::new(),
             closed_log_bytes: 0,
@@ -160,6 +167,9 @@ impl Daemon {
         if std::mem::replace(&mut self.settings_stamp, stamp) != stamp {
             self.settings = self.home.settings().0;
             self.guard.adopt_rules(&self.settings.guard);
+            if !self.settings.pacing {
+                self.stop_pacing();
+            }
         }
     }
 

@@ -1,28 +1,34 @@
-//! Looking at the governed processes as memory moves: for their peaks, and to stop a runaway.
+//! Looking at the governed processes as memory moves: for their peaks, to pace them, and to stop a runaway.
 
 use ostler_core::guard::census::{self, Surveys};
 use ostler_core::guard::victim::{Verdict, Victim};
 use ostler_core::lease::{Lease, State};
 use ostler_core::memory::Reading;
 use ostler_core::process::ProcessId;
+use ostler_os::clock;
 
 use super::Daemon;
 use crate::{tree, verdicts};
 
 impl Daemon {
     pub(super) fn watch_processes(&mut self, reading: &Reading) {
-        if !self.rescue.observe(reading, &self.settings.guard) && !self.meter.is_due() {
+        let has_moved = self.rescue.observe(reading, &self.settings.guard);
+        if !has_moved && !self.meter.is_due() && !self.pacer.is_look_due(clock::awake()) {
             return;
         }
-        let active = self.registry.leases().filter(|lease| lease.state() == State::Active);
-        let mut surveys: Surveys =
-            self.surveys(active).map(|(lease, survey)| (lease.clone(), survey)).collect();
+        let mut surveys = self.survey_active();
+        self.pace(&surveys, reading);
         self.note_usage(&surveys, reading);
         self.note_peaks(&surveys);
         surveys.retain(|(lease, _)| census::is_governed(lease));
         if self.rescue.glance(&surveys, reading, &self.settings.guard) {
             self.stop_runaway(surveys.into_iter().map(|(lease, _)| lease), reading);
         }
+    }
+
+    pub(super) fn survey_active(&self) -> Surveys {
+        let active = self.registry.leases().filter(|lease| lease.state() == State::Active);
+        self.surveys(active).map(|(lease, survey)| (lease.clone(), survey)).collect()
     }
 
     fn note_peaks(&mut self, surveys: &Surveys) {

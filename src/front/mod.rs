@@ -129,7 +129,7 @@ impl Front {
         match message {
             ToFront::Warning(_) if self.is_quiet => {}
             ToFront::Warning(warning) => crate::warn(warning),
-            ToFront::CannotRun(why) => crate::say(why),
+            ToFront::CannotRun(why) | ToFront::Paced(why) => crate::say(why),
             ToFront::Started { root, is_recorded } => self.started = Some((root, is_recorded)),
             // The window must end on time, whatever the command does.
             ToFront::Stopped(_) if matches!(self.role, Role::Captured { .. }) => {}

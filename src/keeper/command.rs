@@ -21,6 +21,7 @@ use super::cap::Cap;
 use super::custody::{Admission, Custody};
 use super::output::{self, Output};
 use super::promotion;
+use super::turn::{News, Turn};
 use super::{Brief, Parting, Role, ToFront, ToKeeper};
 use crate::channel::Channel;
 use crate::{records, tree, verdicts};
@@ -45,6 +46,7 @@ enum Woken {
 struct Keeper {
     custody: Custody,
     root: ProcessId,
+    turn: Turn,
     role: Role,
     window: Option<Window>,
     cap: Option<Cap>,
@@ -73,6 +75,18 @@ fn tell(front: &mut Option<Channel>, message: ToFront) {
     }
 }
 
+/// A captured command's result says by itself that it is held back.
+fn pass_on(news: Vec<News>, is_captured: bool, output: &mut Output, front: &mut Option<Channel>) {
+    for news in news {
+        match news {
+            News::Held(_) if is_captured => {}
+            News::Remark(text) | News::CannotRun(text) if is_captured => output.remark(&text),
+            News::Held(text) | News::Remark(text) => tell(front, ToFront::Paced(text)),
+            News::CannotRun(why) => tell(front, ToFront::CannotRun(why)),
+        }
+    }
+}
+
 impl Keeper {
     fn start(mut brief: Brief, task: Task, front: &mut Option<Channel>) -> Result<Self> {
         let Task { mut launch, role, front: front_id } = task;
@@ -85,6 +99,7 @@ impl Keeper {
             &launch.arguments.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>(),
         );
         let program = launch.arguments.first().cloned().unwrap_or_default();
+        let takes_turns = !holds_session && !launch.shares_terminal;
         let held = launch.hold().doing("start a process")?;
         // Only now, so that the command inherits neither the name nor the new session.
         process::set_own_name(KEEPER_NAME);
@@ -96,6 +111,7 @@ impl Keeper {
         }
         let mut command =
             Command { holds_session, is_captured, awaits_output: is_captured, ..Command::new(keeper, root) };
+        (command.takes_turns, command.can_wait) = (takes_turns, takes_turns);
         command.note_text(&text, std::env::current_dir().unwrap_or_default().as_os_str().as_encoded_bytes());
         if brief.label.is_empty() {
             brief.label = text;
@@ -125,17 +141,14 @@ impl Keeper {
                 )),
             );
         }
-        match held.release().map_err(|error| format!("cannot run {}: {error}", program.display())) {
-            Ok(()) => {}
-            Err(why) if is_captured => log.append(format!("ostler: {why}\n").as_bytes()),
-            Err(why) => tell(front, ToFront::CannotRun(why)),
-        }
-        let output = Output::new(sources, log);
+        let (mut turn, mut output) = (Turn::new(held, program), Output::new(sources, log));
+        pass_on(turn.follow(&mut custody), is_captured, &mut output, front);
         streams::let_go(false);
         detach::leave_directory();
         Ok(Self {
             custody,
             root,
+            turn,
             role,
             window,
             cap,
@@ -154,11 +167,13 @@ impl Keeper {
     fn run(mut self) {
         // The daemon's first reply may have brought more lines with it.
         self.custody.listen();
+        self.follow_turn();
         while !self.is_finished() {
             let woken = self.wait();
             if woken.contains(&Woken::ByNews) || woken.is_empty() || self.is_due() {
                 self.hear_news();
             }
+            self.follow_turn();
             let (custody, has_exited) = (&self.custody, self.exit.is_some());
             self.output.pump(|| has_exited || must_outlive_caller(custody));
             self.cap.iter_mut().for_each(|cap| cap.look_if_due(&mut self.custody));
@@ -167,6 +182,11 @@ impl Keeper {
             self.publish_result_if_whole();
             self.dismiss_front_if_done();
         }
+    }
+
+    fn follow_turn(&mut self) {
+        let is_captured = matches!(self.role, Role::Captured { .. });
+        pass_on(self.turn.follow(&mut self.custody), is_captured, &mut self.output, &mut self.front);
     }
 
     fn is_finished(&self) -> bool {
@@ -194,6 +214,7 @@ impl Keeper {
             self.output.join(&mut wait, Woken::ByOutput),
             self.window.as_ref().map(Window::due),
             self.cap.as_ref().map(Cap::due),
+            self.turn.due(&self.custody),
             next_look,
         ];
         wait.until(earliest(deadlines))
@@ -254,7 +275,7 @@ impl Keeper {
             Change::Stopped(signal) => return tell(&mut self.front, ToFront::Stopped(signal)),
             Change::Continued => {}
             Change::Ended(exit) => {
-                let now = clock::now();
+                let (exit, now) = (self.turn.end(exit), clock::now());
                 self.exit = Some(exit);
                 self.window = None;
                 let was_killed = exit == Exit::Signal(signal::KILL);
@@ -322,6 +343,9 @@ impl Keeper {
                 // It is not to wait for a slow reader any longer.
                 ToKeeper::Signal { is_request_to_end: true, .. } if self.exit.is_some() => {
                     self.output.leave_caller()
+                }
+                ToKeeper::Signal { signal, is_request_to_end: true, .. } if self.turn.is_waiting() => {
+                    self.turn.give_up(signal)
                 }
                 ToKeeper::Signal { signal, is_for_group, .. } => self.forward(signal, is_for_group),
             }

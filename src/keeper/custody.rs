@@ -62,6 +62,8 @@ impl Custody {
             }
             Err(failure) => Some(failure),
         };
+        let is_frozen = lease.terms.frozen.is_some();
+        lease.command_mut().into_iter().for_each(|command| command.can_wait = is_frozen);
         let holders = Watchlist::default();
         let mut custody = Self { lease, home, settings, keeper, record, daemon: daemon.ok(), holders };
         custody.watch_holders();

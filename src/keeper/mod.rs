@@ -6,6 +6,7 @@ pub mod command;
 mod custody;
 mod output;
 mod promotion;
+mod turn;
 
 use std::time::Duration;
 
@@ -80,6 +81,8 @@ pub enum ToFront {
         is_recorded: bool,
     },
     CannotRun(String),
+    /// Why the command is late. Even a quiet front says it, since its caller may give up on the command.
+    Paced(String),
     Stopped(i32),
     Exited(Exit),
     /// The front may go.

@@ -83,6 +83,11 @@ impl Output {
         self.log.lost
     }
 
+    /// Adds a line of ostler's own to the log.
+    pub fn remark(&mut self, text: &str) {
+        self.log.append(format!("ostler: {text}\n").as_bytes());
+    }
+
     pub fn is_open(&self) -> bool {
         !self.streams.is_empty()
     }

@@ -1,0 +1,102 @@
+//! Holding a command back until its turn, and saying so.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use ostler_core::guard::pacing::{Hold, LONGEST_HOLD};
+use ostler_core::process::Exit;
+use ostler_core::text;
+use ostler_core::time::Awake;
+use ostler_os::child::Held;
+use ostler_os::{clock, process, signal};
+
+use super::custody::Custody;
+
+/// A daemon that has not ended a wait this long after its bound is stuck.
+const DAEMON_GRACE: Duration = Duration::from_secs(10);
+
+pub enum News {
+    Held(String),
+    Remark(String),
+    CannotRun(String),
+}
+
+pub struct Turn {
+    /// Until it starts, or is given up.
+    held: Option<Held>,
+    program: OsString,
+    /// The signal that ended its wait.
+    given_up_on: Option<i32>,
+    /// Each kind of hold is told of once.
+    told: Option<Hold>,
+    news: Vec<News>,
+}
+
+impl Turn {
+    pub fn new(held: Held, program: OsString) -> Self {
+        Self { held: Some(held), program, given_up_on: None, told: None, news: Vec::new() }
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.held.is_some()
+    }
+
+    /// When [`Self::follow`] is due with no news.
+    pub fn due(&self, custody: &Custody) -> Option<Awake> {
+        let terms = &custody.lease.terms;
+        let since = terms.frozen.filter(|_| self.is_waiting() && terms.is_queued())?;
+        Some(since.awake + LONGEST_HOLD + DAEMON_GRACE)
+    }
+
+    /// Acts on the lease's terms, and gives what the command's caller should hear.
+    pub fn follow(&mut self, custody: &mut Custody) -> Vec<News> {
+        if self.due(custody).is_some_and(|due| due <= clock::awake()) {
+            custody.lease.note_thaw(clock::now());
+        }
+        if let Some(stop) = custody.order().filter(|_| self.is_waiting()).cloned() {
+            custody.note(|command| command.stopped = Some(stop));
+            self.give_up(signal::TERMINATE);
+        } else if custody.lease.terms.frozen.is_none() {
+            self.start(custody);
+        } else if let Some(pacing) = custody.lease.pacing().filter(|it| Some(it.state) != self.told)
+            && self.is_waiting() == (pacing.state == Hold::Waiting)
+        {
+            self.told = Some(pacing.state);
+            self.news.push(News::Held(format!("this command is {}", pacing.in_words())));
+        }
+        std::mem::take(&mut self.news)
+    }
+
+    fn start(&mut self, custody: &mut Custody) {
+        let has_waited = custody.lease.command().is_some_and(|command| command.can_wait);
+        // Letting go of a stopped process would block the keeper until someone continues it.
+        let is_stopped = |held: &Held| has_waited && process::read(held.id).is_some_and(|it| it.is_stopped);
+        let Some(held) = self.held.take_if(|held| !is_stopped(held)) else { return };
+        if has_waited {
+            custody.note(|command| command.can_wait = false);
+            custody.publish();
+            let waited = text::duration(clock::awake().saturating_sub(custody.lease.created.awake));
+            self.news.push(News::Remark(format!("starting after {waited} in the queue for memory")));
+        }
+        self.news
+            .extend(custody.lease.terms.warning.as_ref().map(|it| News::Remark(format!("warning: {it}"))));
+        if let Err(error) = held.release() {
+            self.news.push(News::CannotRun(format!("cannot run {}: {error}", self.program.display())));
+        }
+    }
+
+    /// The command never runs, and seems to have died of this signal.
+    pub fn give_up(&mut self, signal: i32) {
+        if let Some(held) = self.held.take() {
+            let _ = signal::send(held.id, &[signal::KILL]);
+            self.given_up_on = Some(signal);
+            self.news.push(News::Remark("this command never started: it was still queued for memory".into()));
+        }
+    }
+
+    /// Its first process has ended. Gives the exit to report.
+    pub fn end(&mut self, exit: Exit) -> Exit {
+        self.held = None;
+        self.given_up_on.map_or(exit, Exit::Signal)
+    }
+}
