@@ -1,10 +1,11 @@
 //! Showing the pacer what runs, and carrying out its orders. A command that is held back is frozen, so its
 //! TTL pauses and it goes on if the daemon dies.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use ostler_core::guard::census::Surveys;
-use ostler_core::guard::pacing::sight::{self, Sight, Unit};
+use ostler_core::guard::pacing::sight::{self, Unit};
 use ostler_core::guard::pacing::{Arrival, Hold, Order, Pacing, Room};
 use ostler_core::lease::{Command, Lease, State};
 use ostler_core::memory::Reading;
@@ -55,23 +56,21 @@ impl Daemon {
             return;
         }
         let (room, now) = (Room::new(reading, &self.settings.guard), clock::awake());
-        let holders: Vec<ProcessId> = self.registry.sessions().filter_map(|session| session.holder).collect();
-        let units = sight::units(surveys, &holders);
-        for unit in &units {
-            if !self.pacer.knows(&unit.lease.id) {
-                self.introduce(&unit.lease.id, false);
-            }
+        let holders: HashSet<ProcessId> =
+            self.registry.sessions().filter_map(|session| session.holder).collect();
+        let units = sight::units(surveys, &holders, room, weigh);
+        let known = self.pacer.known();
+        let adopted: Vec<&Unit> =
+            units.iter().filter(|unit| !known.contains(unit.lease.id.as_str())).collect();
+        for unit in adopted {
+            self.introduce(&unit.lease.id, false);
         }
-        let sights: Vec<Sight> = units.iter().map(|unit| unit.sight(weigh)).collect();
-        self.pacer.observe(&sights, room, now);
+        self.pacer.observe(units.iter().map(|unit| &unit.sight), room, now);
 
-        let at_stake: Vec<&Unit> = self
-            .pacer
-            .at_stake(room)
-            .filter_map(|id| units.iter().find(|unit| unit.lease.id == id))
-            .collect();
-        let mut ports = Ports::default();
-        for unit in at_stake.into_iter().filter(|unit| must_keep_running(unit, &mut ports)) {
+        let (at_stake, mut ports) = (self.pacer.at_stake(room), Ports::default());
+        let is_needed =
+            |unit: &&Unit| at_stake.contains(&unit.lease.id.as_str()) && must_keep_running(unit, &mut ports);
+        for unit in units.iter().filter(is_needed).collect::<Vec<_>>() {
             self.pacer.exempt(&unit.lease.id);
         }
         let orders = self.pacer.plan(room, now);
@@ -128,18 +127,17 @@ impl Daemon {
     /// Takes in a change to a lease.
     pub(super) fn follow_paced(&mut self, lease: &Lease) {
         let Some(command) = lease.command() else { return };
-        if self.pacer.is_holding(&lease.id) {
-            // A keeper that heard from us too late has started its command.
-            let is_late = lease.terms.is_queued() && !command.can_wait;
-            let is_overruled =
-                lease.terms.pacing.is_none() || lease.is_protected() && !lease.terms.is_queued();
-            if is_overruled {
-                self.pacer.exempt(&lease.id);
-            }
-            if is_late || is_overruled {
-                self.pacer.note_running(&lease.id, clock::awake());
-                self.let_go(lease, None);
-            }
+        let is_held = self.pacer.is_holding(&lease.id);
+        let is_overruled = !command.takes_turns
+            || is_held && (lease.terms.pacing.is_none() || lease.is_protected() && !lease.terms.is_queued());
+        if is_overruled {
+            self.pacer.exempt(&lease.id);
+        }
+        // A keeper that heard from us too late has started its command.
+        let is_late = lease.terms.is_queued() && !command.can_wait;
+        if is_held && (is_overruled || is_late) {
+            self.pacer.note_running(&lease.id, clock::awake());
+            self.let_go(lease, None);
         }
         if command.ended.is_some() {
             self.remember_peak(&lease.id, command);

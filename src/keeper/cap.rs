@@ -37,11 +37,12 @@ impl Cap {
                 (None, Some(format!("cannot make a cgroup: {error}; the watchdog alone keeps the cap")))
             }
         };
-        if let Some(kernel) = &kernel {
-            custody.note(|command| command.kernel_cap = serde_json::to_value(kernel).ok());
-            custody.publish();
-        }
         let watchdog = Watchdog::new(limit.bytes, kernel.is_some());
+        custody.note(|command| {
+            command.kernel_cap = kernel.as_ref().and_then(|kernel| serde_json::to_value(kernel).ok());
+            command.cap_bytes = Some(watchdog.line_bytes());
+        });
+        custody.publish();
         let due = clock::awake() + watchdog.pause(Duration::ZERO);
         (Self { watchdog, kernel, kernel_kills: 0, condemned: Vec::new(), due }, warning)
     }

@@ -344,10 +344,12 @@ impl Keeper {
                 ToKeeper::Signal { is_request_to_end: true, .. } if self.exit.is_some() => {
                     self.output.leave_caller()
                 }
-                ToKeeper::Signal { signal, is_request_to_end: true, .. } if self.turn.is_waiting() => {
-                    self.turn.give_up(signal)
+                ToKeeper::Signal { signal, is_for_group, is_request_to_end } => {
+                    self.forward(signal, is_for_group);
+                    if is_request_to_end {
+                        self.turn.give_up(signal, &mut self.custody);
+                    }
                 }
-                ToKeeper::Signal { signal, is_for_group, .. } => self.forward(signal, is_for_group),
             }
         }
         if is_gone {

@@ -55,7 +55,7 @@ impl Turn {
         }
         if let Some(stop) = custody.order().filter(|_| self.is_waiting()).cloned() {
             custody.note(|command| command.stopped = Some(stop));
-            self.give_up(signal::TERMINATE);
+            self.give_up(signal::TERMINATE, custody);
         } else if custody.lease.terms.frozen.is_none() {
             self.start(custody);
         } else if let Some(pacing) = custody.lease.pacing().filter(|it| Some(it.state) != self.told)
@@ -85,12 +85,16 @@ impl Turn {
         }
     }
 
-    /// The command never runs, and seems to have died of this signal.
-    pub fn give_up(&mut self, signal: i32) {
+    /// It has been asked to end. If it was waiting it never runs, and seems to have died of this signal.
+    pub fn give_up(&mut self, signal: i32, custody: &mut Custody) {
         if let Some(held) = self.held.take() {
             let _ = signal::send(held.id, &[signal::KILL]);
             self.given_up_on = Some(signal);
             self.news.push(News::Remark("this command never started: it was still queued for memory".into()));
+        }
+        // A suspended command would not hear the request.
+        if custody.lease.command_mut().is_some_and(|command| std::mem::take(&mut command.takes_turns)) {
+            custody.publish();
         }
     }
 

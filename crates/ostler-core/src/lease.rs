@@ -104,7 +104,10 @@ pub struct Command {
     pub partial_stops: Vec<Stop>,
     /// The kernel's cap over it, in the system's own terms, for whoever has to remove it.
     pub kernel_cap: Option<serde_json::Value>,
-    /// It has no terminal, and its keeper knows of pacing.
+    /// The size at which its cap stops something.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cap_bytes: Option<u64>,
+    /// Its keeper knows of pacing, it has no terminal, and nobody has asked it to end.
     #[serde(default)]
     pub takes_turns: bool,
     /// Its keeper has not let it start yet, and does not while it is frozen.
@@ -132,6 +135,7 @@ impl Command {
             peak_memory_bytes: 0,
             partial_stops: Vec::new(),
             kernel_cap: None,
+            cap_bytes: None,
             takes_turns: false,
             can_wait: false,
         }

@@ -40,6 +40,10 @@ impl Watchdog {
         }
     }
 
+    pub fn line_bytes(&self) -> u64 {
+        self.line_bytes
+    }
+
     /// The cheap look. Returns whether the tree has to be weighed.
     pub fn glance(&mut self, surveys: &Surveys, now: Awake) -> bool {
         let processes = census::processes(surveys);

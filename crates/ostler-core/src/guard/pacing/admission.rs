@@ -1,6 +1,7 @@
 //! When a command that is known to be large may start.
 
 use super::job::{Job, Phase};
+use super::room::Promises;
 use super::{LONGEST_HOLD, Pacer, REST, Room, STALL};
 use crate::text;
 use crate::time::Awake;
@@ -16,51 +17,53 @@ impl Pacer {
     }
 
     /// Starts those that may start, and gives the others in their order.
-    pub(super) fn admit(&mut self, room: Room, now: Awake) -> Vec<usize> {
+    pub(super) fn admit(&mut self, machine: Room, now: Awake) -> Vec<usize> {
         let mut queue: Vec<usize> = (0..self.jobs.len()).filter(|at| !self.jobs[*at].has_started()).collect();
         queue.sort_by_key(|at| self.jobs[*at].ticket);
-        let started = self.jobs.iter().filter(|job| job.has_started());
-        let mut promised = started.map(|job| standing_claim(job, room, now)).fold(0, u64::saturating_add);
-        let mut is_alone = !self.jobs.iter().any(|job| job.is_worth_waiting_for(REST, room, now));
-        let mut saved_up: u64 = 0;
+        let mut promised = Promises::default();
+        for job in self.jobs.iter().filter(|job| job.has_started()) {
+            promised.add(job, machine, standing_claim(job, machine, now));
+        }
         let mut waiting = Vec::new();
         for at in queue {
-            let job = &mut self.jobs[at];
+            let job = &self.jobs[at];
             let Phase::Waiting { since, overtaken } = job.phase else { continue };
-            let claim = job.claim(room);
-            let fits = promised.saturating_add(saved_up).saturating_add(claim) <= room.spare;
-            if !(fits || is_alone || claim == 0 || job.is_exempt || now >= since + LONGEST_HOLD) {
-                if overtaken >= MAX_OVERTAKEN {
-                    saved_up = saved_up.saturating_add(claim);
-                }
+            let claim = job.claim(machine);
+            let fits = |room: Room| promised.of(room).saturating_add(claim) <= room.spare;
+            let is_its_turn = job.rooms(machine).all(|room| fits(room) || self.is_deserted(room, now));
+            let starts = is_its_turn || claim == 0 || job.is_exempt || now >= since + LONGEST_HOLD;
+            if starts || overtaken >= MAX_OVERTAKEN {
+                promised.add(job, machine, claim);
+            }
+            if !starts {
                 waiting.push(at);
                 continue;
             }
+            let job = &mut self.jobs[at];
             job.run(now);
-            job.is_assured = fits || is_alone;
-            job.warning = (claim > room.available).then(|| too_large(claim, room));
+            job.is_assured = is_its_turn;
+            job.warning =
+                job.rooms(machine).find(|room| claim > room.available).map(|room| too_large(claim, room));
             if claim > 0 {
-                (promised, is_alone) = (promised.saturating_add(claim), false);
                 self.round = self.round.max(job.ticket);
-                saved_up = saved_up.saturating_add(self.overtake(&waiting, room));
+                waiting.iter().for_each(|at| overtake(&mut self.jobs[*at], &mut promised, machine));
             }
         }
         waiting
     }
 
-    /// Gives the claims of those that may not be overtaken again.
-    fn overtake(&mut self, waiting: &[usize], room: Room) -> u64 {
-        let mut claims: u64 = 0;
-        for at in waiting {
-            let job = &mut self.jobs[*at];
-            if let Phase::Waiting { overtaken, .. } = &mut job.phase {
-                *overtaken += 1;
-                if *overtaken == MAX_OVERTAKEN {
-                    claims = claims.saturating_add(job.claim(room));
-                }
-            }
+    /// Whether no wait would make more of this room.
+    fn is_deserted(&self, room: Room, now: Awake) -> bool {
+        !self.jobs.iter().any(|job| room.contains(job) && job.is_worth_waiting_for(REST, room, now))
+    }
+}
+
+fn overtake(job: &mut Job, promised: &mut Promises, machine: Room) {
+    if let Phase::Waiting { overtaken, .. } = &mut job.phase {
+        *overtaken += 1;
+        if *overtaken == MAX_OVERTAKEN {
+            promised.add(job, machine, job.claim(machine));
         }
-        claims
     }
 }
 

@@ -37,6 +37,8 @@ pub struct Job {
     pub text: u64,
     pub expected: Option<u64>,
     pub growth: Growth,
+    /// The room under the tightest cap around it.
+    pub cap: Option<Room>,
     pub phase: Phase,
     pub ticket: u64,
     /// Since when it has had a claim without a break. This is its age, so one that allocates late is young.
@@ -62,6 +64,7 @@ impl Job {
             text: hasher.finish(),
             expected: arrival.expected_bytes,
             growth: Growth::new(now),
+            cap: None,
             phase: Phase::Running,
             ticket: 0,
             claims_since: None,
@@ -76,7 +79,7 @@ impl Job {
     }
 
     pub fn observe(&mut self, sight: Option<&Sight>, room: Room, now: Awake) {
-        self.is_counted = sight.is_some();
+        (self.is_counted, self.cap) = (sight.is_some(), sight.and_then(|sight| sight.cap));
         if self.phase != Phase::Running {
             self.growth.skip_to(now);
         }
@@ -94,6 +97,11 @@ impl Job {
         if std::mem::replace(&mut self.phase, Phase::Running) != Phase::Running {
             self.growth.skip_to(now);
         }
+    }
+
+    /// It has to fit in each of these.
+    pub fn rooms(&self, machine: Room) -> impl Iterator<Item = Room> + use<> {
+        [machine].into_iter().chain(self.cap)
     }
 
     pub fn has_started(&self) -> bool {

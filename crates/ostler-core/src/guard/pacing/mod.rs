@@ -8,6 +8,7 @@ mod admission;
 mod growth;
 mod job;
 pub mod peaks;
+mod room;
 pub mod sight;
 #[cfg(test)]
 mod simulation;
@@ -15,20 +16,18 @@ mod suspension;
 #[cfg(test)]
 mod tests;
 
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::rules::Rules;
-use crate::memory::Reading;
 use crate::time::Awake;
 pub use job::Arrival;
 use job::{Job, Phase};
+pub use room::Room;
+use room::{LEAST_SMALL, Promises};
 use sight::Sight;
 
-const MIB: u64 = 1 << 20;
-/// The least and the most that counts as small.
-const SMALL: (u64, u64) = (16 * MIB, 256 * MIB);
 /// The longest that a command waits to start, and the longest that it is suspended in all.
 pub const LONGEST_HOLD: Duration = Duration::from_secs(30 * 60);
 /// A command that makes no progress for this long may need a lock that a suspended one holds.
@@ -74,29 +73,6 @@ pub enum Order {
     Go { warning: Option<String> },
 }
 
-/// The machine's memory, in the terms that pacing uses.
-#[derive(Debug, Clone, Copy)]
-pub struct Room {
-    available: u64,
-    /// What is available above the reserve.
-    spare: u64,
-    /// A command below this size is never held back, and nobody is held back for it.
-    small: u64,
-}
-
-impl Room {
-    pub fn new(reading: &Reading, rules: &Rules) -> Self {
-        let total = reading.total_bytes;
-        let reserve = rules.rescue_free.bytes(total).saturating_add((total / 25).min(512 * MIB));
-        let available = reading.available_bytes.min(reading.commit_available_bytes.unwrap_or(u64::MAX));
-        Self {
-            available,
-            spare: available.saturating_sub(reserve),
-            small: (total / 64).clamp(SMALL.0, SMALL.1),
-        }
-    }
-}
-
 #[derive(Debug, Default)]
 pub struct Pacer {
     /// In the order of their arrival.
@@ -108,8 +84,8 @@ pub struct Pacer {
 }
 
 impl Pacer {
-    pub fn knows(&self, id: &str) -> bool {
-        self.jobs.iter().any(|job| job.id == id)
+    pub fn known(&self) -> HashSet<&str> {
+        self.jobs.iter().map(|job| job.id.as_str()).collect()
     }
 
     fn job(&mut self, id: &str) -> Option<&mut Job> {
@@ -167,19 +143,23 @@ impl Pacer {
     }
 
     /// A command that is not among the sights is a part of another, or an agent.
-    pub fn observe(&mut self, sights: &[Sight], room: Room, now: Awake) {
+    pub fn observe<'a>(&mut self, sights: impl IntoIterator<Item = &'a Sight>, room: Room, now: Awake) {
         (self.next_look, self.last_room) = (now + HELD_LOOK_PERIOD, Some(room));
+        let sights: HashMap<&str, &Sight> =
+            sights.into_iter().map(|sight| (sight.id.as_str(), sight)).collect();
         for job in &mut self.jobs {
-            job.observe(sights.iter().find(|sight| sight.id == job.id), room, now);
+            job.observe(sights.get(job.id.as_str()).copied(), room, now);
         }
     }
 
     /// The commands for which it now matters whether they are servers, which is costly to find out.
-    pub fn at_stake(&self, room: Room) -> impl Iterator<Item = &str> {
-        let claims = self.jobs.iter().map(|job| job.claim(room)).fold(room.small, u64::saturating_add);
-        let is_tight = claims > room.spare;
-        let matters = move |job: &&Job| job.phase == Phase::Running && !job.is_exempt && job.is_large(room);
-        self.jobs.iter().filter(move |job| is_tight && matters(job)).map(|job| job.id.as_str())
+    pub fn at_stake(&self, machine: Room) -> Vec<&str> {
+        let mut claims = Promises::default();
+        self.jobs.iter().for_each(|job| claims.add(job, machine, job.claim(machine)));
+        let is_tight = |room: Room| claims.of(room).saturating_add(room.small) > room.spare;
+        let running = self.jobs.iter().filter(|job| job.phase == Phase::Running && !job.is_exempt);
+        let at_stake = running.filter(|job| job.is_large(machine) && job.rooms(machine).any(is_tight));
+        at_stake.map(|job| job.id.as_str()).collect()
     }
 
     /// Decides who runs, and gives what differs from the last plan.
@@ -210,14 +190,16 @@ impl Pacer {
 
     /// The size from which a command is large on this machine.
     pub fn small(&self) -> u64 {
-        self.last_room.map_or(SMALL.0, |room| room.small)
+        self.last_room.map_or(LEAST_SMALL, |room| room.small)
     }
 
     /// How long it is safe not to read the machine's memory, after a look that cost `work`.
     pub fn pause(&self, longest: Duration, work: Duration, now: Awake) -> Duration {
         let longest = if self.holds_any() { longest.min(HELD_LOOK_PERIOD) } else { longest };
-        let at_work = self.jobs.iter().filter(|job| job.phase == Phase::Running && job.is_active(REST, now));
-        let Some(room) = self.last_room.filter(|_| at_work.count() >= 2) else { return longest };
-        super::pause((room.spare / LOOKS_PER_ROOM).max(room.small), longest, work)
+        let at_work =
+            || self.jobs.iter().filter(|job| job.phase == Phase::Running && job.is_active(REST, now));
+        let Some(machine) = self.last_room.filter(|_| at_work().count() >= 2) else { return longest };
+        let spare = at_work().filter_map(|job| job.cap).map(|room| room.spare).fold(machine.spare, u64::min);
+        super::pause((spare / LOOKS_PER_ROOM).max(machine.small), longest, work)
     }
 }

@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use super::peaks::Peaks;
 use super::sight::Sight;
-use super::{Arrival, Hold, MIB, Order, Pacer, Room};
+use super::{Arrival, Hold, Order, Pacer, Room};
+use crate::fixtures::id;
 use crate::guard::rules::Rules;
 use crate::memory::Reading;
 use crate::time::Awake;
 
+pub const MIB: u64 = 1 << 20;
 const TICK_MS: u64 = 10;
 const LONGEST_RUN: Duration = Duration::from_secs(3 * 3600);
 
@@ -32,6 +34,8 @@ pub struct Script {
     pub session: u64,
     pub arrives_ms: u64,
     pub is_server: bool,
+    /// The MiB that it shares with the rest of its session.
+    pub cap: Option<u64>,
     pub steps: Vec<Step>,
 }
 
@@ -125,6 +129,16 @@ impl Machine {
         Room::new(&self.reading(), &Rules::default())
     }
 
+    fn left_under_cap(&self, script: &Script) -> Option<u64> {
+        let own = self.runs.iter().filter(|run| run.is_live() && run.script.session == script.session);
+        Some((script.cap? * MIB).saturating_sub(own.map(|run| run.held).sum()))
+    }
+
+    fn is_exhausted_for(&self, script: &Script) -> bool {
+        self.reading().available_bytes < Rules::default().rescue_free.bytes(self.total)
+            || self.left_under_cap(script) == Some(0)
+    }
+
     /// Runs them all to their ends, and gives the time that it took.
     pub fn run(&mut self, scripts: &[Script]) -> Duration {
         self.run_watched(scripts, |_| {})
@@ -169,7 +183,7 @@ impl Machine {
         has_any
     }
 
-    /// Returns whether a command has ended. One that grows past the line for a rescue is lost.
+    /// Returns whether a command has ended. One that grows past its cap or the line for a rescue is lost.
     fn tick(&mut self) -> bool {
         let (tick, mut has_any) = (Duration::from_millis(TICK_MS), false);
         for at in 0..self.runs.len() {
@@ -182,9 +196,8 @@ impl Machine {
                     run.started.get_or_insert(self.now);
                     let before = run.held;
                     let is_done = run.advance(|| *self.lock.get_or_insert(at) == at);
-                    let line = Rules::default().rescue_free.bytes(self.total);
-                    self.runs[at].is_lost =
-                        self.runs[at].held > before && self.reading().available_bytes < line;
+                    let run = &self.runs[at];
+                    self.runs[at].is_lost = run.held > before && self.is_exhausted_for(&run.script);
                     if is_done || self.runs[at].is_lost {
                         self.end(at);
                         has_any = true;
@@ -213,6 +226,9 @@ impl Machine {
             id: at.to_string(),
             held_bytes: run.held,
             cpu_time: run.cpu_time,
+            cap: self
+                .left_under_cap(&run.script)
+                .map(|left| self.room().under_cap(id(run.script.session as u32), left)),
         };
         let (sights, room): (Vec<Sight>, _) = (live.map(sight).collect(), self.room());
         self.pacer.observe(&sights, room, self.now);

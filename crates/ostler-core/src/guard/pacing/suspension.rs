@@ -1,39 +1,35 @@
 //! Which of the commands that have started may go on growing.
 
 use super::job::{Job, Phase};
+use super::room::Promises;
 use super::{LONGEST_HOLD, Pacer, REST, Room, STALL};
 use crate::time::Awake;
 
 impl Pacer {
     /// Suspends and resumes, and gives the suspended in their order.
-    pub(super) fn take_turns(&mut self, room: Room, now: Awake) -> Vec<usize> {
+    pub(super) fn take_turns(&mut self, machine: Room, now: Awake) -> Vec<usize> {
         let mut line: Vec<usize> = (0..self.jobs.len()).filter(|at| self.jobs[*at].has_started()).collect();
-        for at in &line {
-            let job = &mut self.jobs[*at];
-            let has_claim = live_claim(job, room, now) >= room.small;
-            job.claims_since = has_claim.then(|| job.claims_since.unwrap_or(now));
-            if let Phase::Suspended { since } = job.phase {
-                job.is_exempt |= job.suspended_for + now.saturating_sub(since) >= LONGEST_HOLD;
-            }
-        }
+        line.iter().for_each(|at| age(&mut self.jobs[*at], machine, now));
         line.sort_by_key(|at| seniority(&self.jobs[*at]));
 
-        let (mut promised, mut leaders) = (0_u64, Vec::new());
+        let (mut promised, mut leaders) = (Promises::default(), Vec::new());
         for at in &line {
             let job = &mut self.jobs[*at];
-            let has_elders = promised >= room.small;
-            promised = promised.saturating_add(live_claim(job, room, now));
-            if !may_be_held(job, room) || promised <= limit(job, room) {
+            let claim = live_claim(job, machine, now);
+            let is_short = |room: &Room| promised.of(*room).saturating_add(claim) > limit(job, *room);
+            let short: Vec<Room> = job.rooms(machine).filter(is_short).collect();
+            if short.is_empty() || !may_be_held(job, machine) {
                 job.run(now);
-            } else if has_elders {
+            } else if short.iter().any(|room| promised.of(*room) >= room.small) {
                 suspend(job, now);
             } else {
-                leaders.push(*at);
+                leaders.push((*at, short));
             }
+            promised.add(job, machine, claim);
         }
         // The youngest first, so that of two which could wait for each other the elder goes on.
-        for at in leaders.into_iter().rev() {
-            match self.had_better_wait(at, room, now) {
+        for (at, short) in leaders.into_iter().rev() {
+            match short.into_iter().any(|room| self.had_better_wait(at, room, now)) {
                 true => suspend(&mut self.jobs[at], now),
                 false => self.jobs[at].run(now),
             }
@@ -45,7 +41,10 @@ impl Pacer {
     /// For a command that takes nothing from its elders, but may not fit until another has ended.
     fn had_better_wait(&self, at: usize, room: Room, now: Awake) -> bool {
         let job = &self.jobs[at];
-        let mut others = self.jobs.iter().filter(|other| other.id != job.id && other.phase == Phase::Running);
+        let mut others = self
+            .jobs
+            .iter()
+            .filter(|other| other.id != job.id && room.contains(other) && other.phase == Phase::Running);
         let brink = if job.phase == Phase::Running { room.small } else { 2 * room.small };
         let span = match job.known_peak() {
             _ if room.spare < brink => REST,
@@ -53,6 +52,14 @@ impl Pacer {
             None => return false,
         };
         others.any(|other| other.growth.held >= room.small && other.is_worth_waiting_for(span, room, now))
+    }
+}
+
+fn age(job: &mut Job, room: Room, now: Awake) {
+    let has_claim = live_claim(job, room, now) >= room.small;
+    job.claims_since = has_claim.then(|| job.claims_since.unwrap_or(now));
+    if let Phase::Suspended { since } = job.phase {
+        job.is_exempt |= job.suspended_for + now.saturating_sub(since) >= LONGEST_HOLD;
     }
 }
 

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::admission::MAX_OVERTAKEN;
 use super::simulation::Step::{Lock, Resize, Sleep, Work};
-use super::simulation::{Machine, Script, Step};
+use super::simulation::{MIB, Machine, Script, Step};
 use super::*;
 use crate::fixtures::seeded;
 
@@ -50,6 +50,22 @@ fn six_builds_in_six_directories_where_two_fit_come_close_to_the_ideal() {
         let ratio = machine.run(&scripts).as_secs_f64() / 9.0;
         assert!(ratio <= most && machine.lost() == 0, "{ratio}");
     }
+}
+
+#[test]
+fn commands_take_turns_under_their_sessions_cap_and_hold_up_no_other_session() {
+    let capped = |name| Script { cap: Some(1000), ..job(name, 400, 1000) };
+    let free = Script { session: 1, ..arriving(500, job(9, 2000, 1000)) };
+    let (mut machine, scripts) =
+        (Machine::new(4096, 4000), [capped(0), capped(1), capped(2), capped(3), free]);
+    for _ in 0..2 {
+        machine.run(&scripts);
+        assert_eq!(machine.lost(), 0);
+    }
+    assert_eq!(
+        delays(&machine).iter().map(Duration::is_zero).collect::<Vec<_>>(),
+        [true, true, false, false, true]
+    );
 }
 
 #[test]

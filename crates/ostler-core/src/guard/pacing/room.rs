@@ -1,0 +1,58 @@
+//! The memory that commands share: the machine's, or that under a cap around them.
+
+use std::collections::BTreeMap;
+
+use super::job::Job;
+use crate::guard::rules::Rules;
+use crate::memory::Reading;
+use crate::process::ProcessId;
+
+const MIB: u64 = 1 << 20;
+pub(super) const LEAST_SMALL: u64 = 16 * MIB;
+const MOST_SMALL: u64 = 256 * MIB;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Room {
+    /// The keeper that enforces the cap, if this is the room under one.
+    cap: Option<ProcessId>,
+    pub(super) available: u64,
+    /// What is available above the reserve.
+    pub(super) spare: u64,
+    /// A command below this size is never held back, and nobody is held back for it.
+    pub(super) small: u64,
+}
+
+impl Room {
+    /// By default the reserve is where the grade turns critical, so pacing alone does not close the gate.
+    pub fn new(reading: &Reading, rules: &Rules) -> Self {
+        let total = reading.total_bytes;
+        let reserve = rules.rescue_free.bytes(total).saturating_add((total / 25).min(512 * MIB));
+        let available = reading.available_bytes.min(reading.commit_available_bytes.unwrap_or(u64::MAX));
+        let small = (total / 64).clamp(LEAST_SMALL, MOST_SMALL);
+        Self { cap: None, available, spare: available.saturating_sub(reserve), small }
+    }
+
+    pub(super) fn under_cap(self, keeper: ProcessId, available: u64) -> Self {
+        Self { cap: Some(keeper), available, spare: available.saturating_sub(self.small), ..self }
+    }
+
+    pub(super) fn contains(self, job: &Job) -> bool {
+        self.cap.is_none() || job.cap.is_some_and(|room| room.cap == self.cap)
+    }
+}
+
+/// What has been promised of each room.
+#[derive(Debug, Default)]
+pub(super) struct Promises(BTreeMap<Option<ProcessId>, u64>);
+
+impl Promises {
+    pub fn of(&self, room: Room) -> u64 {
+        self.0.get(&room.cap).copied().unwrap_or(0)
+    }
+
+    pub fn add(&mut self, job: &Job, machine: Room, bytes: u64) {
+        for room in job.rooms(machine).filter(|_| bytes > 0) {
+            self.0.insert(room.cap, self.of(room).saturating_add(bytes));
+        }
+    }
+}
