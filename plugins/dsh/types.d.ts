@@ -18,6 +18,13 @@ export type SettingsOf<T extends Record<string, (value: any) => unknown>> = {
   [Name in keyof T]: ReturnType<T[Name]>;
 };
 
+/** Why a command is held back for memory. */
+export interface Pacing {
+  state: 'waiting' | 'suspended';
+  reason: string;
+  place: number;
+}
+
 export interface Lease {
   id: string;
   session: string;
@@ -37,6 +44,8 @@ export interface Lease {
   reference: string | null;
   frozen: boolean;
   explanation: string | null;
+  /** An older daemon leaves it out. */
+  pacing?: Pacing | null;
 }
 
 /** What `ostler wait` and `ostler notices` both say of a command. */
@@ -50,6 +59,7 @@ export interface Summary {
   explanation: string | null;
   duration_ms: number;
   peak_memory_bytes: number;
+  pacing: Pacing | null;
 }
 
 export interface Result extends Summary {

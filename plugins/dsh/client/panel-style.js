@@ -25,12 +25,13 @@ parts.push(({ addStyle }) => {
     .ostler-leases .ostler-session { width: 120px; }
     .ostler-leases .ostler-ports { width: 64px; white-space: normal; }
     .ostler-leases .ostler-memory { width: 60px; }
-    .ostler-leases .ostler-left { width: 96px; }
+    .ostler-leases .ostler-left { width: 104px; }
     .ostler-leases .ostler-why { width: 244px; }
     .ostler-leases .ostler-actions, .ostler-leases .ostler-when { width: 200px; padding-right: 0; text-align: right; }
     .ostler-leases .ostler-error { color: var(--dsw-alias-state-error-primary); white-space: normal; }
     .ostler-leases .ostler-kept { color: var(--dsw-alias-state-business-primary); }
     .ostler-leases .ostler-frozen { color: var(--dsw-alias-state-warn-label); }
+    .ostler-leases .ostler-paced { color: var(--dsw-alias-label-tertiary); white-space: normal; }
     .ostler-quoted { overflow-wrap: anywhere; color: var(--dsw-alias-label-primary); }
   `);
 });

@@ -28,12 +28,13 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
   }
 
   /** @param {Lease} lease */
-  function labelCell({ label, failure }) {
+  function labelCell({ label, failure, pacing }) {
     return h(
       React.Fragment,
       null,
       h('code', { title: label }, label),
       failure && h('div', { className: 'ostler-error' }, failure),
+      pacing && h('div', { className: 'ostler-paced' }, pacing.reason),
     );
   }
 
@@ -46,8 +47,9 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
   }
 
   /** @param {Lease} lease */
-  function timeLeftCell({ state, policy, frozen, expires_at }) {
+  function timeLeftCell({ state, policy, frozen, pacing, expires_at }) {
     if (state === 'failed') return h('span', { className: 'ostler-error' }, t('failed'));
+    if (pacing) return h('span', { className: 'ostler-frozen' }, t(`pacing.${pacing.state}`, { place: pacing.place }));
     if (frozen) return h('span', { className: 'ostler-frozen' }, t('frozen'));
     if (policy !== 'session') return h('span', { className: 'ostler-kept' }, t(`policy.${policy}`));
     return expires_at ? formatDuration(Date.parse(expires_at) - Date.now()) : t('noDeadline');
@@ -133,13 +135,14 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
 
     /** @param {Lease} lease */
     function actionsCell(lease) {
-      const { id, policy, state, frozen, processes } = lease;
+      const { id, policy, state, frozen, pacing, processes } = lease;
       const isPlain = policy === 'session';
       const canPin = state === 'active' && policy !== 'system';
       const canFreeze = state === 'active' && processes.length > 0;
       // Not forced, in case it was pinned since the last refresh.
       const close = () => (isPlain ? act('release', { id, force: false }) : setToConfirm(lease));
       return [
+        pacing?.state === 'waiting' && button('start', () => act('freeze', { id, frozen: false })),
         canFreeze && button(frozen ? 'thaw' : 'freeze', () => act('freeze', { id, frozen: !frozen })),
         canPin && button(isPlain ? 'pin' : 'unpin', () => act('pin', { id, pinned: isPlain })),
         button('close', close),

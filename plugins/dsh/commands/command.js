@@ -156,14 +156,23 @@ class CapturedCommand {
     const result = (isCurrent && this.#atPromotion) || (await currentResult(this.leaseId));
     this.#atPromotion = undefined;
     this.#offset = result.next_offset;
-    return result;
+    return { ...result, notes: [...result.notes, ...whyHeld(result)] };
   }
 
   async #readOn() {
     const { output, next_offset } = await report('logs', [this.leaseId, `--from=${this.#offset}`]);
     this.#offset = next_offset;
-    return { output, notes: [] };
+    // Only silence needs explaining.
+    const isSilent = output === '' && this.child.status === 'running';
+    return { output, notes: isSilent ? whyHeld(await currentResult(this.leaseId, '--budget=0')) : [] };
   }
+}
+
+/** @param {Result} result */
+function whyHeld({ pacing }) {
+  if (!pacing) return [];
+  const state = pacing.state === 'waiting' ? 'queued for memory and has not started' : 'suspended until memory returns';
+  return [`it is ${state}, in place ${pacing.place}: ${pacing.reason}. It goes on by itself, so do not run it again.`];
 }
 
 /**
