@@ -39,7 +39,7 @@ impl Daemon {
                 && fingerprint(other).is_some_and(|it| Some(it) == fingerprint(&lease))
         });
         let mut twins = self.describe(twins.take(MAX_TWINS));
-        twins.retain(|twin| !twin.pids.is_empty());
+        twins.retain(|twin| !twin.pids.is_empty() || twin.pacing.is_some());
         Ok(Outlook { view: self.describe([&lease]).remove(0), lease, twins })
     }
 

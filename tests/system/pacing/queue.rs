@@ -90,6 +90,8 @@ fn a_queued_command_is_promoted_and_its_ttl_pauses() {
     let id = id_of(&result);
     let told = world.sh(&format!("ostler wait {id} --timeout 0s")).exits(124).stderr;
     assert_contains(&told, "is queued for memory and has not started, in place 1");
+    let (_, twin) = queue(&world, "twin", "", 2);
+    assert_contains(&world.sh(&format!("ostler wait {twin} --timeout 0s")).stderr, id);
 
     world.leave_idle("--ttl 3s", "control").wait_until_gone();
     world.write("second.end", "");

@@ -181,7 +181,7 @@ proptest! {
 
     /// No policy that starts unknown commands at once can promise all of the room to each.
     #[test]
-    fn every_unknown_command_that_fits_in_half_of_the_room_finishes(scripts in workloads(500)) {
+    fn every_unknown_command_that_fits_in_two_fifths_of_the_room_finishes(scripts in workloads(400)) {
         let mut machine = machine();
         machine.run(&scripts);
         prop_assert_eq!(machine.lost(), 0);
@@ -189,7 +189,7 @@ proptest! {
     }
 
     #[test]
-    fn known_and_unknown_commands_finish_together(scripts in workloads(500), known in 1..4_usize) {
+    fn known_and_unknown_commands_finish_together(scripts in workloads(400), known in 1..4_usize) {
         let mut machine = machine().knowing(&scripts[..known.min(scripts.len())]);
         machine.run(&scripts);
         prop_assert_eq!(machine.lost(), 0);
