@@ -7,6 +7,7 @@ mod custody;
 mod output;
 mod promotion;
 mod tracker;
+mod turn;
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -121,6 +122,8 @@ pub enum ToFront {
         is_recorded: bool,
     },
     CannotRun(String),
+    /// Why the command is late. Even a quiet front says it, since its caller may give up on the command.
+    Paced(String),
     Stopped(i32),
     Exited(Exit),
     /// The front may go.

@@ -61,6 +61,15 @@ fn what_a_person_detaches_inside_a_spared_tmux_is_spared_too() {
 }
 
 #[test]
+fn what_another_launch_detaches_under_a_shared_codex_daemon_is_spared_too() {
+    let world = World::new();
+    world.write("bin/codex", "#!/bin/sh\n(CODEX_SESSION_ID=other setsid idle theirs &); idle server; :\n");
+    let script = "(setsid codex app-server --managed-daemon &); (setsid idle ours &); await theirs.pid server.pid ours.pid";
+    world.ok(&format!("chmod +x bin/codex; ostler run -- sh -c '{script}'"));
+    assert_alive([&world.process("theirs"), &world.process("ours")], [true, false]);
+}
+
+#[test]
 fn an_agent_that_runs_inside_tmux_leaves_nothing() {
     let world = World::new();
     world.write("host", "(setsid idle loose &); await loose.pid");

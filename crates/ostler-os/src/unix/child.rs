@@ -63,6 +63,9 @@ impl Launch {
             if !self.shares_terminal {
                 let _ = setsid();
             }
+            // It may be held for long, and meanwhile must not keep the caller's pipes from ending.
+            let _ = self.stdout.as_ref().map(rustix::stdio::dup2_stdout);
+            let _ = self.stderr.as_ref().map(rustix::stdio::dup2_stderr);
             // If the keeper dies first, this is an end-of-file and the command never runs.
             let wait = || inner_gate.read_exact(&mut [0]).unwrap_or_else(|_| exit_now(1));
             let error = self.replace_this_process_after(wait).raw_os_error().unwrap_or(libc::ENOENT);
