@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What testing for Windows and macOS needs on Linux: their compilers, Wine and PowerShell. Source it after tools.sh.
+# What testing for Windows and macOS needs on Linux: their compilers, Wine, and programs that Debian lacks. Source it after tools.sh.
 
 readonly CROSS_RUST=1.96.0
 readonly LINTED_TARGETS=(x86_64-pc-windows-msvc aarch64-apple-darwin)

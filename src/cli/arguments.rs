@@ -173,6 +173,12 @@ Examples:
         #[arg(ignore_case = true)]
         shell: clap_complete::Shell,
     },
+    /// Write the manual pages into a folder
+    #[command(after_help = "Example:\n  ostler man ~/.local/share/man/man1")]
+    Man {
+        /// It is created if need be
+        folder: std::path::PathBuf,
+    },
     /// A plugin's line to the daemon. Private, like the protocol
     #[command(hide = true)]
     Bridge {

@@ -9,6 +9,7 @@ mod launch;
 mod leases;
 mod limits;
 mod logs;
+mod manual;
 mod mcp;
 mod metrics;
 mod output;
@@ -21,7 +22,7 @@ mod top;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 use ostler_core::failure::{Code, Failure, Result};
 use ostler_core::guard::gate::ToolCall;
 use ostler_core::protocol::{Ending, Filter, Request};
@@ -163,12 +164,8 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
             warden::keep_watch();
             Ok(ExitCode::SUCCESS)
         }
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "ostler", &mut script);
-            output::print(&script);
-            Ok(ExitCode::SUCCESS)
-        }
+        Command::Completions { shell } => Ok(manual::completions(shell)),
+        Command::Man { folder } => manual::pages(&folder, output),
         Command::Bridge { owner, keep_closed } => {
             bridge::serve(&lenient()?.home, owner::resolve(owner)?, keep_closed)
         }

@@ -2,7 +2,7 @@
 
 use comfy_table::{Table, presets};
 use jiff::Timestamp;
-use ostler_core::guard::pacing::{Hold, Pacing};
+use ostler_core::guard::pacing::Pacing;
 use ostler_core::lease::{Policy, State, short_id};
 use ostler_core::text::{self, printable};
 use ostler_core::view::{LeaseView, Pressure, SessionView, Status};
@@ -71,11 +71,7 @@ fn fate(lease: &LeaseView, now: Timestamp) -> String {
 }
 
 fn turn(Pacing { state, reason, place }: &Pacing) -> String {
-    let state = match state {
-        Hold::Waiting => "waiting",
-        Hold::Suspended => "suspended",
-    };
-    format!("{state}, place {place}: {}", printable(reason))
+    format!("{}, place {place}: {}", state.name(), printable(reason))
 }
 
 pub fn sessions(sessions: &[SessionView]) -> String {

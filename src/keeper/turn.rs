@@ -8,7 +8,7 @@ use ostler_core::process::Exit;
 use ostler_core::text;
 use ostler_core::time::Awake;
 use ostler_os::child::Held;
-use ostler_os::{clock, process, signal};
+use ostler_os::{clock, signal};
 
 use super::custody::Custody;
 
@@ -69,9 +69,7 @@ impl Turn {
 
     fn start(&mut self, custody: &mut Custody) {
         let has_waited = custody.lease.command().is_some_and(|command| command.can_wait);
-        // Letting go of a stopped process would block the keeper until someone continues it.
-        let is_stopped = |held: &Held| has_waited && process::read(held.id).is_some_and(|it| it.is_stopped);
-        let Some(held) = self.held.take_if(|held| !is_stopped(held)) else { return };
+        let Some(held) = self.held.take_if(|held| !(has_waited && held.is_stopped())) else { return };
         if has_waited {
             custody.note(|command| command.can_wait = false);
             custody.publish();

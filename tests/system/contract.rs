@@ -160,16 +160,19 @@ fn a_huge_command_line_is_run_and_leased() {
 }
 
 #[test]
-fn every_command_has_help_with_an_example_and_completions() {
+fn every_command_has_help_with_an_example_completions_and_a_manual_page() {
     let world = World::new();
     let help = world.ok("ostler --help").stdout;
     let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let commands: Vec<&str> = lines.map_while(|line| line.split_whitespace().next()).collect();
     assert!(commands.contains(&"run") && commands.contains(&"completions"), "{help}");
     let completions = world.ok("ostler completions bash >script && bash -n script && cat script").stdout;
+    world.ok("ostler man pages");
+    assert_contains(&world.read("pages/ostler-exec.1"), r"\-\-ttl");
     for command in commands.into_iter().filter(|command| *command != "help") {
         assert_contains(&world.ok(&format!("ostler {command} --help")).stdout, "Example");
         assert_contains(&completions, command);
+        assert!(world.path(&format!("pages/ostler-{command}.1")).exists(), "{command}");
     }
     assert_eq!(world.daemons(), []);
 }

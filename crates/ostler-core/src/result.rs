@@ -197,7 +197,7 @@ impl CommandResult {
         };
         if self.summary.status == Progress::Running {
             let next = format!(
-                "Nothing will wake you when it ends: `ostler wait {id}` waits for the result, and `ostler logs {id}` reads on."
+                "Nothing will wake you when it ends, unless ostler's hooks are set up: `ostler wait {id}` waits for the result, and `ostler logs {id}` reads on."
             );
             return Some(format!("Lease {id} {}{listening}. {until}\n{next}", self.summary.in_words()));
         }

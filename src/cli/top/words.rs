@@ -16,6 +16,9 @@ pub fn state(lease: &LeaseView, now: Timestamp) -> Span<'static> {
     match (lease.state, lease.policy, lease.expires_at) {
         (State::Failed, ..) => "FAILED".fg(Color::Red).bold(),
         (State::Closed, ..) => "closed".dim(),
+        _ if let Some(pacing) = &lease.pacing => {
+            format!("{} #{}", pacing.state.name(), pacing.place).fg(Color::Cyan)
+        }
         _ if lease.frozen => "frozen".fg(Color::Cyan),
         (_, Policy::Pinned, _) => "pinned".fg(Color::Yellow),
         (_, Policy::System, _) => "spared".dim(),
@@ -48,5 +51,7 @@ pub fn details(lease: &LeaseView, now: Timestamp) -> String {
     };
     let trouble =
         lease.failure.iter().chain(&lease.explanation).map(|it| format!("{it} ")).collect::<String>();
-    printable(&format!("{trouble}{facts}. {} in {}: {}", lease.kind, lease.session, lease.label))
+    let turn =
+        lease.pacing.iter().map(|pacing| format!("Held back: {}. ", pacing.reason)).collect::<String>();
+    printable(&format!("{turn}{trouble}{facts}. {} in {}: {}", lease.kind, lease.session, lease.label))
 }

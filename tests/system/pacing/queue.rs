@@ -23,6 +23,16 @@ fn has_started(world: &World, name: &str) -> bool {
 }
 
 #[test]
+fn top_shows_the_place_and_the_reason() {
+    let (world, _first) = crowded();
+    let _second = queue(&world, "second", "", 1);
+    let pane = crate::views::pane::Pane::with_top(&world);
+    pane.press("Down");
+    pane.line_with(">…second…waiting #1");
+    pane.line_with("Held back: it is expected to need");
+}
+
+#[test]
 fn a_known_command_waits_says_why_and_then_runs() {
     let (world, first) = crowded();
     let (second, _) = queue(&world, "second", "--quiet", 1);

@@ -3,6 +3,6 @@
 mod fuzzing;
 mod limits;
 mod metrics;
-mod pane;
+pub mod pane;
 mod top;
 mod upgrades;

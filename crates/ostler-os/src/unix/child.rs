@@ -92,6 +92,11 @@ pub struct Held {
 }
 
 impl Held {
+    /// Whether [`Self::release`] would wait until someone continues it.
+    pub fn is_stopped(&self) -> bool {
+        process::read(self.id).is_some_and(|process| process.is_stopped)
+    }
+
     /// Lets the command run. If it cannot, the process exits with its [`shell_code`].
     pub fn release(mut self) -> io::Result<()> {
         let mut error = [0; 4];

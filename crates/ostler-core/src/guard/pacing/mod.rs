@@ -55,6 +55,15 @@ pub enum Hold {
     Suspended,
 }
 
+impl Hold {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Waiting => "waiting",
+            Self::Suspended => "suspended",
+        }
+    }
+}
+
 impl Pacing {
     /// What follows "it is".
     pub fn in_words(&self) -> String {

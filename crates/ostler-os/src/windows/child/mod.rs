@@ -78,6 +78,11 @@ pub struct Held {
 }
 
 impl Held {
+    /// Releasing it never waits here.
+    pub fn is_stopped(&self) -> bool {
+        false
+    }
+
     /// Lets the command run. If it cannot, the process exits with its [`shell_code`].
     pub fn release(mut self) -> io::Result<()> {
         let Some(process) = self.process.take() else { return Ok(()) };

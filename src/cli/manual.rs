@@ -1,0 +1,25 @@
+//! `completions` and `man`: the command line's grammar, for shells and for `man`.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+use ostler_core::failure::{Doing, Result};
+
+use super::arguments::Cli;
+use super::output::{self, Output};
+
+pub fn completions(shell: clap_complete::Shell) -> ExitCode {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "ostler", &mut script);
+    output::print(&script);
+    ExitCode::SUCCESS
+}
+
+pub fn pages(folder: &Path, output: Output) -> Result<ExitCode> {
+    let written =
+        std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
+    written.doing(format_args!("write in {}", folder.display()))?;
+    let document = serde_json::json!({ "path": folder.to_string_lossy() });
+    Ok(output.show(&document, || format!("The manual pages are in {}.", folder.display())))
+}
