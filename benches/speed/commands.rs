@@ -6,6 +6,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use serde_json::json;
 
+use crate::pueue::Pueue;
 use crate::stage::{Owned, Stage};
 use crate::timing::{millis, race, spread, time};
 
@@ -24,6 +25,14 @@ pub fn exec() {
         ],
     );
     time(&mut stage.command("tsp", &["-K"]));
+    let pueue = Pueue::start(&stage);
+    race(
+        21,
+        &mut [
+            ("bash -c true", &mut || time(&mut stage.command("bash", &TRIVIAL[1..]))),
+            ("through pueue", &mut || pueue.run("bash -c true")),
+        ],
+    );
 }
 
 pub fn hook() {

@@ -6,6 +6,7 @@
 mod commands;
 mod footprint;
 mod output;
+mod pueue;
 mod stage;
 mod stops;
 mod timing;

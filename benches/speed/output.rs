@@ -5,6 +5,7 @@ use std::fs::File;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use crate::pueue::Pueue;
 use crate::stage::Stage;
 use crate::timing::{mebibytes, race, report, time};
 
@@ -25,6 +26,7 @@ pub fn relay() {
         ROUNDS,
         &mut [
             ("500 MB into a pipe", &mut || into_pipe(&mut stage.command("sh", &["-c", LINES]))),
+            ("through cat", &mut || into_pipe(&mut stage.command("sh", &["-c", &format!("{LINES} | cat")]))),
             ("through ostler exec", &mut || into_pipe(&mut stage.ostler(&["exec", "--", "sh", "-c", LINES]))),
         ],
     );
@@ -41,6 +43,14 @@ pub fn capture() {
             std::fs::remove_file(path).unwrap();
             took
         };
+        let pueue = Pueue::start(&stage);
+        let by_tsp = &mut || {
+            let took = time(&mut stage.command("tsp", &["-f", "sh", "-c", script]));
+            let file = stage.command("tsp", &["-o"]).stdout(Stdio::piped()).output().unwrap().stdout;
+            std::fs::remove_file(String::from_utf8(file).unwrap().trim()).unwrap();
+            took
+        };
+        let by_pueue = &mut || pueue.run(script);
         // The shell's parent is the keeper.
         let (script, peak) = (format!("{script}; grep VmHWM /proc/$PPID/status > peak"), Cell::new(0));
         let capture = &mut || {
@@ -49,7 +59,16 @@ pub fn capture() {
             peak.set(peak.get().max(line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap() << 10));
             took
         };
-        race(ROUNDS, &mut [(name, redirect), ("captured by ostler start", capture)]);
+        race(
+            ROUNDS,
+            &mut [
+                (name, redirect),
+                ("captured by tsp", by_tsp),
+                ("captured by pueue", by_pueue),
+                ("captured by ostler start", capture),
+            ],
+        );
+        time(&mut stage.command("tsp", &["-K"]));
         report("the keeper's peak resident memory", mebibytes(peak.get()));
     }
 }

@@ -45,7 +45,8 @@ impl Stage {
     }
 
     pub fn ostler(&self, arguments: &[&str]) -> Command {
-        self.command(env!("CARGO_BIN_EXE_ostler"), arguments)
+        let chosen = std::env::var("OSTLER_BIN");
+        self.command(chosen.as_deref().unwrap_or(env!("CARGO_BIN_EXE_ostler")), arguments)
     }
 
     pub fn json(&self, arguments: &[&str]) -> Value {
