@@ -22,6 +22,9 @@ pub fn exec() {
             ("through tini -s", &mut || through("tini", &["-s", "--"])),
             ("through tsp -f", &mut || through("tsp", &["-f", "-n"])),
             ("through ostler exec", &mut || time(stage.ostler(&["exec", "--"]).args(TRIVIAL))),
+            ("the same, as `cargo install` builds it", &mut || {
+                through(env!("CARGO_BIN_EXE_ostler"), &["exec", "--"])
+            }),
         ],
     );
     time(&mut stage.command("tsp", &["-K"]));

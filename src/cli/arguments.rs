@@ -345,6 +345,9 @@ pub struct Exec {
     /// A plugin says once that the daemon is missing, so that each command need not
     #[arg(long, hide = true)]
     pub quiet: bool,
+    /// For a plugin: it serves the host, so it takes no turns for memory
+    #[arg(long, hide = true)]
+    pub service: bool,
     #[command(flatten)]
     pub command: CommandLine,
 }

@@ -118,6 +118,7 @@ fn prepare(home: Home, settings: Settings, mut options: Exec, needs_daemon: bool
             .filter(|id| lease::is_id(id))
             .ok_or_else(|| Code::Usage.because("that is not a lease id"))?;
     }
+    brief.is_service = options.service;
     brief.limit = options.limits.of_command(&brief.settings);
     let launch = launch(&brief, options.command.words, &options.limits);
     Ok((brief, launch))
@@ -153,6 +154,7 @@ pub fn brief(home: Home, settings: Settings, owner: Owner, terms: LeaseOptions, 
         ttl: terms.ttl.and_then(lease::ttl_from),
         policy: if terms.pin { Policy::Pinned } else { Policy::Session },
         limit: None,
+        is_service: false,
         needs_daemon,
         deadline,
     }

@@ -26,7 +26,10 @@ impl Daemon {
             fresh = more.iter().cloned().collect();
             changes.leases.extend(more);
         }
-        self.is_watchlist_stale |= !changes.is_empty();
+        // A watch too many is harmless, so a command whose keeper is connected costs no new list.
+        let needs_watch =
+            |id: &String| self.registry.lease(id).is_some_and(|lease| !self.watched_for(lease).is_empty());
+        self.is_watchlist_stale |= !changes.sessions.is_empty() || changes.leases.iter().any(needs_watch);
 
         let may_wait = self.records_would_restore(&changes)
             && !self.is_leaving

@@ -25,7 +25,7 @@ impl Daemon {
         self.watchlist.set(watched);
     }
 
-    fn watched_for(&self, lease: &Lease) -> Vec<ProcessId> {
+    pub(super) fn watched_for(&self, lease: &Lease) -> Vec<ProcessId> {
         let is_taken_over = || self.takeovers.get(&lease.id).is_some_and(|takeover| takeover.has_begun());
         match (&lease.resource, self.strays.get(&lease.id)) {
             // The end of a keeper's connection tells of its death.

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ostler_core::lease::{self, Lease, State};
+use ostler_core::lease::{self, Lease};
 
 use super::Daemon;
 use crate::log;
@@ -11,14 +11,10 @@ use crate::log;
 const LEAST_SHARE: u64 = 1 << 20;
 
 impl Daemon {
-    fn reserved_for_logs(&self) -> u64 {
-        let open = self.registry.leases().filter(|lease| lease.state() != State::Closed);
-        open.filter_map(|lease| lease.terms.log_limit).fold(0, u64::saturating_add)
-    }
-
     /// Lowers a new lease's limit to half of the room that the open ones leave.
     pub(super) fn share_out_log(&mut self, lease: &mut Lease) {
-        let room = log::bytes(self.settings.total_log_limit).saturating_sub(self.reserved_for_logs());
+        let room =
+            log::bytes(self.settings.total_log_limit).saturating_sub(self.registry.reserved_for_logs());
         lease.terms.log_limit = lease.terms.log_limit.map(|wanted| wanted.min((room / 2).max(LEAST_SHARE)));
         if self.closed_log_bytes.saturating_add(lease.terms.log_limit.unwrap_or(0)) > room
             && self.closed_log_bytes > 0
@@ -47,7 +43,7 @@ impl Daemon {
         closed.sort();
         self.closed_log_bytes = closed.iter().map(|log| log.1).sum();
         let room = log::bytes(self.settings.total_log_limit)
-            .saturating_sub(self.reserved_for_logs().saturating_add(wanted));
+            .saturating_sub(self.registry.reserved_for_logs().saturating_add(wanted));
         // Many open leases must not cost a command that has just ended its output.
         let room = room.max(log::bytes(self.settings.total_log_limit) / 4);
         for (_, length, file) in closed {

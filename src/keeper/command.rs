@@ -101,7 +101,7 @@ impl Keeper {
             &launch.arguments.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>(),
         );
         let program = launch.arguments.first().cloned().unwrap_or_default();
-        let takes_turns = !holds_session && !launch.shares_terminal;
+        let takes_turns = !holds_session && !launch.shares_terminal && !brief.is_service;
         let held = launch.hold().doing("start a process")?;
         // Only now, so that the command inherits neither the name nor the new session.
         process::set_own_name(KEEPER_NAME);

@@ -76,6 +76,8 @@ pub struct Brief {
     pub ttl: Option<Duration>,
     pub policy: Policy,
     pub limit: Option<Limit>,
+    /// Something is waiting for its answers, so it is never held back.
+    pub is_service: bool,
     /// The connection that the front made, or why it has none.
     #[serde(skip, default = "no_daemon")]
     pub daemon: Result<Channel>,

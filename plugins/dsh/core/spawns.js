@@ -85,7 +85,7 @@ export class Spawns {
     const id = spec.env?.DSH_SESSION_ID;
     const common = ['--quiet', ...this.#sessions.ownerOptions(id)];
     // A language server, say, goes on to serve other conversations than the one that needed it.
-    if (id === undefined) return [BINARY, 'exec', ...common];
+    if (id === undefined) return [BINARY, 'exec', '--service', ...common];
 
     const choice = this.#choice.getStore()?.pop() ?? {};
     const { verb = 'exec', options = [], leaseId = newLeaseId() } = choice;

@@ -22,6 +22,7 @@ pub fn run(script: OsString) -> Result<ExitCode> {
         return Ok(launch::run_unkept(words, None));
     };
     launch::exec(Exec {
+        service: false,
         owner: OwnerOptions { session: Some(seat.session), holder: Some(seat.host.id.pid), parent: None },
         lease: LeaseOptions { label, ttl: None, pin: false },
         limits: Default::default(),

@@ -23,6 +23,14 @@ fn has_started(world: &World, name: &str) -> bool {
 }
 
 #[test]
+fn a_hosts_own_service_never_waits() {
+    let (world, _first) = crowded();
+    let _service = exec(&world, "service", "--service");
+    world.read("service.full");
+    assert_eq!(world.lease("service", "active")["pacing"], Value::Null);
+}
+
+#[test]
 fn top_shows_the_place_and_the_reason() {
     let (world, _first) = crowded();
     let _second = queue(&world, "second", "", 1);

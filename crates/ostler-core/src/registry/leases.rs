@@ -26,12 +26,14 @@ impl Registry {
     /// Adds a lease as it is.
     pub fn insert(&mut self, lease: Lease) {
         self.changes.leases.insert(lease.id.clone());
+        self.evict(&lease.id);
+        self.index.add(&lease);
         self.leases.insert(lease.id.clone(), lease);
     }
 
     /// Drops a closed lease that is safe elsewhere.
     pub fn evict(&mut self, id: &str) {
-        self.leases.remove(id);
+        self.leases.remove(id).iter().for_each(|lease| self.index.remove(lease));
     }
 
     /// Takes in a keeper's copy of a lease. One that is unknown is adopted, with its sessions.
@@ -159,13 +161,22 @@ impl Registry {
     }
 
     pub fn next_deadline(&self) -> Option<Awake> {
-        self.leases().filter_map(Lease::deadline).min()
+        self.index.deadlines.first().map(|(due, _)| *due)
     }
 
     /// The leases whose time is up.
     pub fn due(&self, now: Moment) -> Vec<String> {
-        let is_due = |lease: &&Lease| lease.deadline().is_some_and(|deadline| deadline <= now.awake);
-        self.leases().filter(is_due).map(|lease| lease.id.clone()).collect()
+        self.index
+            .deadlines
+            .iter()
+            .take_while(|(due, _)| *due <= now.awake)
+            .map(|(_, id)| id.clone())
+            .collect()
+    }
+
+    /// The most that the logs of the open leases may come to.
+    pub fn reserved_for_logs(&self) -> u64 {
+        self.index.log_bytes.try_into().unwrap_or(u64::MAX)
     }
 }
 

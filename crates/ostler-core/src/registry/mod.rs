@@ -2,6 +2,7 @@
 //!
 //! The registry only notes what changed. The daemon stores those changes and acts on them.
 
+mod index;
 mod leases;
 mod sessions;
 #[cfg(test)]
@@ -17,6 +18,7 @@ pub struct Registry {
     sessions: BTreeMap<String, Session>,
     /// Active and failed leases, and closed ones until they are stored.
     leases: BTreeMap<String, Lease>,
+    index: index::Index,
     changes: Changes,
 }
 
@@ -35,13 +37,10 @@ impl Changes {
 
 impl Registry {
     pub fn restore(sessions: Vec<Session>, leases: Vec<Lease>) -> Self {
-        let changes =
-            Changes { leases: leases.iter().map(|lease| lease.id.clone()).collect(), ..Changes::default() };
-        Self {
-            sessions: sessions.into_iter().map(|session| (session.id.clone(), session)).collect(),
-            leases: leases.into_iter().map(|lease| (lease.id.clone(), lease)).collect(),
-            changes,
-        }
+        let sessions = sessions.into_iter().map(|session| (session.id.clone(), session)).collect();
+        let mut registry = Self { sessions, ..Self::default() };
+        leases.into_iter().for_each(|lease| registry.insert(lease));
+        registry
     }
 
     pub fn take_changes(&mut self) -> Changes {
@@ -51,7 +50,9 @@ impl Registry {
     /// Changes a lease that is known, and notes it.
     pub fn edit(&mut self, id: &str, change: impl FnOnce(&mut Lease)) {
         if let Some(lease) = self.leases.get_mut(id) {
+            self.index.remove(lease);
             change(lease);
+            self.index.add(lease);
             self.changes.leases.insert(id.to_owned());
         }
     }

@@ -66,6 +66,22 @@ fn a_jump_of_the_wall_clock_expires_nothing() {
 }
 
 #[test]
+fn deadlines_and_the_room_for_logs_follow_every_change() {
+    let mut registry = family();
+    for id in ["a", "b", "host"] {
+        registry.amend(id, |terms| terms.log_limit = Some(100));
+    }
+    registry.pin(&get(&registry, "a")).unwrap();
+    registry.renew(&get(&registry, "b"), Some(HALF_HOUR), at(60)).unwrap();
+    assert_eq!((registry.due(at(1800)), registry.reserved_for_logs()), (vec!["host".to_owned()], 300));
+    registry.conclude("host", Outcome::closed(Reason::Release.by("test"), at(1)));
+    assert_eq!((registry.next_deadline(), registry.reserved_for_logs()), (Some(at(1860).awake), 200));
+    registry.insert(get(&registry, "a"));
+    registry.evict("b");
+    assert_eq!((registry.next_deadline(), registry.reserved_for_logs()), (None, 100));
+}
+
+#[test]
 fn a_command_has_no_deadline_until_it_is_in_the_background() {
     let mut lease = command_lease("c", 10, 11);
     (lease.terms.ttl, lease.terms.renewed) = (Some(HALF_HOUR), Some(at(5)));

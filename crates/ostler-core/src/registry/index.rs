@@ -1,0 +1,29 @@
+//! What the daemon asks at every turn, kept up to date so that a turn costs the same with any number of leases.
+
+use std::collections::BTreeSet;
+
+use crate::lease::{Lease, State};
+use crate::time::Awake;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Index {
+    pub deadlines: BTreeSet<(Awake, String)>,
+    /// The most that the logs of the open leases may come to.
+    pub log_bytes: u128,
+}
+
+impl Index {
+    pub fn add(&mut self, lease: &Lease) {
+        self.deadlines.extend(lease.deadline().map(|due| (due, lease.id.clone())));
+        self.log_bytes += reserved_by(lease);
+    }
+
+    pub fn remove(&mut self, lease: &Lease) {
+        lease.deadline().map(|due| self.deadlines.remove(&(due, lease.id.clone())));
+        self.log_bytes -= reserved_by(lease);
+    }
+}
+
+fn reserved_by(lease: &Lease) -> u128 {
+    lease.terms.log_limit.filter(|_| lease.state() != State::Closed).unwrap_or(0).into()
+}
