@@ -64,6 +64,7 @@ impl Daemon {
             units.iter().filter(|unit| !known.contains(unit.lease.id.as_str())).collect();
         for unit in adopted {
             self.introduce(&unit.lease.id, false);
+            self.pacer.adopt(&unit.sight);
         }
         self.pacer.observe(units.iter().map(|unit| &unit.sight), room, now);
 

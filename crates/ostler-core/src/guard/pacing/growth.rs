@@ -49,6 +49,10 @@ impl Growth {
         }
     }
 
+    pub fn begin_at(&mut self, held: u64) {
+        (self.mark, self.recent_peak, self.settled) = (held, held, held);
+    }
+
     /// The time that it was held back does not count.
     pub fn skip_to(&mut self, now: Awake) {
         (self.looked_at, self.progressed_at, self.work.0) = (now, now, now);

@@ -113,6 +113,11 @@ impl Pacer {
         is_queued
     }
 
+    /// It was running before anyone watched it, so what it holds at first sight is not growth.
+    pub fn adopt(&mut self, sight: &Sight) {
+        self.job(&sight.id).into_iter().for_each(|job| job.growth.begin_at(sight.held_bytes));
+    }
+
     /// Its first process has ended. Gives the peak to remember, the first time.
     ///
     /// Others that run the same text and are unknown are expected to reach that peak too.

@@ -7,6 +7,7 @@ use super::simulation::Step::{Lock, Resize, Sleep, Work};
 use super::simulation::{MIB, Machine, Script, Step};
 use super::*;
 use crate::fixtures::seeded;
+use crate::memory::Reading;
 
 /// 1000 MiB of it are above the reserve, and 64 MiB is small.
 fn machine() -> Machine {
@@ -226,4 +227,40 @@ proptest! {
             prop_assert!(delays(machine).iter().all(Duration::is_zero));
         }
     }
+}
+
+#[test]
+fn a_new_daemon_does_not_take_what_it_finds_for_growth() {
+    let orders = |are_adopted: bool| {
+        let (mut pacer, now) = (Pacer::default(), Duration::from_secs(1));
+        let reading =
+            Reading { total_bytes: 4096 * MIB, available_bytes: 600 * MIB, commit_available_bytes: None };
+        let room = Room::new(&reading, &Default::default());
+        let sights = ["a", "b"].map(|id| Sight {
+            id: id.to_owned(),
+            held_bytes: 900 * MIB,
+            cpu_time: Duration::ZERO,
+            cap: None,
+        });
+        for sight in &sights {
+            let id = &sight.id;
+            pacer.arrive(
+                Arrival {
+                    id,
+                    session: id,
+                    text: id,
+                    expected_bytes: None,
+                    can_wait: false,
+                    is_exempt: false,
+                },
+                now,
+            );
+            if are_adopted {
+                pacer.adopt(sight);
+            }
+        }
+        pacer.observe(&sights, room, now);
+        pacer.plan(room, now).len()
+    };
+    assert_eq!((orders(false), orders(true)), (1, 0));
 }
