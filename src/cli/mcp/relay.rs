@@ -3,14 +3,14 @@
 use std::process::ExitCode;
 
 use ostler_core::failure::{Doing, Result};
-use ostler_core::protocol::{Call, Envelope, Request};
+use ostler_core::protocol::Request;
 use ostler_core::session::Owner;
 use ostler_os::clock;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::cli::Context;
-use crate::client;
+use crate::client::{self, Visit};
 
 #[derive(Serialize, Deserialize)]
 pub struct Errand {
@@ -29,19 +29,7 @@ pub fn carry(context: &Context) -> Result<ExitCode> {
 }
 
 fn ask_as_host(context: &Context, owner: Owner, request: &Request) -> Result<Value> {
-    let deadline = clock::awake() + client::START_PATIENCE;
-    let mut daemon = client::connect(&context.home, deadline)?;
-    let mut ask = |request: &Request| {
-        daemon.send(&Call::new(Some(1), request));
-        loop {
-            let line = daemon.wait_for_line(Some(deadline)).map_err(|_| client::vanished())?;
-            let message: Envelope =
-                serde_json::from_slice(&line.ok_or_else(client::hung)?).doing("understand the daemon")?;
-            if message.method.is_none() {
-                return message.into_answer();
-            }
-        }
-    };
-    ask(&Request::Host { owner, keep_closed: None })?;
-    ask(request)
+    let mut daemon = Visit::new(&context.home, clock::awake() + client::START_PATIENCE)?;
+    daemon.ask::<Value>(&Request::Host { owner, keep_closed: None })?;
+    daemon.ask(request)
 }

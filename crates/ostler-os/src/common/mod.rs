@@ -6,6 +6,7 @@ pub(crate) mod command_line;
 pub mod forks;
 #[cfg(not(target_os = "linux"))]
 pub(crate) mod one_namespace;
+mod one_source;
 #[cfg(not(target_os = "linux"))]
 pub mod ports;
 #[cfg(any(test, target_os = "macos"))]

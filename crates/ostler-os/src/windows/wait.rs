@@ -53,15 +53,3 @@ impl<'a, Token> Wait<'a, Token> {
         }
     }
 }
-
-impl Wait<'_> {
-    pub fn for_one(source: &impl Source, interest: Interest, deadline: Option<Awake>) -> bool {
-        let mut wait = Wait::default();
-        wait.on(source, interest, ());
-        !wait.until(deadline).is_empty()
-    }
-
-    pub fn is_ready_now(source: &impl Source, interest: Interest) -> bool {
-        source.is_ready(interest)
-    }
-}

@@ -1,31 +1,32 @@
 //! The keeper of a command: its parent, and the owner of everything that it starts.
 
+mod caller;
+mod start;
+
 use std::time::Duration;
 
-use ostler_core::failure::{Doing, Result};
-use ostler_core::lease::{Command, Outcome, Policy, Reason, Resource, State, Stop};
-use ostler_core::process::{Exit, KEEPER_NAME, Named, ProcessId};
+use ostler_core::lease::{Outcome, Policy, Reason, State, Stop};
+use ostler_core::process::{Exit, Named, ProcessId};
 use ostler_core::promotion::Window;
 use ostler_core::protocol::MAX_REQUEST_BYTES;
 use ostler_core::reclaim::Reclaim;
 use ostler_core::survey::{Survey, is_unplaced};
-use ostler_core::text;
 use ostler_core::time::{Awake, earliest};
-use ostler_os::child::{self, Change, Containment, Launch};
+use ostler_os::child::{self, Change, Launch};
+use ostler_os::clock;
 use ostler_os::signal::{self, Notice, Notices};
 use ostler_os::socket::Stream;
 use ostler_os::wait::{Interest, Wait};
-use ostler_os::{clock, detach, process, streams};
 use serde::{Deserialize, Serialize};
 
 use super::cap::Cap;
-use super::custody::{Admission, Custody};
-use super::output::{self, Output};
-use super::promotion;
-use super::turn::{News, Turn};
-use super::{Brief, Parting, Role, ToFront, ToKeeper};
+use super::custody::Custody;
+use super::output::Output;
+use super::turn::Turn;
+use super::{Brief, Role, ToFront, promotion};
 use crate::channel::Channel;
-use crate::{records, tree, verdicts};
+use crate::{tree, verdicts};
+use caller::{must_outlive_caller, pass_on, tell};
 
 /// A program that the command has just sent to the background needs a moment to take its own name,
 /// by which it may be spared.
@@ -71,104 +72,7 @@ pub fn keep(brief: Brief, task: Task, front: Stream) {
     }
 }
 
-fn tell(front: &mut Option<Channel>, message: ToFront) {
-    if let Some(front) = front {
-        front.send(&message);
-    }
-}
-
-/// A captured command's result says by itself that it is held back.
-fn pass_on(news: Vec<News>, is_captured: bool, output: &mut Output, front: &mut Option<Channel>) {
-    for news in news {
-        match news {
-            News::Held(_) if is_captured => {}
-            News::Remark(text) | News::CannotRun(text) if is_captured => output.remark(&text),
-            News::Held(text) | News::Remark(text) => tell(front, ToFront::Paced(text)),
-            News::CannotRun(why) => tell(front, ToFront::CannotRun(why)),
-        }
-    }
-}
-
 impl Keeper {
-    fn start(mut brief: Brief, task: Task, front: &mut Option<Channel>) -> Result<Self> {
-        let Task { mut launch, role, front: front_id } = task;
-        let (holds_session, window) = (role == Role::Holder, promotion::window_of(role));
-        let is_captured = window.is_some();
-        let notices = Notices::for_keeper().doing("watch for signals")?;
-        let (containment, has_own_group) = (child::contain(), !launch.shares_terminal);
-        let sources = output::connect(&mut launch, is_captured).doing("make pipes for the command")?;
-        let text = text::inner_command(
-            &launch.arguments.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>(),
-        );
-        let program = launch.arguments.first().cloned().unwrap_or_default();
-        let takes_turns = !holds_session && !launch.shares_terminal && !brief.is_service;
-        let held = launch.hold().doing("start a process")?;
-        // Only now, so that the command inherits neither the name nor the new session.
-        process::set_own_name(KEEPER_NAME);
-        detach::leave_session();
-
-        let (keeper, root) = (process::own().doing("read this process")?.id, held.id);
-        if holds_session {
-            brief.owner.holder = Some(root);
-        }
-        let mut command =
-            Command { holds_session, is_captured, awaits_output: is_captured, ..Command::new(keeper, root) };
-        (command.takes_turns, command.can_wait) = (takes_turns, takes_turns);
-        command.note_text(&text, std::env::current_dir().unwrap_or_default().as_os_str().as_encoded_bytes());
-        if brief.label.is_empty() {
-            brief.label = text;
-        }
-        let lease = brief.lease(Resource::Command(Box::new(command)));
-        let limit = brief.limit.take();
-        let Admission { mut custody, is_recorded, warning } = match Custody::begin(brief, keeper, lease) {
-            Ok(admission) => admission,
-            Err(failure) => {
-                drop(held);
-                child::collect(root.pid);
-                return Err(failure);
-            }
-        };
-        if containment == Containment::Scan || held.is_loose {
-            custody.track(has_own_group.then_some(root));
-        }
-        let (cap, cap_warning) = limit.map(|limit| Cap::impose(limit, root, &mut custody)).unzip();
-        for warning in warning.into_iter().chain(cap_warning.flatten()) {
-            tell(front, ToFront::Warning(warning));
-        }
-        tell(front, ToFront::Started { root, is_recorded });
-        let mut log = custody.log();
-        if is_captured && let Err(error) = log.create() {
-            tell(
-                front,
-                ToFront::Warning(format!(
-                    "cannot write in {}: {error}; the output is lost",
-                    custody.home.logs().display()
-                )),
-            );
-        }
-        let (mut turn, mut output) = (Turn::new(held, program), Output::new(sources, log));
-        pass_on(turn.follow(&mut custody), is_captured, &mut output, front);
-        streams::let_go(false);
-        detach::leave_directory();
-        Ok(Self {
-            custody,
-            root,
-            turn,
-            role,
-            window,
-            cap,
-            front_id,
-            front: front.take(),
-            notices,
-            output,
-            exit: None,
-            is_root_stopped: false,
-            settled_at: Awake::ZERO,
-            reclaim: None,
-            spared: Vec::new(),
-        })
-    }
-
     fn run(mut self) {
         // The daemon's first reply may have brought more lines with it.
         self.custody.listen();
@@ -334,65 +238,6 @@ impl Keeper {
         command.spared.len() > known
     }
 
-    fn hear_front(&mut self) {
-        let Some(front) = &mut self.front else { return };
-        front.exchange();
-        let lines: Vec<Vec<u8>> = std::iter::from_fn(|| front.next_line().ok()?).collect();
-        let is_gone = front.is_broken();
-        for message in lines.iter().filter_map(|line| serde_json::from_slice(line).ok()) {
-            match message {
-                ToKeeper::HungUp => {
-                    self.custody.stop_unless_protected(Reason::SessionEnd.by("the closing of its terminal"))
-                }
-                ToKeeper::Signal { signal, is_request_to_end: true, .. }
-                    if self.exit.is_none() && self.must_root_stay() =>
-                {
-                    tell(&mut self.front, ToFront::Exited(Exit::Signal(signal)));
-                    self.dismiss_front();
-                }
-                // It is not to wait for a slow reader any longer.
-                ToKeeper::Signal { is_request_to_end: true, .. } if self.exit.is_some() => {
-                    self.output.leave_caller()
-                }
-                ToKeeper::Signal { signal, is_for_group, is_request_to_end } => {
-                    self.forward(signal, is_for_group);
-                    if is_request_to_end {
-                        self.turn.give_up(signal, &mut self.custody);
-                    }
-                }
-            }
-        }
-        if is_gone {
-            self.front = None;
-            self.output.leave_caller();
-            if self.exit.is_none() {
-                let reason = if self.role == Role::Holder { Reason::SessionEnd } else { Reason::Cancelled };
-                self.custody.stop_unless_protected(reason.by("the end of its caller"));
-            }
-        }
-    }
-
-    fn must_root_stay(&self) -> bool {
-        self.custody.lease.is_protected()
-            || self.spared.iter().any(|spared| spared.pid == self.root.pid)
-                && self.custody.lease.outcome.is_some()
-            || records::read(&self.custody.home, self.root).is_some_and(|lease| lease.is_protected())
-    }
-
-    fn forward(&self, signal: i32, is_for_group: bool) {
-        // A second TERM makes some programs skip their clean-up.
-        let is_unwanted =
-            signal == signal::TERMINATE && (self.custody.order().is_some() || self.must_root_stay());
-        if self.exit.is_some() || is_unwanted {
-            return;
-        }
-        // The group is signalled one by one, so that what is pinned or spared in it is left out.
-        let members = if is_for_group { self.custody.survey(None).members } else { Vec::new() };
-        let group = process::read(self.root).map(|root| root.group);
-        let group = members.iter().filter(|member| Some(member.group) == group && member.id != self.root);
-        signal::send_all([self.root].into_iter().chain(group.map(|member| member.id)), &[signal]);
-    }
-
     fn continue_reclaim(&mut self) {
         let Some(stop) = self.custody.order().cloned() else { return };
         let now = clock::awake();
@@ -452,35 +297,4 @@ impl Keeper {
             }
         }
     }
-
-    fn dismiss_front_if_done(&mut self) {
-        let awaits_reclaim = self.role == Role::Holder && self.custody.order().is_some();
-        if self.front.is_some() && self.exit.is_some() && !self.output.is_draining() && !awaits_reclaim {
-            self.dismiss_front();
-        }
-    }
-
-    fn dismiss_front(&mut self) {
-        self.output.leave_caller();
-        let mut front = self.front.take();
-        let outcome = self.custody.lease.outcome.as_ref();
-        let parting = Parting {
-            reclaimed: outcome.map(|outcome| outcome.reclaimed.clone()).unwrap_or_default(),
-            spared: self.spared.clone(),
-            failure: outcome.and_then(|outcome| outcome.failure.clone()),
-            explanations: self.custody.lease.explanations(),
-            keeper_is_leaving: self.is_finished(),
-        };
-        tell(&mut front, ToFront::Done(parting));
-    }
-}
-
-/// Whether a broken pipe could hurt something that is pinned, spared or in the middle of its clean-up.
-fn must_outlive_caller(custody: &Custody) -> bool {
-    let lease = &custody.lease;
-    if lease.is_protected() || lease.terms.stop.is_some() {
-        return true;
-    }
-    let survey = custody.survey(None);
-    !survey.spared.is_empty() || survey.kept.iter().any(|kept| kept.is_protected() && kept.keeper().is_none())
 }

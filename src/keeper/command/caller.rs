@@ -1,0 +1,123 @@
+//! What a keeper owes its command's caller: news, signals passed on, and letting the front go.
+
+use ostler_core::lease::Reason;
+use ostler_core::process::Exit;
+use ostler_os::{process, signal};
+
+use super::Keeper;
+use crate::channel::Channel;
+use crate::keeper::custody::Custody;
+use crate::keeper::output::Output;
+use crate::keeper::turn::News;
+use crate::keeper::{Parting, Role, ToFront, ToKeeper};
+use crate::records;
+
+impl Keeper {
+    pub(super) fn hear_front(&mut self) {
+        let Some(front) = &mut self.front else { return };
+        front.exchange();
+        let lines: Vec<Vec<u8>> = std::iter::from_fn(|| front.next_line().ok()?).collect();
+        let is_gone = front.is_broken();
+        for message in lines.iter().filter_map(|line| serde_json::from_slice(line).ok()) {
+            match message {
+                ToKeeper::HungUp => {
+                    self.custody.stop_unless_protected(Reason::SessionEnd.by("the closing of its terminal"))
+                }
+                ToKeeper::Signal { signal, is_request_to_end: true, .. }
+                    if self.exit.is_none() && self.must_root_stay() =>
+                {
+                    tell(&mut self.front, ToFront::Exited(Exit::Signal(signal)));
+                    self.dismiss_front();
+                }
+                // It is not to wait for a slow reader any longer.
+                ToKeeper::Signal { is_request_to_end: true, .. } if self.exit.is_some() => {
+                    self.output.leave_caller()
+                }
+                ToKeeper::Signal { signal, is_for_group, is_request_to_end } => {
+                    self.forward(signal, is_for_group);
+                    if is_request_to_end {
+                        self.turn.give_up(signal, &mut self.custody);
+                    }
+                }
+            }
+        }
+        if is_gone {
+            self.front = None;
+            self.output.leave_caller();
+            if self.exit.is_none() {
+                let reason = if self.role == Role::Holder { Reason::SessionEnd } else { Reason::Cancelled };
+                self.custody.stop_unless_protected(reason.by("the end of its caller"));
+            }
+        }
+    }
+
+    fn must_root_stay(&self) -> bool {
+        self.custody.lease.is_protected()
+            || self.spared.iter().any(|spared| spared.pid == self.root.pid)
+                && self.custody.lease.outcome.is_some()
+            || records::read(&self.custody.home, self.root).is_some_and(|lease| lease.is_protected())
+    }
+
+    fn forward(&self, signal: i32, is_for_group: bool) {
+        // A second TERM makes some programs skip their clean-up.
+        let is_unwanted =
+            signal == signal::TERMINATE && (self.custody.order().is_some() || self.must_root_stay());
+        if self.exit.is_some() || is_unwanted {
+            return;
+        }
+        // The group is signalled one by one, so that what is pinned or spared in it is left out.
+        let members = if is_for_group { self.custody.survey(None).members } else { Vec::new() };
+        let group = process::read(self.root).map(|root| root.group);
+        let group = members.iter().filter(|member| Some(member.group) == group && member.id != self.root);
+        signal::send_all([self.root].into_iter().chain(group.map(|member| member.id)), &[signal]);
+    }
+
+    pub(super) fn dismiss_front_if_done(&mut self) {
+        let awaits_reclaim = self.role == Role::Holder && self.custody.order().is_some();
+        if self.front.is_some() && self.exit.is_some() && !self.output.is_draining() && !awaits_reclaim {
+            self.dismiss_front();
+        }
+    }
+
+    pub(super) fn dismiss_front(&mut self) {
+        self.output.leave_caller();
+        let mut front = self.front.take();
+        let outcome = self.custody.lease.outcome.as_ref();
+        let parting = Parting {
+            reclaimed: outcome.map(|outcome| outcome.reclaimed.clone()).unwrap_or_default(),
+            spared: self.spared.clone(),
+            failure: outcome.and_then(|outcome| outcome.failure.clone()),
+            explanations: self.custody.lease.explanations(),
+            keeper_is_leaving: self.is_finished(),
+        };
+        tell(&mut front, ToFront::Done(parting));
+    }
+}
+
+pub(super) fn tell(front: &mut Option<Channel>, message: ToFront) {
+    if let Some(front) = front {
+        front.send(&message);
+    }
+}
+
+/// A captured command's result says by itself that it is held back.
+pub(super) fn pass_on(news: Vec<News>, is_captured: bool, output: &mut Output, front: &mut Option<Channel>) {
+    for news in news {
+        match news {
+            News::Held(_) if is_captured => {}
+            News::Remark(text) | News::CannotRun(text) if is_captured => output.remark(&text),
+            News::Held(text) | News::Remark(text) => tell(front, ToFront::Paced(text)),
+            News::CannotRun(why) => tell(front, ToFront::CannotRun(why)),
+        }
+    }
+}
+
+/// Whether a broken pipe could hurt something that is pinned, spared or in the middle of its clean-up.
+pub(super) fn must_outlive_caller(custody: &Custody) -> bool {
+    let lease = &custody.lease;
+    if lease.is_protected() || lease.terms.stop.is_some() {
+        return true;
+    }
+    let survey = custody.survey(None);
+    !survey.spared.is_empty() || survey.kept.iter().any(|kept| kept.is_protected() && kept.keeper().is_none())
+}

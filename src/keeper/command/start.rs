@@ -1,0 +1,100 @@
+//! Having a command recorded, and only then letting it run.
+
+use ostler_core::failure::{Doing, Result};
+use ostler_core::lease::{Command, Resource};
+use ostler_core::process::KEEPER_NAME;
+use ostler_core::text;
+use ostler_core::time::Awake;
+use ostler_os::child::{self, Containment};
+use ostler_os::signal::Notices;
+use ostler_os::{detach, process, streams};
+
+use super::caller::{pass_on, tell};
+use super::{Keeper, Task};
+use crate::channel::Channel;
+use crate::keeper::cap::Cap;
+use crate::keeper::custody::{Admission, Custody};
+use crate::keeper::output::{self, Output};
+use crate::keeper::turn::Turn;
+use crate::keeper::{Brief, Role, ToFront, promotion};
+
+impl Keeper {
+    pub(super) fn start(mut brief: Brief, task: Task, front: &mut Option<Channel>) -> Result<Self> {
+        let Task { mut launch, role, front: front_id } = task;
+        let (holds_session, window) = (role == Role::Holder, promotion::window_of(role));
+        let is_captured = window.is_some();
+        let notices = Notices::for_keeper().doing("watch for signals")?;
+        let (containment, has_own_group) = (child::contain(), !launch.shares_terminal);
+        let sources = output::connect(&mut launch, is_captured).doing("make pipes for the command")?;
+        let text = text::inner_command(
+            &launch.arguments.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>(),
+        );
+        let program = launch.arguments.first().cloned().unwrap_or_default();
+        let takes_turns = !holds_session && !launch.shares_terminal && !brief.is_service;
+        let held = launch.hold().doing("start a process")?;
+        // Only now, so that the command inherits neither the name nor the new session.
+        process::set_own_name(KEEPER_NAME);
+        detach::leave_session();
+
+        let (keeper, root) = (process::own().doing("read this process")?.id, held.id);
+        if holds_session {
+            brief.owner.holder = Some(root);
+        }
+        let mut command =
+            Command { holds_session, is_captured, awaits_output: is_captured, ..Command::new(keeper, root) };
+        (command.takes_turns, command.can_wait) = (takes_turns, takes_turns);
+        command.note_text(&text, std::env::current_dir().unwrap_or_default().as_os_str().as_encoded_bytes());
+        if brief.label.is_empty() {
+            brief.label = text;
+        }
+        let lease = brief.lease(Resource::Command(Box::new(command)));
+        let limit = brief.limit.take();
+        let Admission { mut custody, is_recorded, warning } = match Custody::begin(brief, keeper, lease) {
+            Ok(admission) => admission,
+            Err(failure) => {
+                drop(held);
+                child::collect(root.pid);
+                return Err(failure);
+            }
+        };
+        if containment == Containment::Scan || held.is_loose {
+            custody.track(has_own_group.then_some(root));
+        }
+        let (cap, cap_warning) = limit.map(|limit| Cap::impose(limit, root, &mut custody)).unzip();
+        for warning in warning.into_iter().chain(cap_warning.flatten()) {
+            tell(front, ToFront::Warning(warning));
+        }
+        tell(front, ToFront::Started { root, is_recorded });
+        let mut log = custody.log();
+        if is_captured && let Err(error) = log.create() {
+            tell(
+                front,
+                ToFront::Warning(format!(
+                    "cannot write in {}: {error}; the output is lost",
+                    custody.home.logs().display()
+                )),
+            );
+        }
+        let (mut turn, mut output) = (Turn::new(held, program), Output::new(sources, log));
+        pass_on(turn.follow(&mut custody), is_captured, &mut output, front);
+        streams::let_go(false);
+        detach::leave_directory();
+        Ok(Self {
+            custody,
+            root,
+            turn,
+            role,
+            window,
+            cap,
+            front_id,
+            front: front.take(),
+            notices,
+            output,
+            exit: None,
+            is_root_stopped: false,
+            settled_at: Awake::ZERO,
+            reclaim: None,
+            spared: Vec::new(),
+        })
+    }
+}
