@@ -147,8 +147,8 @@ struct Printer {
 }
 
 impl Printer {
-    /// Prints up to where the log ends now.
-    fn catch_up(&mut self) -> io::Result<()> {
+    /// Prints up to where the log ends now, and returns whether our own reader is still there.
+    fn catch_up(&mut self) -> io::Result<bool> {
         let end = self.reader.read(0, 0)?.length;
         while self.offset < end {
             let piece = self.reader.read(self.offset, CHUNK)?;
@@ -156,11 +156,14 @@ impl Printer {
                 self.pass_on(log::marker(&self.lease, Some(piece.skipped)).as_bytes());
             }
             self.offset = piece.next;
-            if piece.bytes.is_empty() || !self.pass_on(&piece.bytes) {
+            if piece.bytes.is_empty() {
                 break;
             }
+            if !self.pass_on(&piece.bytes) {
+                return Ok(false);
+            }
         }
-        Ok(())
+        Ok(true)
     }
 
     fn pass_on(&mut self, bytes: &[u8]) -> bool {
@@ -178,8 +181,12 @@ fn follow(context: &Context, printer: &mut Printer, changes: &Changes) -> Result
         daemon.send(&Call::new(Some(1), &Request::Wait { id: printer.lease.clone(), until: Until::Closing }));
         while !daemon.is_broken() {
             changes.clear();
-            printer.catch_up().doing("read the log")?;
-            printer.cleaner.as_mut().map(|cleaner| print(cleaner.take_lines().as_bytes()));
+            // Only Linux tells of a reader that has left before a write fails.
+            let is_read = printer.catch_up().doing("read the log")?
+                && printer.cleaner.as_mut().is_none_or(|cleaner| print(cleaner.take_lines().as_bytes()));
+            if !is_read {
+                return Ok(());
+            }
             let mut wait = Wait::default();
             wait.on(changes, Interest::Read, false);
             wait.on(daemon.stream(), daemon.interest(), false);

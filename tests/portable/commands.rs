@@ -15,6 +15,7 @@ crate::tests![
     a_missing_program_exits_with_127,
     a_short_command_answers_inline,
     a_long_command_is_promoted_and_can_be_followed,
+    a_follower_leaves_once_it_has_no_reader,
     a_server_is_promoted_with_its_port,
     a_result_survives_a_killed_daemon,
     a_plugin_reaches_the_daemon_through_the_bridge,
@@ -71,6 +72,16 @@ fn a_long_command_is_promoted_and_can_be_followed(world: &World) {
     assert_eq!(lines.collect::<Vec<_>>(), ["last"]);
     assert_eq!(world.json(&format!("wait {id}"))["output"], "first\nlast\n");
     Ran::of(follower).exits(0);
+}
+
+fn a_follower_leaves_once_it_has_no_reader(world: &World) {
+    world.run("ostler start --wait 0s --label job -- act say first await more say next idle job").exits(124);
+    let mut follower = world.spawn(&format!("ostler logs --follow {}", world.lease_id("job")));
+    let first = BufReader::new(follower.stdout.take().unwrap()).lines().next();
+    assert_eq!(first.unwrap().unwrap(), "first");
+    world.touch("more");
+    assert!(wait_for("the follower's end", || follower.try_wait().unwrap()).success());
+    assert!(world.actor("job").is_alive());
 }
 
 fn a_server_is_promoted_with_its_port(world: &World) {
