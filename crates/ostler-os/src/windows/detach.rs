@@ -16,8 +16,8 @@ use windows_sys::Win32::System::Console::{FreeConsole, GetConsoleProcessList};
 use windows_sys::Win32::System::Threading::{
     CREATE_BREAKAWAY_FROM_JOB, CREATE_UNICODE_ENVIRONMENT, CreateProcessW, DETACHED_PROCESS,
     DeleteProcThreadAttributeList, EXTENDED_STARTUPINFO_PRESENT, InitializeProcThreadAttributeList,
-    PROC_THREAD_ATTRIBUTE_HANDLE_LIST, PROCESS_INFORMATION, STARTF_USESTDHANDLES, STARTUPINFOEXW,
-    UpdateProcThreadAttribute,
+    NORMAL_PRIORITY_CLASS, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, PROCESS_INFORMATION, STARTF_USESTDHANDLES,
+    STARTUPINFOEXW, UpdateProcThreadAttribute,
 };
 
 use super::socket::Stream;
@@ -128,7 +128,9 @@ pub fn start_daemon(arguments: &[&str], mut variables: Vec<(&str, OsString)>) ->
         name.encode_utf16().chain(['=' as u16]).chain(value.encode_wide()).chain([0]).collect::<Vec<_>>()
     };
     let environment: Vec<u16> = variables.iter().flat_map(entry).chain([0, 0]).collect();
-    let start = |flags| start_again(&line, &handles, DETACHED_PROCESS | flags, Some(&environment));
+    // A low priority would be inherited.
+    let always = DETACHED_PROCESS | NORMAL_PRIORITY_CLASS;
+    let start = |flags| start_again(&line, &handles, always | flags, Some(&environment));
     start(CREATE_BREAKAWAY_FROM_JOB).or_else(|_| start(0))?;
     Ok(Patient(output))
 }
