@@ -35,7 +35,7 @@ impl Queue {
         let events = Kqueue::new()?;
         // The set is a mask, with signal 1 as its lowest bit. STOP would be reported too, long after it acted.
         for signal in (1..32).filter(|signal| set >> (signal - 1) & 1 == 1 && *signal != libc::SIGSTOP) {
-            events.change(signal, libc::EVFILT_SIGNAL, libc::EV_ADD, 0, 0)?;
+            events.change(signal as usize, libc::EVFILT_SIGNAL, libc::EV_ADD, 0, 0)?;
         }
         Ok(Self { events, raised: Cell::new(None) })
     }
