@@ -25,8 +25,25 @@ pub struct Cli {
     pub command: Command,
 }
 
+impl Cli {
+    /// `exec` is tried alone first: listing the other commands would slow down all that an agent runs.
+    pub fn read() -> Result<Self, clap::Error> {
+        if std::env::args_os().nth(1).is_some_and(|name| name == "exec")
+            && let Ok(OnlyExec::Exec(exec)) = OnlyExec::try_parse()
+        {
+            return Ok(Self { json: false, command: Command::Exec(exec) });
+        }
+        Self::try_parse()
+    }
+}
+
+#[derive(Parser)]
+enum OnlyExec {
+    Exec(Exec),
+}
+
 #[derive(Subcommand)]
-// Building the options of every command would slow down each `exec`.
+// Building the options of every command would slow down each hook.
 #[command(defer = true)]
 pub enum Command {
     /// Run a command as a new session, and reclaim what it leaves

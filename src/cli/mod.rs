@@ -22,7 +22,6 @@ mod top;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use ostler_core::failure::{Code, Failure, Result};
 use ostler_core::guard::gate::ToolCall;
 use ostler_core::protocol::{Ending, Filter, Request};
@@ -52,7 +51,7 @@ pub fn main() -> ExitCode {
         Code::Usage if name.is_none_or(|name| name != "hook") => BAD_USAGE,
         _ => FAILURE,
     };
-    let (output, result) = match Cli::try_parse() {
+    let (output, result) = match Cli::read() {
         Ok(Cli { json, command }) => (Output { is_json: json }, dispatch(command, Output { is_json: json })),
         Err(error) if !error.use_stderr() => error.exit(),
         Err(error) => {

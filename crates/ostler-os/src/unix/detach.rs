@@ -18,6 +18,8 @@ use crate::native;
 /// It is a fork without `exec`: loading the program a second time would cost more than all else
 /// that ostler adds to a command. `charge` is dropped here, and with it whatever it owns.
 pub fn start_keeper<Charge>(charge: Charge, keep: fn(Charge, Stream)) -> io::Result<(u32, Stream)> {
+    // Both sides will let go of them, and one listing does for both.
+    drop(streams::inherited_descriptors());
     let (ours, theirs) = Stream::pair()?;
     // SAFETY: ostler has one thread, so the child may run any code.
     let pid = check(unsafe { libc::fork() })?;
@@ -46,7 +48,7 @@ pub fn leave_directory() {
 /// Returns its standard output.
 pub fn start_daemon(arguments: &[&str], variables: Vec<(&str, OsString)>) -> io::Result<PipeReader> {
     let (output, writer) = io::pipe()?;
-    let inherited = streams::inherited_descriptors();
+    let inherited = streams::inherited_descriptors().clone();
     let mut command = Command::new(native::own_program()?);
     command.arg0("ostler").args(arguments).env_clear().envs(variables).current_dir("/");
     command.stdin(Stdio::null()).stdout(writer).stderr(Stdio::null());

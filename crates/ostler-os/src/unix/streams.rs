@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, PipeWriter};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd, RawFd};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use rustix::buffer::spare_capacity;
 use rustix::fs::{FileType, fstat};
@@ -22,10 +23,17 @@ pub fn has_terminal() -> bool {
 }
 
 /// Descriptors above the standard ones that the caller passed. Ours all close on `exec`, and these do not.
-pub(super) fn inherited_descriptors() -> Vec<RawFd> {
+static PASSED: LazyLock<Mutex<Vec<RawFd>>> = LazyLock::new(|| {
     // SAFETY: it only asks about a number.
     let survives_exec = |fd: &RawFd| *fd > 2 && unsafe { libc::fcntl(*fd, libc::F_GETFD) } == 0;
-    numbered_entries(native::DESCRIPTORS_FOLDER).map(u32::cast_signed).filter(survives_exec).collect()
+    Mutex::new(
+        numbered_entries(native::DESCRIPTORS_FOLDER).map(u32::cast_signed).filter(survives_exec).collect(),
+    )
+});
+
+/// Those that are still open. They are listed at the first call.
+pub(super) fn inherited_descriptors() -> MutexGuard<'static, Vec<RawFd>> {
+    PASSED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(super) fn close(descriptors: &[RawFd]) {
@@ -37,7 +45,7 @@ pub(super) fn close(descriptors: &[RawFd]) {
 
 /// Closes our copies of what the caller passed, so that only the command holds them open.
 pub fn let_go(keeps_stderr: bool) {
-    close(&inherited_descriptors());
+    close(&std::mem::take(&mut *inherited_descriptors()));
     if let Ok(nothing) = File::options().read(true).write(true).open("/dev/null") {
         let _ = stdio::dup2_stdin(&nothing).and(stdio::dup2_stdout(&nothing));
         if !keeps_stderr {
