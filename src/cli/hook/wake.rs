@@ -10,18 +10,19 @@ use std::process::{Command, ExitCode, Stdio};
 
 use ostler_core::agents::Agent;
 use ostler_core::agents::hook::{Input, Reply};
-use ostler_core::agents::news::{News, Route};
+use ostler_core::agents::news::{self, News, Route};
 use ostler_core::failure::{Code, Doing, Result};
-use ostler_core::lease::State;
+use ostler_core::lease::{Lease, State};
 use ostler_core::protocol::{Call, Filter, Request, Until};
 use ostler_core::view::Leases;
 use ostler_os::wait::{Interest, Wait};
 use ostler_os::watchlist::Watchlist;
-use ostler_os::{files, process};
+use ostler_os::{clock, files, process};
 
+use super::TO_HOST;
 use super::seat::{PATIENCE, Seat};
-use super::{TO_HOST, news_of};
 use crate::channel::Channel;
+use crate::client;
 
 /// Claude Code then gives the model what the hook wrote on stderr.
 const REWAKE: u8 = 2;
@@ -29,7 +30,7 @@ const REWAKE: u8 = 2;
 pub fn watch(seat: &Seat, input: &Input) -> Result<ExitCode> {
     let mut watcher = Watcher::new(seat)?;
     // Codex runs its plain hook at the same moment, and that delivers what is already there.
-    if seat.agent == Agent::Codex && news_of(seat, &mut seat.visit()?, Route::Prompt)?.is_some() {
+    if seat.agent == Agent::Codex && unheard_news(seat)?.is_some() {
         std::thread::sleep(PATIENCE);
     }
     loop {
@@ -38,7 +39,7 @@ pub fn watch(seat: &Seat, input: &Input) -> Result<ExitCode> {
         if watcher.is_dismissed() {
             return Ok(ExitCode::SUCCESS);
         }
-        if let Some(news) = news_of(seat, &mut seat.visit()?, Route::Prompt)? {
+        if let Some(news) = unheard_news(seat)? {
             return wake(seat, input, news);
         }
         if running.is_empty() {
@@ -63,9 +64,16 @@ fn signature(seat: &Seat) -> String {
     format!("{:<32}{:>10}\n", seat.session, std::process::id())
 }
 
+/// No tool waits for a watcher, so it asks the next daemon where another hook would give up.
+fn unheard_news(seat: &Seat) -> Result<Option<News>> {
+    let request = Request::Notices { session: Some(seat.session.clone()) };
+    let leases: Vec<Lease> = client::ask(&seat.home, &request)?;
+    Ok(news::of(&leases, Route::Prompt, clock::now()))
+}
+
 fn running_commands(seat: &Seat) -> Result<Vec<String>> {
     let filter = Filter { session: Some(seat.session.clone()), ..Filter::default() };
-    let Leases { leases } = seat.visit()?.ask(&Request::List(filter))?;
+    let Leases { leases } = client::ask(&seat.home, &Request::List(filter))?;
     let running = leases.into_iter().filter(|lease| lease.kind == "command" && lease.state == State::Active);
     Ok(running.map(|lease| lease.id).collect())
 }
@@ -112,9 +120,7 @@ impl<'a> Watcher<'a> {
             wait.until(due);
             daemon.exchange();
             while let Ok(Some(line)) = daemon.next_line() {
-                if let Some(id) =
-                    crate::client::reply_in(&line)?.and_then(|reply| leases.get(reply.id? as usize))
-                {
+                if let Some(id) = client::reply_in(&line)?.and_then(|reply| leases.get(reply.id? as usize)) {
                     self.finished.push(id.clone());
                     return Ok(());
                 }
@@ -132,7 +138,7 @@ fn wake(seat: &Seat, input: &Input, News { text, ids }: News) -> Result<ExitCode
     };
     if is_delivered {
         // If this fails the notice comes twice, which is better than not waking.
-        let _ = seat.visit().and_then(|mut daemon| daemon.ask::<bool>(&Request::Acknowledge { ids }));
+        let _ = client::ask::<bool>(&seat.home, &Request::Acknowledge { ids });
     }
     Ok(if seat.agent == Agent::Claude { REWAKE.into() } else { ExitCode::SUCCESS })
 }

@@ -155,6 +155,21 @@ fn one_watcher_waits_at_a_time_and_outlasts_the_daemon() {
 }
 
 #[test]
+fn a_watcher_asks_again_when_the_daemon_dies_before_it_answers() {
+    let world = World::new();
+    let host = Host::start(&world, "opencode");
+    host.start_job("job", "await go");
+    let daemon = world.daemon();
+    daemon.stop();
+    let watcher = watcher(&world, &host);
+    let descriptors = format!("ls -l /proc/{}/fd", watcher.process().pid);
+    wait_until("its question", || world.sh(&descriptors).stdout.contains("socket:"));
+    daemon.kill();
+    world.write("go", "\n");
+    assert_contains(watcher.finish().json()["reason"].as_str().unwrap(), "exited with 0");
+}
+
+#[test]
 fn a_watcher_leaves_with_its_host_though_a_pinned_job_stays() {
     let world = World::new();
     let host = Host::start(&world, "opencode");
