@@ -35,7 +35,7 @@ fn say(message: impl std::fmt::Display) {
 }
 
 fn warn(message: impl std::fmt::Display) {
-    say(format_args!("warning: {message}"));
+    message.to_string().lines().for_each(|line| say(format_args!("warning: {line}")));
 }
 
 fn new_id() -> String {

@@ -96,7 +96,12 @@ fn containment(has_kernel_cap: bool) -> (&'static str, Check) {
 
 fn thresholds(status: &Status, rules: &Rules) -> Check {
     let usual = text::size(status.usual_available_bytes);
-    let advice = rules.advice(status.usual_available_bytes, status.pressure.total_bytes);
+    let total = status.pressure.total_bytes;
+    let advice = rules.advice(status.usual_available_bytes, total);
+    if advice.is_empty() && rules.critical_free.bytes(total) > rules.warn_free.bytes(total) {
+        let problem = "critical_free is above warn_free, so tools are denied with no warning first";
+        return check("thresholds", Level::Warning, problem);
+    }
     if advice.is_empty() {
         return check(
             "thresholds",

@@ -70,12 +70,17 @@ impl Daemon {
     /// The lease that a person means by an id or the start of one.
     pub(super) fn find(&mut self, typed: &str) -> Result<Lease> {
         let prefix = typed.trim().to_lowercase();
+        if prefix.len() < MIN_ID_PREFIX {
+            return Err(Code::NotFound.because(format!(
+                "`{typed}` is too short; give at least {MIN_ID_PREFIX} characters of an id"
+            )));
+        }
         let starts_so = |lease: &&Lease| lease.id.starts_with(&prefix);
         let mut found: Vec<Lease> = self.registry.leases().filter(starts_so).take(2).cloned().collect();
         if found.is_empty() {
             found = self.store.read(|ledger| ledger.starting_with(&prefix));
         }
-        match found.pop().filter(|_| prefix.len() >= MIN_ID_PREFIX) {
+        match found.pop() {
             Some(lease) if found.is_empty() => Ok(lease),
             Some(_) => Err(Code::Ambiguous.because(format!(
                 "more than one lease starts with {typed}; `ostler list --json` has whole ids"

@@ -110,7 +110,9 @@ fn a_short_id_is_enough_and_a_tiny_one_is_not() {
     let sleeper = world.leave_idle("", "sleeper");
     let lease = world.lease("sleeper", "active");
     for too_short in ["''", "%", &id_of(&lease)[..1]] {
-        world.error(&format!("release {too_short}"), 1);
+        let error = world.error(&format!("release {too_short}"), 1);
+        assert_eq!(error["code"], "not_found");
+        assert_contains(error["message"].as_str().unwrap(), "at least 4 characters");
     }
     assert!(sleeper.is_alive());
     assert_eq!(world.json(&format!("release {}", id_of(&lease)[..4].to_uppercase()))["id"], lease["id"]);

@@ -34,6 +34,18 @@ fn a_mistake_stops_run_and_only_warns_under_exec() {
 }
 
 #[test]
+fn each_mistake_is_marked_as_a_warning() {
+    let world = World::with_settings("[leases]\ngrcae = \"1s\"\nspare = 1\n");
+    assert_eq!(world.ok("ostler exec -- true").stderr.matches("ostler: warning: ").count(), 2);
+}
+
+#[test]
+fn doctor_warns_of_thresholds_in_the_wrong_order() {
+    let world = World::with_settings("[guard]\nwarn_free = \"1M\"\ncritical_free = \"2M\"\n");
+    assert_contains(&world.ok("ostler doctor").stdout, "critical_free is above warn_free");
+}
+
+#[test]
 fn a_mistake_stops_no_reclaim_and_the_good_lines_still_spare() {
     let world = World::with_settings("[leases]\ngrace = oops\nspare = [\"indexer\"]\n");
     world.ok("cp bin/serve bin/indexer");

@@ -99,7 +99,7 @@ impl Registry {
         if lease.is_protected() && lease.state() != State::Closed && !force {
             let why =
                 if lease.terms.policy == Policy::Pinned { "is pinned" } else { "may be serving others" };
-            return Err(refusal(lease, &format!("{why}; release it with force to end it")));
+            return Err(refusal(lease, &format!("{why}; release it with force (`--force`) to end it")));
         }
         // A clean-up command may never succeed, and only a person can know that it is not needed.
         let gives_up =
