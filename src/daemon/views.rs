@@ -72,7 +72,7 @@ impl Daemon {
         let prefix = typed.trim().to_lowercase();
         if prefix.len() < MIN_ID_PREFIX {
             return Err(Code::NotFound.because(format!(
-                "`{typed}` is too short; give at least {MIN_ID_PREFIX} characters of an id"
+                "there is no lease `{typed}`; give at least {MIN_ID_PREFIX} characters of an id"
             )));
         }
         let starts_so = |lease: &&Lease| lease.id.starts_with(&prefix);
