@@ -21,7 +21,7 @@ import { generateContent, messages, responses } from './wires.mjs';
  * @property {RegExp} ownProcesses their command lines
  * @property {string} clear what a user types to start a new conversation
  * @property {string} quit
- * @property {[RegExp, string[]][]} dialogs what it may ask a user, and the keys that answer
+ * @property {[RegExp, string][]} dialogs what it may ask a user, and the key that answers; the first match counts
  */
 
 /**
@@ -92,7 +92,11 @@ model_providers.fake = { name = "fake", base_url = "${url}/v1", wire_api = "resp
   ownProcesses: /^(node )?\S*\/codex(\.js)? /,
   clear: '/new',
   quit: '/exit',
-  dialogs: [[/Trust all and continue/, ['2', 'Enter']]],
+  // An early key can be lost, so Enter waits until the choice shows.
+  dialogs: [
+    [/› 2\. Trust all and continue/, 'Enter'],
+    [/Trust all and continue/, '2'],
+  ],
 };
 
 /** @type {Host} */

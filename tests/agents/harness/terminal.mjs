@@ -38,8 +38,8 @@ export class Terminal {
    */
   async until(what, probe) {
     const answerAndProbe = async () => {
-      const [dialog, keys] = this.#host.dialogs.find(([pattern]) => pattern.test(this.screen)) ?? [];
-      for (const key of keys ?? []) if (dialog.test(this.screen)) await this.#press(key);
+      const [, key] = this.#host.dialogs.find(([pattern]) => pattern.test(this.screen)) ?? [];
+      if (key) await this.#press(key);
       return probe();
     };
     return waitFor(what, answerAndProbe, PATIENCE).catch((error) => {
