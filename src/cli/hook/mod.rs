@@ -20,7 +20,6 @@ use ostler_os::clock;
 
 use super::arguments::Hook;
 use super::output::Output;
-use crate::client::Visit;
 use crate::warn;
 use seat::Seat;
 
@@ -94,14 +93,20 @@ fn gate(seat: &Seat, input: &Input) -> Result<()> {
 
 fn tell(seat: &Seat, input: &Input, route: Route) -> Result<()> {
     let mut daemon = seat.open()?;
-    let Some(News { text, ids }) = news_of(seat, &mut daemon, route)? else { return Ok(()) };
+    let Some(News { text, ids }) = news_of(seat, route, |request| daemon.ask(request))? else {
+        return Ok(());
+    };
     if TO_HOST.json(&input.answer(seat.agent, Reply::Tell(text))) {
         daemon.ask::<bool>(&Request::Acknowledge { ids })?;
     }
     Ok(())
 }
 
-fn news_of(seat: &Seat, daemon: &mut Visit, route: Route) -> Result<Option<News>> {
-    let leases: Vec<Lease> = daemon.ask(&Request::Notices { session: Some(seat.session.clone()) })?;
+fn news_of(
+    seat: &Seat,
+    route: Route,
+    ask: impl FnOnce(&Request) -> Result<Vec<Lease>>,
+) -> Result<Option<News>> {
+    let leases = ask(&Request::Notices { session: Some(seat.session.clone()) })?;
     Ok(news::of(&leases, route, clock::now()))
 }

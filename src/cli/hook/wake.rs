@@ -10,17 +10,17 @@ use std::process::{Command, ExitCode, Stdio};
 
 use ostler_core::agents::Agent;
 use ostler_core::agents::hook::{Input, Reply};
-use ostler_core::agents::news::{self, News, Route};
+use ostler_core::agents::news::{News, Route};
 use ostler_core::failure::{Code, Doing, Result};
-use ostler_core::lease::{Lease, State};
+use ostler_core::lease::State;
 use ostler_core::protocol::{Call, Filter, Request, Until};
 use ostler_core::view::Leases;
 use ostler_os::wait::{Interest, Wait};
 use ostler_os::watchlist::Watchlist;
-use ostler_os::{clock, files, process};
+use ostler_os::{files, process};
 
-use super::TO_HOST;
 use super::seat::{PATIENCE, Seat};
+use super::{TO_HOST, news_of};
 use crate::channel::Channel;
 use crate::client;
 
@@ -66,9 +66,7 @@ fn signature(seat: &Seat) -> String {
 
 /// No tool waits for a watcher, so it asks the next daemon where another hook would give up.
 fn unheard_news(seat: &Seat) -> Result<Option<News>> {
-    let request = Request::Notices { session: Some(seat.session.clone()) };
-    let leases: Vec<Lease> = client::ask(&seat.home, &request)?;
-    Ok(news::of(&leases, Route::Prompt, clock::now()))
+    news_of(seat, Route::Prompt, |request| client::ask(&seat.home, request))
 }
 
 fn running_commands(seat: &Seat) -> Result<Vec<String>> {
