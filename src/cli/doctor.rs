@@ -98,23 +98,20 @@ fn thresholds(status: &Status, rules: &Rules) -> Check {
     let usual = text::size(status.usual_available_bytes);
     let total = status.pressure.total_bytes;
     let advice = rules.advice(status.usual_available_bytes, total);
-    if advice.is_empty() && rules.critical_free.bytes(total) > rules.warn_free.bytes(total) {
-        let problem = "critical_free is above warn_free, so tools are denied with no warning first";
-        return check("thresholds", Level::Warning, problem);
-    }
-    if advice.is_empty() {
-        return check(
-            "thresholds",
-            Level::Ok,
-            format_args!("all are below the {usual} that is usually available"),
+    let (level, finding) = if !advice.is_empty() {
+        let lines =
+            advice.iter().map(|(key, bytes)| format!("\n{key} = \"{}M\"", bytes >> 20)).collect::<String>();
+        let problem = format!(
+            "{usual} is usually available, so the guard would act on an ordinary day; under [guard], try:"
         );
-    }
-    let lines =
-        advice.iter().map(|(key, bytes)| format!("\n{key} = \"{}M\"", bytes >> 20)).collect::<String>();
-    let problem = format!(
-        "{usual} is usually available, so the guard would act on an ordinary day; under [guard], try:"
-    );
-    check("thresholds", Level::Warning, problem + &lines)
+        (Level::Warning, problem + &lines)
+    } else if rules.critical_free.bytes(total) > rules.warn_free.bytes(total) {
+        let problem = "critical_free is above warn_free, so tools are denied with no warning first";
+        (Level::Warning, problem.to_owned())
+    } else {
+        (Level::Ok, format!("all are below the {usual} that is usually available"))
+    };
+    check("thresholds", level, finding)
 }
 
 fn signals() -> Check {
