@@ -15,8 +15,7 @@ fi
 require_packages missing_programs gcc:gcc
 compiler=$(gcc -print-prog-name=cc1)
 GUEST_EXTRAS=$compiler$(ldd "$compiler" | awk '$3 ~ /^\// && $1 !~ /^lib[cm]\.so/ { printf ":%s", $3 }')
-OSTLER_BIN=${OSTLER_BIN:-$(build --release --bin ostler)}
-export GUEST_EXTRAS OSTLER_BIN
+export GUEST_EXTRAS
 
 samples=$(for _ in $(seq "$boots"); do
   scripts/test guest benches/pace/scenarios.sh

@@ -3,7 +3,6 @@
 # It installs QEMU and the guest, as `scripts/test guest` does.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-source scripts/tools.sh
 
 boots=${1:-3}
 if [[ $# -gt 1 || ! $boots =~ ^[1-9][0-9]*$ ]]; then
@@ -17,8 +16,6 @@ fi
 
 report=$(mktemp)
 trap 'rm -f "$report"' EXIT
-OSTLER_BIN=${OSTLER_BIN:-$(build --release --bin ostler)}
-export OSTLER_BIN
 for _ in $(seq "$boots"); do
   scripts/test guest benches/stall/scenarios.sh
 done | tee "$report" >&2
