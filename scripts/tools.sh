@@ -4,7 +4,7 @@
 
 export OSTLER_TOOLS=${OSTLER_TOOLS:-/var/tmp/ostler-tools-$UID}
 
-readonly NODE_VERSION=24.11.1
+readonly NODE_VERSION=24
 readonly PNPM_VERSION=10.20.0
 readonly JS_MANIFESTS=(package.json pnpm-lock.yaml pnpm-workspace.yaml)
 # Tests run with an empty environment, so a program under someone's home does not count.
@@ -58,6 +58,21 @@ require_js_tools() {
     fail "remove $PWD/node_modules: it has to be a link into $OSTLER_TOOLS"
   fi
   ln -sfn "$packages/node_modules" node_modules
+}
+
+# Sets DSH_HOSTS to a folder with DSH 0.2.1. The `dsh` among the JavaScript tools is 0.1.0-rc.8.
+require_dsh() {
+  require_js_tools
+  require_packages missing_for_pip
+  DSH_HOSTS=$OSTLER_TOOLS/dsh-$(cat tests/hosts/install/* | sha256sum | cut -c1-12)
+  export DSH_HOSTS
+  (
+    umask 022
+    flock 9
+    [[ ! -e $DSH_HOSTS/complete ]] || exit 0
+    echo "Installing DSH in $DSH_HOSTS" >&2
+    tests/hosts/install/dsh.sh "$DSH_HOSTS"
+  ) 9>"$OSTLER_TOOLS/dsh-lock"
 }
 
 # Sets AGENT_HOSTS to a folder with the pinned claude, codex, gemini and opencode.
@@ -120,6 +135,10 @@ missing_for_tests() {
   [[ -n $(PATH=$SYSTEM_PATH fc-list :lang=zh-cn 2>/dev/null) ]] || echo fonts-noto-cjk
 }
 
+missing_for_pip() {
+  python3 -m pip --version >/dev/null 2>&1 || echo python3-pip
+}
+
 as_test_user() {
   if ((UID == 0)); then
     setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
@@ -154,13 +173,10 @@ install_node() {
   rm -rf "$prefix" "$OSTLER_TOOLS/bin/node"
   node=$(node -p process.execPath 2>/dev/null) || true
   if ! node_is_usable "$node" || ! command -v npm >/dev/null; then
-    echo "Installing Node ${NODE_VERSION%%.*} in $prefix" >&2
-    if command -v micromamba >/dev/null; then
-      micromamba create --yes --quiet --root-prefix "$OSTLER_TOOLS/mamba" --prefix "$prefix" \
-        --override-channels --channel conda-forge "nodejs=${NODE_VERSION%%.*}"
-    else
-      download_node "$prefix"
-    fi
+    command -v micromamba >/dev/null || fail "install Node $NODE_VERSION, or micromamba to have it installed"
+    echo "Installing Node $NODE_VERSION in $prefix" >&2
+    micromamba create --yes --quiet --root-prefix "$OSTLER_TOOLS/mamba" --prefix "$prefix" \
+      --override-channels --channel conda-forge "nodejs=$NODE_VERSION"
     node=$prefix/bin/node
     ln -sf "$prefix/bin/npm" "$OSTLER_TOOLS/bin/npm"
   fi
@@ -168,24 +184,6 @@ install_node() {
   ln -s "$node" "$OSTLER_TOOLS/bin/node"
   hash -r
 }
-
-download_node() (
-  local arch tarball release=https://nodejs.org/dist/v$NODE_VERSION
-  case $(uname -sm) in
-    "Linux x86_64") arch=x64 ;;
-    "Linux aarch64") arch=arm64 ;;
-    *) fail "install Node ${NODE_VERSION%%.*}: there is no download for $(uname -sm)" ;;
-  esac
-  require_packages missing_programs curl:curl
-  tarball=node-v$NODE_VERSION-linux-$arch.tar.gz
-  mkdir "$1"
-  cd "$1" || exit
-  curl --fail --silent --show-error --location --remote-name-all \
-    "$release/$tarball" "$release/SHASUMS256.txt"
-  sha256sum --check --ignore-missing SHASUMS256.txt || fail "$tarball does not match its checksum"
-  tar --extract --no-same-owner --strip-components 1 --file "$tarball"
-  rm "$tarball" SHASUMS256.txt
-)
 
 install_pnpm() {
   local prefix=$OSTLER_TOOLS/pnpm-$PNPM_VERSION
