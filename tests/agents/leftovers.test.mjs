@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import {
   claude,
+  controlOn,
   eventually,
   findProcess,
   HOSTS,
@@ -47,12 +48,12 @@ async function leakAndDie(agent, world, launcher) {
   return program.exited();
 }
 
-testOn(HOSTS, 'by itself it leaves processes behind when it exits', async (agent, world) => {
+controlOn(HOSTS, 'by itself it leaves processes behind when it exits', async (agent, world) => {
   await agent.run(leak(agent, world));
   assert.deepEqual(sleepers(), leaksOf(agent));
 });
 
-testOn(HOSTS, 'by itself it leaves processes behind when it is killed', async (agent, world) => {
+controlOn(HOSTS, 'by itself it leaves processes behind when it is killed', async (agent, world) => {
   await leakAndDie(agent, world);
   assert.deepEqual(
     sleepers().filter((duration) => duration !== 306),

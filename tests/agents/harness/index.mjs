@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
+import { test as nodeTest } from 'node:test';
 import { processes } from '../../hosts/harness/census.mjs';
 import { test } from '../../hosts/harness/world.mjs';
 import { Terminal } from './terminal.mjs';
@@ -34,6 +35,15 @@ export function testOn(hosts, name, body, options = {}) {
   for (const host of hosts) {
     test(`${host.name}: ${name}`, (world) => body(new Agent(world, host, options), world), host.wire);
   }
+}
+
+/**
+ * Declares a test of the hosts without ostler, whose result changes only with their versions.
+ * @type {typeof testOn}
+ */
+export function controlOn(hosts, name, body, options) {
+  if (process.env.OSTLER_TEST_CONTROLS === '1') return testOn(hosts, name, body, options);
+  for (const host of hosts) nodeTest(`${host.name}: ${name}`, { skip: 'a control; set OSTLER_TEST_CONTROLS=1' });
 }
 
 /** One host, installed afresh in a world. */
