@@ -8,8 +8,8 @@ use ostler_core::reclaim::{Reclaim, Step};
 use ostler_core::session::LEASE_VARIABLE;
 use ostler_core::spare::SpareList;
 use ostler_core::survey::{Survey, World};
-use ostler_core::text;
 use ostler_core::view::Usage;
+use ostler_core::{text, wrappers};
 use ostler_os::ports::Ports;
 use ostler_os::process::{self, Family};
 use ostler_os::{clock, signal};
@@ -78,8 +78,15 @@ fn server_beside(orphan: &Process) -> Option<Process> {
     servers.find(is_beside)
 }
 
+/// The members that would die of this signal, and take a sandbox with them.
+pub fn wrappers(survey: &Survey, signal: i32) -> Vec<ProcessId> {
+    wrappers::among(&survey.members, process::namespaces, |id| process::would_die_of(id, signal))
+}
+
 /// Takes the next step of a reclaim, and gives the outcome once there is one.
 pub fn advance(reclaim: &mut Reclaim, survey: &Survey) -> Option<Outcome> {
+    let held = reclaim.hold_back(clock::awake(), || wrappers(survey, signal::TERMINATE));
+    signal::send_all(held, &[signal::STOP]);
     match reclaim.step(survey, clock::now()) {
         Step::Terminate(targets) => signal::send_all(targets, &[signal::TERMINATE, signal::CONTINUE]),
         Step::Kill(targets) => signal::send_all(targets, &[signal::KILL]),

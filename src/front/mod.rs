@@ -157,8 +157,9 @@ impl Front {
             for (_, change) in child::changes().by_pid.into_iter().filter(|(pid, _)| *pid == root.pid) {
                 match change {
                     Change::Ended(exit) => return Some(exit),
+                    // With no keeper, nobody would wake the front after the daemon has suspended a wrapper.
+                    Change::Stopped(signal::STOP) | Change::Continued => {}
                     Change::Stopped(signal) => self.stand_in.stop_with(root, signal),
-                    Change::Continued => {}
                 }
             }
             if !was_alive {

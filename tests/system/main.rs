@@ -23,6 +23,7 @@ mod promotion;
 mod register;
 mod rescue;
 mod results;
+mod sandboxes;
 mod sessions;
 mod settings;
 mod signals;

@@ -25,6 +25,7 @@ pub mod text;
 pub mod time;
 pub mod unattended;
 pub mod view;
+pub mod wrappers;
 
 #[cfg(test)]
 mod fixtures;

@@ -6,8 +6,8 @@ use std::time::Duration;
 use crate::lease::{Outcome, Stop};
 use crate::process::{Named, Process, ProcessId};
 use crate::survey::Survey;
-use crate::text;
 use crate::time::{Awake, Moment};
+use crate::{text, wrappers};
 
 pub const ATTEMPTS: u32 = 3;
 /// How long a killed process gets to disappear before the attempt counts as failed.
@@ -25,6 +25,8 @@ pub struct Reclaim {
     pause: Duration,
     was_empty: bool,
     asked: HashSet<ProcessId>,
+    /// Those that are suspended and not yet asked. `None` until they have been looked for.
+    wrappers: Option<Vec<ProcessId>>,
     met: BTreeMap<ProcessId, Named>,
 }
 
@@ -48,6 +50,7 @@ impl Reclaim {
             pause: FIRST_PAUSE,
             was_empty: false,
             asked: HashSet::new(),
+            wrappers: None,
             met: BTreeMap::new(),
         }
     }
@@ -59,6 +62,15 @@ impl Reclaim {
     /// When the tree should be surveyed again.
     pub fn next_look(&self) -> Awake {
         self.next_look
+    }
+
+    /// Gives the [`wrappers`] to suspend before each step, since a thaw may wake them. Each is asked once
+    /// nothing is left beneath it. Merely asking it later would not do: a sandbox ends with its first command.
+    pub fn hold_back(&mut self, now: Awake, find: impl FnOnce() -> Vec<ProcessId>) -> Vec<ProcessId> {
+        if now >= self.kill_from {
+            return Vec::new();
+        }
+        self.wrappers.get_or_insert_with(find).clone()
     }
 
     pub fn step(&mut self, survey: &Survey, now: Moment) -> Step {
@@ -99,8 +111,10 @@ impl Reclaim {
             .collect();
         let mut excused = ending;
         let mut asked = Vec::new();
-        for member in members {
-            if excused.contains(&member.parent) {
+        let held = self.wrappers.take().unwrap_or_default();
+        let needed = self.wrappers.insert(wrappers::still_needed(&held, members));
+        for member in members.iter().filter(|member| !needed.contains(&member.id)) {
+            if excused.contains(&member.parent) && !held.contains(&member.id) {
                 excused.insert(member.id.pid);
             } else if self.asked.insert(member.id) {
                 asked.push(member.id);
@@ -146,6 +160,19 @@ mod tests {
         reclaim.step(&tree(&[(5, 1)]), at(0));
         assert_eq!(reclaim.step(&tree(&[(5, 1), (7, 5), (8, 7)]), at(1)), Step::Terminate(vec![]));
         assert_eq!(reclaim.step(&tree(&[(7, 1), (8, 7)]), at(1)), Step::Terminate(vec![id(7), id(8)]));
+    }
+
+    #[test]
+    fn a_wrapper_is_asked_once_nothing_is_left_beneath_it() {
+        let (mut reclaim, all) = (reclaim(), tree(&[(4, 1), (5, 4), (6, 5), (7, 6)]));
+        assert_eq!(reclaim.hold_back(at(0).awake, || vec![id(5), id(6)]), [id(5), id(6)]);
+        assert_eq!(reclaim.step(&all, at(0)), Step::Terminate(vec![id(4), id(7)]));
+        assert_eq!(reclaim.hold_back(at(1).awake, Vec::new), [id(5), id(6)]);
+        assert_eq!(reclaim.step(&all, at(1)), Step::Terminate(vec![]));
+        assert_eq!(
+            reclaim.step(&tree(&[(4, 1), (5, 4), (6, 5)]), at(1)),
+            Step::Terminate(vec![id(5), id(6)])
+        );
     }
 
     #[test]

@@ -10,7 +10,7 @@ use crate::keeper::custody::Custody;
 use crate::keeper::output::Output;
 use crate::keeper::turn::News;
 use crate::keeper::{Parting, Role, ToFront, ToKeeper};
-use crate::records;
+use crate::{records, tree};
 
 impl Keeper {
     pub(super) fn hear_front(&mut self) {
@@ -33,6 +33,12 @@ impl Keeper {
                 ToKeeper::Signal { is_request_to_end: true, .. } if self.exit.is_some() => {
                     self.output.leave_caller()
                 }
+                ToKeeper::Signal { signal, is_for_group, is_request_to_end: true }
+                    if self.would_kill_a_sandbox(signal, is_for_group) =>
+                {
+                    self.withheld.get_or_insert(signal);
+                    self.cancel("a signal from its caller");
+                }
                 ToKeeper::Signal { signal, is_for_group, is_request_to_end } => {
                     self.forward(signal, is_for_group);
                     if is_request_to_end {
@@ -45,10 +51,21 @@ impl Keeper {
             self.front = None;
             self.output.leave_caller();
             if self.exit.is_none() {
-                let reason = if self.role == Role::Holder { Reason::SessionEnd } else { Reason::Cancelled };
-                self.custody.stop_unless_protected(reason.by("the end of its caller"));
+                self.cancel("the end of its caller");
             }
         }
+    }
+
+    fn cancel(&mut self, by: &str) {
+        let reason = if self.role == Role::Holder { Reason::SessionEnd } else { Reason::Cancelled };
+        self.custody.stop_unless_protected(reason.by(by));
+    }
+
+    /// The command would die of it anyway, and what is in the sandbox would get no time to save.
+    fn would_kill_a_sandbox(&self, signal: i32, is_for_group: bool) -> bool {
+        let is_reached = |wrapper: &_| is_for_group || *wrapper == self.root;
+        process::would_die_of(self.root, signal)
+            && tree::wrappers(&self.custody.survey(None), signal).iter().any(is_reached)
     }
 
     fn must_root_stay(&self) -> bool {

@@ -59,6 +59,8 @@ struct Keeper {
     output: Output,
     exit: Option<Exit>,
     is_root_stopped: bool,
+    /// The caller's signal, if a reclaim was begun in place of passing it on.
+    withheld: Option<i32>,
     settled_at: Awake,
     reclaim: Option<Reclaim>,
     spared: Vec<Named>,
@@ -186,10 +188,12 @@ impl Keeper {
         match change {
             // The caller's shell would take a frozen command for a suspended job.
             Change::Stopped(_) if self.custody.lease.terms.frozen.is_some() => return,
+            // A wrapper, which is about to end.
+            Change::Stopped(_) if self.custody.order().is_some() => return,
             Change::Stopped(signal) => return tell(&mut self.front, ToFront::Stopped(signal)),
             Change::Continued => {}
             Change::Ended(exit) => {
-                let (exit, now) = (self.turn.end(exit), clock::now());
+                let (exit, now) = (self.turn.end(self.withheld.map_or(exit, Exit::Signal)), clock::now());
                 self.exit = Some(exit);
                 self.window = None;
                 let was_killed = exit == Exit::Signal(signal::KILL);

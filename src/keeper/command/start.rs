@@ -92,6 +92,7 @@ impl Keeper {
             output,
             exit: None,
             is_root_stopped: false,
+            withheld: None,
             settled_at: Awake::ZERO,
             reclaim: None,
             spared: Vec::new(),

@@ -13,3 +13,12 @@ pub fn localize(id: ProcessId) -> Option<ProcessId> {
 pub fn is_in_inner_namespace(_: ProcessId) -> bool {
     false
 }
+
+pub fn namespaces(_: ProcessId) -> Option<[u64; 2]> {
+    None
+}
+
+/// It is asked only about the wrapper of a namespace.
+pub fn would_die_of(_: ProcessId, _signal: i32) -> bool {
+    false
+}

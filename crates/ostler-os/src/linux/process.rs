@@ -148,6 +148,19 @@ pub fn is_in_inner_namespace(id: ProcessId) -> bool {
     namespace_of(id.pid).is_some_and(|namespace| namespace != *NAMESPACE)
 }
 
+/// The namespaces that a sandbox sets apart, if they may be read.
+pub fn namespaces(id: ProcessId) -> Option<[u64; 2]> {
+    Some([namespace_of(id.pid)?, fs::metadata(path(id.pid, "ns/mnt")).ok()?.ino()])
+}
+
+/// Whether a signal that ends a process by default would end this one. The first of a pid namespace is immune.
+pub fn would_die_of(id: ProcessId, signal: i32) -> bool {
+    Status::from_file(path(id.pid, "status")).is_ok_and(|status| {
+        (status.sigcgt | status.sigign | status.sigblk) & (1 << (signal - 1)) == 0
+            && status.nspid.is_none_or(|pids| pids.last() != Some(&1))
+    })
+}
+
 pub fn all() -> Vec<Process> {
     numbered_entries("/proc").filter_map(with_pid).collect()
 }

@@ -170,7 +170,9 @@ impl AsFd for Death {
     }
 }
 
-pub use crate::common::one_namespace::{is_foreign, is_in_inner_namespace, localize};
+pub use crate::common::one_namespace::{
+    is_foreign, is_in_inner_namespace, localize, namespaces, would_die_of,
+};
 
 fn listed(kind: u32, subject: u32) -> impl Iterator<Item = Process> {
     let mut pids = Vec::<u32>::with_capacity(MOST_PROCESSES);

@@ -16,7 +16,9 @@ use windows_sys::Win32::System::Threading::PROCESS_QUERY_INFORMATION;
 use super::alarm::Alarm;
 use super::wait::{Interest, Source};
 use super::{marks, security};
-pub use crate::common::one_namespace::{is_foreign, is_in_inner_namespace, localize};
+pub use crate::common::one_namespace::{
+    is_foreign, is_in_inner_namespace, localize, namespaces, would_die_of,
+};
 pub(super) use family::keepers_around;
 pub use family::{Family, all, ancestry, may_adopt};
 pub(super) use handle::{Handle, has_ended};
