@@ -189,15 +189,12 @@ impl Peers {
         self.all.get(&key)?.pid
     }
 
-    /// Notes that this peer keeps the lease, and has these terms.
+    /// Notes that this peer keeps the lease, and has these terms. Newer ones are sent again even if they
+    /// were before, since a keeper that has given up waiting ignores the reply that carried them.
     pub fn note_keeper(&mut self, key: PeerKey, lease: &str, revision: u64) {
         let Some(peer) = self.all.get_mut(&key) else { return };
         peer.lease = Some(lease.to_owned());
-        let sent = self.keepers.get(lease).filter(|line| line.peer == key).map_or(0, |line| line.sent);
-        self.keepers.insert(
-            lease.to_owned(),
-            KeeperLine { peer: key, sent: sent.max(revision), confirmed: revision },
-        );
+        self.keepers.insert(lease.to_owned(), KeeperLine { peer: key, sent: revision, confirmed: revision });
     }
 
     pub fn has_keeper(&self, lease: &str) -> bool {

@@ -147,6 +147,7 @@ impl Daemon {
             agents_cpu_percent: cpu_percent
                 .map(|all| items.iter().fold(0.0, |sum, it| sum + it.cpu_percent).min(all)),
             usual_available_bytes: self.meter.history.usual().unwrap_or(without_agents),
+            rescue_looks: self.rescue.looks,
             daemon_pid: std::process::id(),
             daemon_version: env!("CARGO_PKG_VERSION").to_owned(),
             active_leases: count(State::Active),

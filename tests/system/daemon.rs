@@ -87,16 +87,14 @@ fn its_state_is_private_and_holds_no_environment() {
 }
 
 #[test]
+#[ignore = "only root can be another user and still reach the socket"]
 fn it_hangs_up_on_another_user() {
     use std::io::Write;
-    // Only root can be another user and still reach the socket.
-    if rustix::process::geteuid().is_root() {
-        let world = World::new();
-        world.daemon();
-        let mut socket = std::os::unix::net::UnixStream::connect(world.path("ostler/state/socket")).unwrap();
-        let _ = socket.write_all(b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}\n");
-        assert_eq!(Capture::of(Some(socket)).finish(), "");
-    }
+    let world = World::new();
+    world.daemon();
+    let mut socket = std::os::unix::net::UnixStream::connect(world.path("ostler/state/socket")).unwrap();
+    let _ = socket.write_all(b"{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}\n");
+    assert_eq!(Capture::of(Some(socket)).finish(), "");
 }
 
 #[test]

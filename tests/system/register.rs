@@ -75,15 +75,12 @@ fn the_first_process_is_refused() {
 }
 
 #[test]
+#[ignore = "only root can start another user's process"]
 fn another_users_process_is_refused() {
-    // Only root can start one. The rule itself has a test in ostler-core.
-    if rustix::process::geteuid().is_root() {
-        let world = World::new();
-        let roots =
-            Running::start(std::process::Command::new("sleep").arg("300").current_dir(world.path("")));
-        let ran = world.sh(&format!("ostler register --json --force --pid {}", roots.process().pid));
-        assert_refused(ran, "another user");
-    }
+    let world = World::new();
+    let roots = Running::start(std::process::Command::new("sleep").arg("300").current_dir(world.path("")));
+    let ran = world.sh(&format!("ostler register --json --force --pid {}", roots.process().pid));
+    assert_refused(ran, "another user");
 }
 
 #[test]

@@ -127,13 +127,32 @@ fn a_hung_daemon_gets_a_message_and_stops_no_reclaim() {
 #[test]
 fn a_daemon_that_was_only_slow_catches_up() {
     let world = World::new();
+    let holder = world.start_idle("holder");
+    world.leave_idle(&format!("--session other --holder {}", holder.pid), "first");
+    world.write(
+        "agent",
+        "mark agent await go; ostler exec --session other --label late -- sh -c 'idle late >/dev/null 2>&1 &'
+        echo >started; await leave",
+    );
+    let (agent, _) = (world.spawn("exec ostler run -- sh agent"), world.process("agent"));
     let daemon = world.daemon();
     daemon.stop();
-    let late = world.leave_idle("--session s", "late");
+    world.write("go", "\n");
+    world.read("started");
+    let late = world.process("late");
     daemon.signal(Signal::CONT);
     assert_eq!(world.lease("late", "active")["pids"], json!([late.pid]));
-    world.ok("ostler end s");
-    assert!(!late.is_alive());
+    // Any request that changes the lease would send its keeper the terms anew, and hide their loss.
+    let has_holder =
+        format!("grep -q '\"pid\":{},' ostler/state/records/*-{}-*.json", holder.pid, late.keeper().pid);
+    wait_until("its keeper to learn of its session's holder", || world.sh(&has_holder).status.success());
+
+    world.write("leave", "\n");
+    assert_contains(&agent.finish().exits(0).stderr, "without the daemon");
+    assert!(late.is_alive());
+    daemon.kill();
+    holder.kill();
+    late.wait_until_gone();
 }
 
 #[test]

@@ -135,6 +135,9 @@ pub struct Status {
     pub agents_cpu_percent: Option<f64>,
     /// What is available most of the time, counting what agents hold as available.
     pub usual_available_bytes: u64,
+    /// How often the rescue has asked itself whether something must be stopped.
+    #[serde(default)]
+    pub rescue_looks: u64,
     pub daemon_pid: u32,
     pub daemon_version: String,
     pub active_leases: usize,

@@ -31,11 +31,11 @@ impl World {
         wait_until(&format!("the grade {grade}"), || self.json("status")["grade"] == grade);
     }
 
-    /// Waits until the daemon has had ample chance to act on what it sees now.
+    /// Waits until the rescue has judged what there is to see now. Asking for the status does not make it look.
     #[track_caller]
     pub fn let_the_guard_look(&self) {
-        let samples = || self.json("status")["samples"].as_u64().unwrap();
-        let before = samples();
-        wait_until("three more samples", || samples() >= before + 3);
+        let looks = || self.json("status")["rescue_looks"].as_u64().unwrap();
+        let before = looks();
+        wait_until("the rescue to look twice", || looks() >= before + 2);
     }
 }

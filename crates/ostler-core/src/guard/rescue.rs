@@ -21,6 +21,8 @@ const NEAR_BYTES: u64 = 1024 * MIB;
 
 #[derive(Debug, Default)]
 pub struct Rescue {
+    /// How many readings it has judged.
+    pub looks: u64,
     trail: Trail,
     available_at_glance: u64,
     last_reading: (u64, Awake),
@@ -72,6 +74,7 @@ impl Rescue {
 
     /// Takes in a reading, and returns whether the governed processes should be looked at.
     pub fn observe(&mut self, reading: &Reading, rules: &Rules) -> bool {
+        self.looks += 1;
         self.trail.note_available(reading.available_bytes);
         is_needed(reading, rules)
             || self.available_at_glance.abs_diff(reading.available_bytes) >= stretch(reading) / 4
