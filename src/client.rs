@@ -1,6 +1,6 @@
 //! Reaching the daemon, starting one if there is none, and asking it things.
 
-use std::fs::TryLockError;
+use std::fs::{File, TryLockError};
 use std::io::{self, ErrorKind, Read};
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 
 use crate::channel::Channel;
 use crate::home::Home;
+use crate::upgrade;
 
 /// After this much silence the daemon is pinged, and after as much again it counts as hung.
 const PATIENCE: Duration = Duration::from_millis(2500);
@@ -45,10 +46,24 @@ pub fn means_no_daemon(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::ConnectionRefused)
 }
 
-/// Connects to the daemon, and starts it if need be.
+/// Connects to the daemon. It starts one if there is none, or only that of an older release.
 pub fn connect(home: &Home, deadline: Awake) -> Result<Channel> {
-    let unavailable = |failure: Failure| Code::DaemonUnavailable.because(failure.message);
     let mut start_lock = None;
+    while upgrade::is_due(home) && clock::awake() < deadline {
+        if start_lock.is_some() {
+            let thawed = upgrade::dismiss(home, deadline).unwrap_or_default();
+            return dial_or_start(home, start_lock, deadline)
+                .inspect(|_| upgrade::freeze_again(home, thawed, deadline));
+        }
+        // One who cannot write here could not start a daemon either.
+        let Ok(lock) = try_start_lock(home) else { break };
+        start_lock = lock;
+    }
+    dial_or_start(home, start_lock, deadline)
+}
+
+fn dial_or_start(home: &Home, mut start_lock: Option<File>, deadline: Awake) -> Result<Channel> {
+    let unavailable = |failure: Failure| Code::DaemonUnavailable.because(failure.message);
     loop {
         match dial(home) {
             Ok(channel) => return Ok(channel),
@@ -66,7 +81,7 @@ pub fn connect(home: &Home, deadline: Awake) -> Result<Channel> {
     }
 }
 
-fn try_start_lock(home: &Home) -> Result<Option<std::fs::File>> {
+fn try_start_lock(home: &Home) -> Result<Option<File>> {
     home.prepare()?;
     let action = format!("write in {}", home.state.display());
     let lock = files::private().open(home.start_lock()).doing(&action)?;

@@ -12,6 +12,7 @@ mod log;
 mod records;
 mod scan;
 mod tree;
+mod upgrade;
 mod verdicts;
 
 use std::io::Write;

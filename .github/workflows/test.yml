@@ -35,6 +35,9 @@ jobs:
       options: --privileged --init
     steps:
       - uses: actions/checkout@v5
+        with:
+          # The upgrade tests build earlier releases.
+          fetch-depth: 0
       - uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /usr/local/bin/micromamba

@@ -7,19 +7,46 @@ use std::time::Duration;
 use ostler_core::failure::{Code, Doing, Result};
 use ostler_core::process::{DAEMON_NAME, ProcessId};
 use ostler_core::protocol::{Call, Request};
+use ostler_core::time::Awake;
 use ostler_os::signal::{self, Notices};
 use ostler_os::socket::Listener;
 use ostler_os::wait::Wait;
 use ostler_os::watchlist::Watchlist;
 use ostler_os::{clock, detach, files, process};
+use semver::Version;
+use serde::{Deserialize, Serialize};
 
 use super::Daemon;
+use crate::channel::Channel;
 use crate::client;
 use crate::home::Home;
 
 /// A daemon that is leaving gives up its socket a moment before its lock.
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
 const STOP_PATIENCE: Duration = Duration::from_secs(2);
+
+/// What the daemon writes in its lock.
+#[derive(Serialize, Deserialize)]
+struct Identity {
+    #[serde(flatten)]
+    process: ProcessId,
+    /// The first release wrote none.
+    version: Option<Version>,
+}
+
+impl Identity {
+    fn read(home: &Home) -> Option<Self> {
+        serde_json::from_slice(&fs::read(home.daemon_lock()).ok()?).ok()
+    }
+
+    fn if_running(self) -> Option<ProcessId> {
+        process::read(self.process).filter(|process| process.name == DAEMON_NAME).map(|process| process.id)
+    }
+}
+
+fn own_version() -> Option<Version> {
+    env!("CARGO_PKG_VERSION").parse().ok()
+}
 
 /// Serves until it is idle or asked to stop. `on_listening` is called once clients can connect.
 pub fn run(home: Home, on_listening: impl FnOnce()) -> Result<()> {
@@ -56,21 +83,25 @@ fn take_lock(home: &Home) -> Result<File> {
             }
         }
     }
-    let own = process::own().doing("read this process")?.id;
-    // Only `daemon stop` reads this, so a full disk is no reason not to start.
+    let own = Identity { process: process::own().doing("read this process")?.id, version: own_version() };
+    // Only `daemon stop` and upgrades need this, so a full disk is no reason not to start.
     let _ = lock.set_len(0).and_then(|()| lock.write_all(&serde_json::to_vec(&own)?));
     Ok(lock)
 }
 
 /// The daemon that runs now, whether or not it answers.
 pub fn running(home: &Home) -> Option<ProcessId> {
-    let id = serde_json::from_slice(&fs::read(home.daemon_lock()).ok()?).ok()?;
-    process::read(id).filter(|process| process.name == DAEMON_NAME).map(|process| process.id)
+    Identity::read(home)?.if_running()
+}
+
+/// The daemon that runs now, if it is of an older release than this program.
+pub fn older(home: &Home) -> Option<ProcessId> {
+    Identity::read(home).filter(|daemon| daemon.version < own_version())?.if_running()
 }
 
 /// Returns once the daemon is gone, and says whether there was one.
 pub fn stop(home: &Home) -> Result<bool> {
-    let Some(daemon) = running(home) else { return ask_to_stop(home) };
+    let Some(daemon) = running(home) else { return stop_unseen(home) };
     let mut watchlist = Watchlist::default();
     watchlist.set([daemon]);
     for signals in [&[signal::TERMINATE, signal::CONTINUE][..], &[signal::KILL]] {
@@ -89,13 +120,17 @@ pub fn stop(home: &Home) -> Result<bool> {
 }
 
 /// For a daemon that we cannot see, as from another pid namespace.
-fn ask_to_stop(home: &Home) -> Result<bool> {
-    let mut channel = match client::dial(home) {
+fn stop_unseen(home: &Home) -> Result<bool> {
+    let channel = match client::dial(home) {
         Err(error) if client::means_no_daemon(&error) => return Ok(false),
         dialled => dialled.doing(format_args!("connect to {}", home.socket().display()))?,
     };
+    ask_to_stop(channel, clock::awake() + STOP_PATIENCE).map(|()| true)
+}
+
+/// Returns once the daemon has hung up.
+pub fn ask_to_stop(mut channel: Channel, deadline: Awake) -> Result<()> {
     channel.send(&Call::new(None, &Request::Shutdown {}));
-    let deadline = clock::awake() + STOP_PATIENCE;
     loop {
         match channel.wait_for_line(Some(deadline)) {
             Ok(Some(_)) => {}
@@ -104,7 +139,7 @@ fn ask_to_stop(home: &Home) -> Result<bool> {
                     Code::DaemonUnavailable.because("the daemon does not answer, and its pid is unknown")
                 );
             }
-            Err(_) => return Ok(true),
+            Err(_) => return Ok(()),
         }
     }
 }

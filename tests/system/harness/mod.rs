@@ -3,6 +3,7 @@
 mod host;
 mod machine;
 mod process;
+mod release;
 mod running;
 mod terminal;
 mod world;
@@ -10,6 +11,7 @@ mod world;
 use std::time::{Duration, Instant};
 
 pub use process::Process;
+pub use release::RELEASES;
 pub use running::{Capture, Ran, Running};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# record.sh BINARY: keeps what a release stores, and what it says about that, in a folder named after it.
+# record.sh VERSION: keeps what that release stores, and what it says about that, in the release's folder.
 # The state is that of a machine that lost power: some of it is only in the keepers' records.
 set -euo pipefail
 
-binary=$(realpath "$1")
+binary=$("$(dirname "$0")/build.sh" "$1")
 ostler() { "$binary" "$@"; }
-folder=$(realpath "$(dirname "$0")")/$(ostler --version | cut -d' ' -f2)
-mkdir "$folder"
+folder=$(realpath "$(dirname "$0")")/$1
+rm -rf "$folder/state"
 work=$(mktemp -d)
 cd "$work"
 unset OSTLER_SESSION OSTLER_LEASE
