@@ -85,8 +85,13 @@ pub fn start(Start { wait, attached, exec }: Start, output: Output) -> Result<Ex
     let (context, is_quiet) = (Context { home, settings, output }, exec.quiet);
     let role = Role::Captured { window: wait.unwrap_or(context.settings.wait), keeps_front: attached };
     let (brief, mut launch) = prepare(context.home.clone(), context.settings.clone(), exec, true)?;
-    let unset = unattended::DEFAULTS.into_iter().filter(|(name, _)| std::env::var_os(name).is_none());
-    launch.variables.extend(unset.map(|(name, value)| (name.into(), value.into())));
+    let inherited = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
+    for (name, value) in unattended::changes(inherited) {
+        match value {
+            Some(value) => launch.variables.push((name.into(), value.into())),
+            None => launch.removed_variables.push(name.into()),
+        }
+    }
 
     let id = brief.id.clone();
     let ended = front::run(brief, launch, role, is_quiet, &own)?;

@@ -212,6 +212,36 @@ fn a_prompt_for_a_password_fails_at_once_even_from_a_terminal() {
 }
 
 #[test]
+fn a_commands_own_choice_of_editor_wins_and_a_persons_editor_is_not_opened() {
+    let world = World::new();
+    world.write("drop", "sed -i /second/d \"$1\"");
+    world.ok("git config --global user.name Someone; git config --global user.email someone@example.invalid
+        git config --global core.editor vim; git config --global sequence.editor vim; git init -q
+        for name in first second third; do echo >$name; git add $name; git commit -qm $name; done; git tag all");
+    let subjects = |outside: &str, inside: &str| {
+        let rebase = format!("{outside} ostler start --wait 1h -- env {inside} rebase -qi HEAD~2");
+        world.ok(&format!("git reset -q --hard all; {rebase} && git log --format=%s")).stdout
+    };
+    for (outside, inside) in [
+        ("", "git -c sequence.editor='sh drop'"),
+        ("GIT_SEQUENCE_EDITOR=vim", "git -c sequence.editor='sh drop'"),
+        ("GIT_EDITOR=/usr/bin/vim", "git -c core.editor='sh drop'"),
+        ("", "GIT_EDITOR='sh drop' git"),
+        ("EDITOR=vim VISUAL=vim", "EDITOR='sh drop' git"),
+        ("", "GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=sequence.editor GIT_CONFIG_VALUE_0='sh drop' git"),
+        ("GIT_SEQUENCE_EDITOR='sh drop'", "git"),
+    ] {
+        assert_eq!(subjects(outside, inside), "third\nfirst\n", "{outside} {inside}");
+    }
+    for (outside, inside) in
+        [("GIT_EDITOR=vim", "git"), ("", "EDITOR=vim git"), ("EDITOR=\"idle it\\'s\"", "git")]
+    {
+        assert_eq!(subjects(outside, inside), "third\nsecond\nfirst\n", "{outside} {inside}");
+    }
+    world.ok("GIT_EDITOR=vim ostler start --wait 1h -- git commit --amend");
+}
+
+#[test]
 fn a_setting_made_for_the_purpose_is_kept() {
     let ran =
         World::new().ok("GIT_EDITOR=mine GIT_PAGER= ostler start -- printenv GIT_EDITOR GIT_PAGER PAGER");

@@ -15,6 +15,8 @@ pub struct Launch {
     /// The only argument is a line for the system's shell.
     pub is_script: bool,
     pub variables: Vec<(OsString, OsString)>,
+    /// They go before `variables` are set.
+    pub removed_variables: Vec<OsString>,
     pub has_empty_stdin: bool,
     /// In place of the inherited streams.
     #[serde(skip)]

@@ -33,6 +33,10 @@ impl Launch {
         };
         let mut command = Command::new(program);
         command.args(arguments);
+        for name in self.removed_variables {
+            // SAFETY: ostler has one thread.
+            unsafe { std::env::remove_var(name) };
+        }
         for (name, value) in self.variables {
             // SAFETY: ostler has one thread. `Command::env` would sort the environment.
             unsafe { std::env::set_var(name, value) };

@@ -14,6 +14,9 @@ use crate::system::process;
 pub fn of(launch: Launch) -> io::Result<Command> {
     let (first, arguments) = launch.arguments.split_first().ok_or(io::ErrorKind::NotFound)?;
     let mut command = if launch.is_script { script(first) } else { program(first, arguments)? };
+    for name in launch.removed_variables {
+        command.env_remove(name);
+    }
     command.envs(launch.variables);
     if launch.has_empty_stdin {
         command.stdin(Stdio::null());
