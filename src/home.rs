@@ -96,7 +96,8 @@ impl Home {
             Ok(text) => settings::parse(&text),
             Err(error) if NO_SUCH_FILE.contains(&error.kind()) => Default::default(),
             Err(error) => {
-                return (Settings::default(), Some(Code::BadSettings.because(format!("{file}: {error}"))));
+                let settings = Settings { are_leases_in_doubt: true, ..Settings::default() };
+                return (settings, Some(Code::BadSettings.because(format!("{file}: {error}"))));
             }
         };
         let lines: Vec<String> = problems

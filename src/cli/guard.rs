@@ -26,7 +26,7 @@ pub fn status(context: &Context) -> Result<ExitCode> {
 
 /// A fault of ours lets the call through.
 pub fn gate(call: ToolCall, output: Output) -> ExitCode {
-    let answer = Context::load_leniently(output).and_then(|context| context.ask(&Request::Gate(call)));
+    let answer = Context::load(output).and_then(|context| context.ask(&Request::Gate(call)));
     let ruling: Ruling =
         answer.inspect_err(|failure| warn(format_args!("{failure}; allowed"))).unwrap_or_default();
     std::thread::sleep(Duration::from_millis(ruling.delay_ms));

@@ -44,10 +44,8 @@ pub fn run(mut options: Run, output: Output) -> Result<ExitCode> {
         Err(failure) if options.dry_run => return Err(failure),
         Err(failure) => return Ok(run_unkept(words, Some(failure))),
     };
-    let settings = match home.settings() {
-        (settings, None) => settings,
-        (_, Some(problem)) => return Err(problem),
-    };
+    let (settings, problem) = home.settings();
+    problem.into_iter().for_each(warn);
     if options.dry_run {
         let command =
             text::command_line(&words.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>());

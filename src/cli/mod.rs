@@ -77,16 +77,8 @@ pub struct Context {
 }
 
 impl Context {
+    /// A mistake in the settings is only a warning.
     fn load(output: Output) -> Result<Self> {
-        let home = Home::locate()?;
-        match home.settings() {
-            (settings, None) => Ok(Self { home, settings, output }),
-            (_, Some(problem)) => Err(problem),
-        }
-    }
-
-    /// For what must work whatever is in the settings file, such as a reclaim.
-    fn load_leniently(output: Output) -> Result<Self> {
         let home = Home::locate()?;
         let (settings, problem) = home.settings();
         problem.into_iter().for_each(warn);
@@ -99,60 +91,59 @@ impl Context {
 }
 
 fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
-    let strict = || Context::load(output);
-    let lenient = || Context::load_leniently(output);
+    let context = || Context::load(output);
     match command {
         Command::Run(options) => launch::run(options, output),
         Command::Exec(options) => launch::exec(options),
         Command::Start(options) => launch::start(options, output),
-        Command::Wait(options) => results::wait(&lenient()?, options),
-        Command::Logs(options) => logs::logs(&lenient()?, options),
-        Command::Notices { session, ack } => results::notices(&lenient()?, session, ack),
+        Command::Wait(options) => results::wait(&context()?, options),
+        Command::Logs(options) => logs::logs(&context()?, options),
+        Command::Notices { session, ack } => results::notices(&context()?, session, ack),
         Command::List { session, port, all } => {
-            leases::list(&strict()?, Filter { session, port, with_closed: all, ..Filter::default() })
+            leases::list(&context()?, Filter { session, port, with_closed: all, ..Filter::default() })
         }
-        Command::Register(options) => register::register(strict()?, options),
+        Command::Register(options) => register::register(context()?, options),
         Command::Pin(lease) => {
-            leases::change(&strict()?, &Request::Pin(leases::target(lease.id, "pin", false)))
+            leases::change(&context()?, &Request::Pin(leases::target(lease.id, "pin", false)))
         }
         Command::Unpin(lease) => {
-            leases::change(&strict()?, &Request::Unpin(leases::target(lease.id, "unpin", false)))
+            leases::change(&context()?, &Request::Unpin(leases::target(lease.id, "unpin", false)))
         }
-        Command::Renew { lease, ttl } => leases::change(&strict()?, &Request::Renew { id: lease.id, ttl }),
+        Command::Renew { lease, ttl } => leases::change(&context()?, &Request::Renew { id: lease.id, ttl }),
         Command::Release { lease, force } => {
-            leases::change(&lenient()?, &Request::Release(leases::target(lease.id, "release", force)))
+            leases::change(&context()?, &Request::Release(leases::target(lease.id, "release", force)))
         }
         Command::End { session } => leases::reclaim(
-            &lenient()?,
+            &context()?,
             &Request::End(Ending { session, by: leases::by("end"), ..Ending::default() }),
         ),
         Command::Sweep { dry_run } => leases::reclaim(
-            &lenient()?,
+            &context()?,
             &Request::Sweep { dry_run, session: None, asker: None, by: Some(leases::by("sweep")) },
         ),
         Command::Sessions => {
-            let sessions: Sessions = strict()?.ask(&Request::Sessions {})?;
+            let sessions: Sessions = context()?.ask(&Request::Sessions {})?;
             Ok(output.show(&sessions, || tables::sessions(&sessions.sessions)))
         }
-        Command::Status => guard::status(&strict()?),
+        Command::Status => guard::status(&context()?),
         Command::Gate { tool, command, session } => {
             Ok(guard::gate(ToolCall { tool, command, session: session.or_else(owner::current) }, output))
         }
         Command::Freeze(lease) => {
-            leases::change(&strict()?, &Request::Freeze(leases::target(lease.id, "freeze", false)))
+            leases::change(&context()?, &Request::Freeze(leases::target(lease.id, "freeze", false)))
         }
         Command::Thaw(lease) => {
-            leases::change(&lenient()?, &Request::Thaw(leases::target(lease.id, "thaw", false)))
+            leases::change(&context()?, &Request::Thaw(leases::target(lease.id, "thaw", false)))
         }
-        Command::Top => top::watch(&strict()?),
-        Command::Metrics(options) => metrics::print(&strict()?, options),
-        Command::Mcp(options) => mcp::serve(lenient()?, options),
+        Command::Top => top::watch(&context()?),
+        Command::Metrics(options) => metrics::print(&context()?, options),
+        Command::Mcp(options) => mcp::serve(context()?, options),
         Command::Setup(options) => setup::setup(&options, output),
         Command::Hook(options) => hook::hook(options),
         Command::Doctor => doctor::examine(output),
         Command::Daemon(DaemonCommand::Run { detached: true }) => Ok(run_detached_daemon()),
         Command::Daemon(DaemonCommand::Run { .. }) => {
-            lifecycle::run(lenient()?.home, || {}).map(|()| ExitCode::SUCCESS)
+            lifecycle::run(context()?.home, || {}).map(|()| ExitCode::SUCCESS)
         }
         Command::Daemon(DaemonCommand::Stop) => {
             let stopped = lifecycle::stop(&Home::locate()?)?;
@@ -166,7 +157,7 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
         Command::Completions { shell } => Ok(manual::completions(shell)),
         Command::Man { folder } => manual::pages(&folder, output),
         Command::Bridge { owner, keep_closed } => {
-            bridge::serve(&lenient()?.home, owner::resolve(owner)?, keep_closed)
+            bridge::serve(&context()?.home, owner::resolve(owner)?, keep_closed)
         }
     }
 }

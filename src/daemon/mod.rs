@@ -33,7 +33,7 @@ use ostler_core::lease::Stop;
 use ostler_core::process::ProcessId;
 use ostler_core::registry::Registry;
 use ostler_core::settings::Settings;
-use ostler_core::time::{Awake, earliest};
+use ostler_core::time::{Awake, Moment, earliest};
 use ostler_os::clock;
 use ostler_os::signal::Notices;
 use ostler_os::socket::Listener;
@@ -136,7 +136,7 @@ impl Daemon {
         let deadlines = [
             self.peers.join(&mut wait),
             self.watchlist.join(&mut wait, ()),
-            self.registry.next_deadline(),
+            self.registry.next_deadline().filter(|_| !self.settings.are_leases_in_doubt),
             self.store.next_write(),
             self.takeovers.values().map(takeover::Takeover::due).min(),
             self.errands.values().map(hosts::Errand::due).min(),
@@ -150,7 +150,7 @@ impl Daemon {
 
     fn keep_time(&mut self) {
         let now = clock::now();
-        for id in self.registry.due(now) {
+        for id in self.expired(now) {
             self.registry.order_stop(&id, Stop::expired());
         }
         self.sample_if_due();
@@ -159,6 +159,11 @@ impl Daemon {
         if self.next_tidy <= now.awake {
             self.tidy();
         }
+    }
+
+    /// The leases that their TTL is to stop.
+    fn expired(&self, now: Moment) -> Vec<String> {
+        if self.settings.are_leases_in_doubt { Vec::new() } else { self.registry.due(now) }
     }
 
     /// A bad line is for the commands to report. Here it must not stop a reclaim.

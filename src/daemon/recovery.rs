@@ -17,7 +17,7 @@ impl Daemon {
     pub(super) fn recover(&mut self) {
         self.adopt_records();
         self.thaw_everything();
-        for id in self.registry.due(clock::now()) {
+        for id in self.expired(clock::now()) {
             self.registry.order_stop(&id, Stop::expired());
         }
     }

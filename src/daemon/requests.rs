@@ -179,7 +179,7 @@ impl Daemon {
     ) -> Result<Answer> {
         session.map(|session| self.registry.check_may_act(asker, session)).transpose()?;
         self.adopt_records();
-        let due = self.registry.due(clock::now());
+        let due = self.expired(clock::now());
         let is_named = |lease: &Lease| Some(lease.session.as_str()) == session && !lease.is_protected();
         let chosen = |lease: &&Lease| lease.is_stopping() || due.contains(&lease.id) || is_named(lease);
         let active = self.registry.leases().filter(|lease| lease.state() == State::Active);

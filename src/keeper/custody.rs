@@ -1,5 +1,7 @@
 //! A keeper's hold on its lease: the record, the line to the daemon, the holders and the deadline.
 
+use std::time::Duration;
+
 use ostler_core::failure::{Code, Failure, Result};
 use ostler_core::guard::victim::Verdict;
 use ostler_core::lease::{Command, Lease, Outcome, State, Stop, Terms};
@@ -23,6 +25,8 @@ use crate::records::{self, Record};
 use crate::scan::Scan;
 use crate::tree::Machine;
 
+/// How often a TTL that has run out looks whether the settings have been mended.
+const DOUBT_RECHECK: Duration = Duration::from_secs(5);
 const MAX_PARTIAL_STOPS: usize = 10;
 /// The keeper itself follows any number.
 const MAX_RECORDED_ORPHANS: usize = 1000;
@@ -36,6 +40,8 @@ pub struct Custody {
     daemon: Option<Channel>,
     holders: Watchlist,
     tracker: Option<Tracker>,
+    /// No TTL runs out before this.
+    reprieve: Awake,
 }
 
 pub struct Admission {
@@ -71,8 +77,17 @@ impl Custody {
         let is_frozen = lease.terms.frozen.is_some();
         lease.command_mut().into_iter().for_each(|command| command.can_wait = is_frozen);
         let holders = Watchlist::default();
-        let mut custody =
-            Self { lease, home, settings, keeper, record, daemon: daemon.ok(), holders, tracker: None };
+        let mut custody = Self {
+            lease,
+            home,
+            settings,
+            keeper,
+            record,
+            daemon: daemon.ok(),
+            holders,
+            tracker: None,
+            reprieve: Awake::ZERO,
+        };
         custody.watch_holders();
         let unwritten = custody.record.write(&custody.home, &custody.lease).err();
         if absence.is_some() {
@@ -144,7 +159,21 @@ impl Custody {
             wait.on(daemon.stream(), daemon.interest(), token);
         }
         let next_look = self.tracker.as_ref().and_then(|tracker| tracker.join(wait, token));
-        earliest([self.holders.join(wait, token), self.lease.deadline(), next_look])
+        earliest([self.holders.join(wait, token), self.deadline(), next_look])
+    }
+
+    fn deadline(&self) -> Option<Awake> {
+        Some(self.lease.deadline()?.max(self.reprieve))
+    }
+
+    /// Takes in what the user has since asked to be kept. A mistake takes nothing off the list.
+    fn read_settings_again(&mut self) {
+        let Settings { spare, are_leases_in_doubt, .. } = self.home.settings().0;
+        let earlier = std::mem::replace(&mut self.settings.spare, spare);
+        if are_leases_in_doubt {
+            self.settings.spare.keep_additions_of(earlier);
+        }
+        self.settings.are_leases_in_doubt = are_leases_in_doubt;
     }
 
     /// Takes in new terms, the deaths of holders and the passing of the deadline.
@@ -158,8 +187,13 @@ impl Custody {
         }
         if let Some(holder) = self.holders.take_dead().first() {
             self.stop_unless_protected(Stop::holder_gone(*holder));
-        } else if self.lease.deadline().is_some_and(|deadline| deadline <= clock::awake()) {
-            self.stop_unless_protected(Stop::expired());
+        } else if self.deadline().is_some_and(|deadline| deadline <= clock::awake()) {
+            self.read_settings_again();
+            if self.settings.are_leases_in_doubt {
+                self.reprieve = clock::awake() + DOUBT_RECHECK;
+            } else {
+                self.stop_unless_protected(Stop::expired());
+            }
         }
     }
 
@@ -188,6 +222,9 @@ impl Custody {
         if let Some(link) = terms.lineage.first() {
             self.lease.session.clone_from(&link.session);
         }
+        if terms.stop.is_some() {
+            self.read_settings_again();
+        }
         self.lease.terms = terms;
         self.watch_holders();
         self.publish();
@@ -201,6 +238,7 @@ impl Custody {
 
     pub fn stop_unless_protected(&mut self, stop: Stop) {
         if !self.lease.is_protected() && self.lease.terms.stop.is_none() && self.lease.outcome.is_none() {
+            self.read_settings_again();
             self.lease.terms.stop = Some(stop);
             self.watch_holders();
             self.publish();

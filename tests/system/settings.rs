@@ -17,20 +17,56 @@ fn a_mistake_names_the_file_the_line_and_the_key() {
         ("[lease]\n", 1, "lease"),
     ] {
         world.write("ostler/config.toml", text);
-        let error = world.error("list", 1);
-        assert_eq!(error["code"], "bad_settings");
-        let place = format!("{}:{line}: ", world.path("ostler/config.toml").display());
-        assert_contains(error["message"].as_str().unwrap().strip_prefix(&place).unwrap(), key);
+        let place = format!("ostler: warning: {}:{line}: ", world.path("ostler/config.toml").display());
+        assert_contains(world.ok("ostler list").stderr.strip_prefix(&place).unwrap(), key);
     }
 }
 
 #[test]
-fn a_mistake_stops_run_and_only_warns_under_exec() {
+fn every_command_works_and_warns_of_a_mistake() {
     let world = World::with_settings("[leases]\ngrcae = \"1s\"\n");
-    assert_contains(&world.sh("ostler run -- touch ran").exits(125).stderr, "config.toml:2");
-    assert!(!world.path("ran").exists());
-    assert_one_warning(&world.sh("ostler exec -- sh -c 'exit 7'").exits(7).stderr, "config.toml:2");
+    let id = world.start_job("", "job", "exec sleep 300");
+    let commands = "run true, exec true, start true, list, sessions, status, metrics, pin ID, unpin ID, \
+        freeze ID, thaw ID, renew ID --ttl 1h, register --on-release true, logs ID, release ID";
+    for command in commands.split(", ") {
+        let ran = world.ok(&format!("ostler {}", command.replace("ID", &id)));
+        assert_contains(&ran.stderr, "config.toml:2");
+    }
     assert_contains(&world.sh("ostler doctor").exits(1).stdout, "config.toml:2");
+}
+
+#[test]
+fn no_ttl_stops_anything_until_a_mistake_under_leases_is_mended() {
+    let world = World::new();
+    let registered = world.start_idle("registered");
+    let id = world.start_job("", "job", "exec sleep 300");
+    world.configure("[leases]\nspares = [\"sleep\"]\n");
+    world.ok(&format!("ostler renew {id} --ttl 1ms; ostler register --pid {} --ttl 1ms", registered.pid));
+    world.ok("sleep .2; ostler sweep; ostler daemon stop; ostler sweep");
+    assert_alive([&world.process("job"), &registered], [true; 2]);
+    world.configure("[commands]\nwiat = 1s\n");
+    world.ok("ostler sweep");
+    assert_alive([&world.process("job"), &registered], [false; 2]);
+}
+
+#[test]
+fn a_ttl_that_cannot_be_read_is_not_replaced_by_the_default() {
+    let world = World::with_settings("[leases]\ncommand_ttl = \"never\"\n");
+    world.start_job("", "job", "exec sleep 300");
+    assert_eq!(world.lease("job", "active")["expires_at"], Value::Null);
+}
+
+#[test]
+fn what_is_put_on_the_spare_list_later_is_spared() {
+    let world = World::new();
+    world.ok("cp bin/serve bin/indexer");
+    let host = "mark shared indexer a & idle loose & await a.port loose.pid; echo >ready; await go";
+    let running = world.spawn(&format!("ostler run -- sh -c '{host}'"));
+    world.read("ready");
+    world.configure("[leases]\nspare = [\"indexer\"]\n");
+    world.write("go", "\n");
+    running.finish().exits(0);
+    assert_alive([&world.process("shared"), &world.process("loose")], [true, false]);
 }
 
 #[test]
@@ -63,7 +99,7 @@ fn a_file_that_cannot_be_used_is_named() {
     let world = World::new();
     for make in ["mkdir", "install -m 0 /dev/null", "truncate -s 2M", "mkfifo"] {
         let ran = world.sh(&format!("rm -rf ostler/config.toml; {make} ostler/config.toml; ostler list"));
-        assert_contains(&ran.exits(1).stderr, "config.toml: ");
+        assert_contains(&ran.exits(0).stderr, "config.toml: ");
     }
 }
 

@@ -84,6 +84,12 @@ impl SpareList {
         Ok(())
     }
 
+    /// Also spares what an earlier list had added.
+    pub fn keep_additions_of(&mut self, earlier: Self) {
+        self.added.retain(|entry| !earlier.added.contains(entry));
+        self.added.extend(earlier.added);
+    }
+
     pub fn matches(&self, process: &Process, details: &Details) -> bool {
         let program = Program::new(process, details);
         let is_added = |entry: &Vec<String>| {

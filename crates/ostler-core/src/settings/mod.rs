@@ -10,7 +10,7 @@ pub use units::{Size, parse_duration};
 
 use crate::guard::rules::{Rules, Threshold};
 use crate::spare::SpareList;
-use parse::{Key, count, duration, size, strings, switch};
+use parse::{Key, count, duration, size, strings, switch, ttl};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -21,6 +21,8 @@ pub struct Settings {
     pub default_ttl: Duration,
     pub keep_closed: Duration,
     pub spare: SpareList,
+    /// The file has a mistake that may hide what the user wants kept, so no TTL stops anything.
+    pub are_leases_in_doubt: bool,
     pub wait: Duration,
     pub output_budget: usize,
     pub log_limit: Size,
@@ -40,6 +42,7 @@ impl Default for Settings {
             default_ttl: 4 * HOUR,
             keep_closed: 72 * HOUR,
             spare: SpareList::default(),
+            are_leases_in_doubt: false,
             wait: Duration::from_secs(10),
             output_budget: crate::render::DEFAULT_BUDGET,
             log_limit: Size::Bytes(64 << 20),
@@ -55,8 +58,8 @@ impl Default for Settings {
 
 const KEYS: &[Key] = &[
     ("leases", "grace", |to, value| duration(value).map(|it| to.grace = it)),
-    ("leases", "command_ttl", |to, value| duration(value).map(|it| to.command_ttl = it)),
-    ("leases", "default_ttl", |to, value| duration(value).map(|it| to.default_ttl = it)),
+    ("leases", "command_ttl", |to, value| ttl(&mut to.command_ttl, value)),
+    ("leases", "default_ttl", |to, value| ttl(&mut to.default_ttl, value)),
     ("leases", "keep_closed", |to, value| duration(value).map(|it| to.keep_closed = it)),
     ("leases", "spare", |to, value| {
         // Every good entry counts even beside a bad one, since each may prevent a kill.

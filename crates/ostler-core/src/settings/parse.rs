@@ -1,6 +1,6 @@
 //! Reading the settings file. A bad line is reported, and the good ones still apply.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use toml::de::{DeTable, DeValue};
@@ -17,21 +17,27 @@ pub struct Problem {
 }
 
 pub fn parse(text: &str) -> (Settings, Vec<Problem>) {
-    let line_at = |offset: usize| text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
+    let lines: Vec<&str> = text.split('\n').collect();
+    let ends: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+    let line_at = |offset: usize| ends.partition_point(|end| *end < offset) + 1;
     let (document, errors) = DeTable::parse_recoverable(text);
-    let mut problems: Vec<Problem> = errors
-        .iter()
-        .map(|error| {
-            let line = line_at(error.span().map_or(0, |span| span.start));
-            let written = crate::text::shorten(text.lines().nth(line - 1).unwrap_or_default().trim(), 80);
-            Problem { line, message: format!("`{written}`: {}", error.message()) }
-        })
-        .collect();
+    let mut problems = BTreeMap::new();
+    for error in &errors {
+        let line = line_at(error.span().map_or(0, |span| span.start));
+        problems.entry(line).or_insert_with(|| {
+            format!("`{}`: {}", crate::text::shorten(lines[line - 1].trim(), 80), error.message())
+        });
+    }
     let mut settings = Settings::default();
     let mut seen = HashSet::new();
+    // By the line on which each begins.
+    let mut tables = BTreeMap::new();
     for (table_name, table) in document.get_ref() {
-        let mut report = |offset, message| problems.push(Problem { line: line_at(offset), message });
+        let mut report = |offset, message| {
+            problems.entry(line_at(offset)).or_insert(message);
+        };
         let name = table_name.get_ref().trim().to_lowercase();
+        tables.insert(line_at(table_name.span().start), name.clone());
         let Some(table) = table.get_ref().as_table().filter(|_| KEYS.iter().any(|key| key.0 == name)) else {
             report(table_name.span().start, format!("`{}`: {}", table_name.get_ref(), unknown("", &name)));
             continue;
@@ -48,9 +54,19 @@ pub fn parse(text: &str) -> (Settings, Vec<Problem>) {
             }
         }
     }
-    problems.sort_by_key(|problem| problem.line);
-    problems.dedup_by_key(|problem| problem.line);
-    (settings, problems)
+    settings.are_leases_in_doubt = problems.keys().any(|line| {
+        let table = tables.range(..=line).next_back().map(|(_, name)| name.as_str());
+        may_be_meant_for_leases(lines[line - 1], table)
+    });
+    (settings, problems.into_iter().map(|(line, message)| Problem { line, message }).collect())
+}
+
+/// A bad line is not, if it stands in another table and is neither a heading nor a key of `[leases]`.
+fn may_be_meant_for_leases(line: &str, table: Option<&str>) -> bool {
+    let start = crate::text::shorten(line.trim_start(), 80).to_lowercase();
+    start.starts_with('[')
+        || KEYS.iter().any(|key| key.0 == "leases" && start.starts_with(key.1))
+        || !KEYS.iter().any(|key| key.0 != "leases" && Some(key.0) == table)
 }
 
 fn unknown(table: &str, key: &str) -> String {
@@ -79,6 +95,12 @@ fn scalar(value: &DeValue) -> Result<String, String> {
 
 pub(super) fn duration(value: &DeValue) -> Result<Duration, String> {
     parse_duration(&scalar(value)?)
+}
+
+/// One that cannot be read means no expiry, since the default may be far shorter than was meant.
+pub(super) fn ttl(to: &mut Duration, value: &DeValue) -> Result<(), String> {
+    *to = Duration::ZERO;
+    duration(value).map(|it| *to = it)
 }
 
 pub(super) fn count(value: &DeValue) -> Result<u32, String> {
@@ -138,6 +160,22 @@ mod tests {
         for (problem, (line, text)) in problems.iter().zip(expected) {
             assert!(problem.line == line && problem.message.contains(text), "{problem:?}");
         }
+    }
+
+    #[test]
+    fn leases_are_in_doubt_unless_every_bad_line_is_clearly_about_something_else() {
+        let is_in_doubt = |text| parse(text).0.are_leases_in_doubt;
+        let doubtful = [
+            "[leases]\nspares = []",
+            "[leases]\ncommand_ttl = 3d\n[guard]",
+            "[lease]\nspare = []",
+            "spare = []",
+            "[guard]\nspare = []",
+            "[guard]\n[leases\n",
+        ];
+        assert_eq!(doubtful.map(is_in_doubt), [true; 6]);
+        let sure = ["", "[leases]\n[guard]\npcing = true", "[leases]\n[commands]\nwait = 3s"];
+        assert_eq!(sure.map(is_in_doubt), [false; 3]);
     }
 
     #[test]
