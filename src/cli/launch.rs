@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -20,7 +21,7 @@ use super::arguments::{Exec, LeaseOptions, Limits, Run, Start};
 use super::limits::{self, Memory};
 use super::output::Output;
 use super::{Context, logs, owner, results};
-use crate::front;
+use crate::front::{self, Ended, Trouble};
 use crate::home::{HOME_VARIABLE, Home};
 use crate::hosts::agents::codex;
 use crate::keeper::{Brief, Role};
@@ -56,7 +57,10 @@ pub fn run(mut options: Run, output: Output) -> Result<ExitCode> {
     let mut brief = brief(home.clone(), settings, owner, terms, false);
     brief.limit = options.limits.of_session(&brief.settings);
     let launch = launch(&brief, words, &options.limits);
-    let ended = front::run(brief, launch, Role::Holder, false, &own)?;
+    let ended = match stand_in_for(brief, launch, Role::Holder, false, &own)? {
+        ControlFlow::Continue(ended) => ended,
+        ControlFlow::Break(code) => return Ok(code),
+    };
     let exit = ended.exit;
     front::summary::end_session(&home, session, ended);
     exit_like(exit)
@@ -71,7 +75,10 @@ pub fn exec(options: Exec) -> Result<ExitCode> {
     let (settings, problem) = home.settings();
     problem.filter(|_| !is_quiet).into_iter().for_each(warn);
     let (brief, launch) = prepare(home, settings, options, false)?;
-    let ended = front::run(brief, launch, Role::Member, is_quiet, &own)?;
+    let ended = match stand_in_for(brief, launch, Role::Member, is_quiet, &own)? {
+        ControlFlow::Continue(ended) => ended,
+        ControlFlow::Break(code) => return Ok(code),
+    };
     ended.parting.explanations.iter().for_each(say);
     exit_like(ended.exit)
 }
@@ -125,6 +132,23 @@ fn prepare(home: Home, settings: Settings, mut options: Exec, needs_daemon: bool
     brief.limit = options.limits.of_command(&brief.settings);
     let launch = launch(&brief, options.command.words, &options.limits);
     Ok((brief, launch))
+}
+
+/// Where the system allows no keeper, as under a limit on processes, the command takes this process's place.
+fn stand_in_for(
+    brief: Brief,
+    launch: Launch,
+    role: Role,
+    is_quiet: bool,
+    own: &Process,
+) -> Result<ControlFlow<ExitCode, Ended>> {
+    let words = launch.arguments.clone();
+    match front::run(brief, launch, role, is_quiet, own) {
+        Err(Trouble::NotStarted(why)) if why.code == Code::System => {
+            Ok(ControlFlow::Break(run_unkept(words, Some(why).filter(|_| !is_quiet))))
+        }
+        ended => Ok(ControlFlow::Continue(ended?)),
+    }
 }
 
 fn exit_like(exit: Option<Exit>) -> Result<ExitCode> {

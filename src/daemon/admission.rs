@@ -23,7 +23,6 @@ impl Daemon {
         self.open_session(asker, owner)?;
         let id = lease.id.clone();
         lease.session.clone_from(&owner.session);
-        self.share_out_log(&mut lease);
         self.admit(lease)?;
         self.pace_arrival(&id);
         let terms = self.registry.lease(&id).map(|lease| &lease.terms);

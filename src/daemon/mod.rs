@@ -156,6 +156,7 @@ impl Daemon {
         self.sample_if_due();
         self.continue_takeovers();
         self.continue_errands();
+        self.trim_logs_if_crowded();
         if self.next_tidy <= now.awake {
             self.tidy();
         }

@@ -95,9 +95,18 @@ impl Daemon {
                 (Some(lease), Some(Takeover::Begun { reclaim, met })) => {
                     self.step_takeover(&lease, reclaim, met)
                 }
-                (Some(lease), _) => self.begin_takeover(&lease),
+                (Some(lease), _) => self.take_over_unless_filtering(&lease, now),
                 (None, _) => {}
             }
+        }
+    }
+
+    /// A keeper that lets a filter finish has not begun its reclaim, and is not stuck.
+    fn take_over_unless_filtering(&mut self, lease: &Lease, now: Awake) {
+        let until = lease.command().and_then(|command| command.filters_until);
+        match until.map(|until| until + self.settings.grace).filter(|due| *due > now) {
+            Some(due) => drop(self.takeovers.insert(lease.id.clone(), Takeover::At(due))),
+            None => self.begin_takeover(lease),
         }
     }
 

@@ -4,7 +4,7 @@ pub mod summary;
 
 use std::time::Duration;
 
-use ostler_core::failure::{Code, Doing, Result};
+use ostler_core::failure::{Code, Doing, Failure};
 use ostler_core::process::{Exit, FRONT_NAME, Process, ProcessId};
 use ostler_core::time::Awake;
 use ostler_os::child::{self, Change, Launch};
@@ -41,19 +41,37 @@ struct Front {
     exit: Option<Exit>,
 }
 
+/// Why a front has no end of a command to tell of.
+pub enum Trouble {
+    /// The command has not run, and the caller's descriptors are untouched.
+    NotStarted(Failure),
+    Lost(Failure),
+}
+
+impl From<Trouble> for Failure {
+    fn from(trouble: Trouble) -> Self {
+        let (Trouble::NotStarted(failure) | Trouble::Lost(failure)) = trouble;
+        failure
+    }
+}
+
 /// Runs a command under a keeper, and returns once the keeper lets the front go.
-pub fn run(brief: Brief, mut launch: Launch, role: Role, is_quiet: bool, own: &Process) -> Result<Ended> {
+pub fn run(
+    brief: Brief,
+    mut launch: Launch,
+    role: Role,
+    is_quiet: bool,
+    own: &Process,
+) -> Result<Ended, Trouble> {
     process::set_own_name(FRONT_NAME);
     let is_captured = matches!(role, Role::Captured { .. });
     (launch.shares_terminal, launch.has_empty_stdin) = (!is_captured && streams::has_terminal(), is_captured);
-    let stand_in = StandIn::new(launch.shares_terminal).doing("watch for signals")?;
+    let stand_in =
+        StandIn::new(launch.shares_terminal).doing("watch for signals").map_err(Trouble::NotStarted)?;
     let task = Task { launch, role, front: own.id };
-    let (keeper_pid, keeper) = keeper::start(brief, Duty::Command(task))?;
+    let (keeper_pid, keeper) = keeper::start(brief, Duty::Command(task)).map_err(Trouble::NotStarted)?;
     // Should the keeper be killed, the command may become our child, and its exit status is not lost.
     child::adopt_orphans();
-    if !is_captured {
-        streams::let_go(true);
-    }
     let had_terminal = own.has_terminal;
     let mut front = Front {
         role,
@@ -67,7 +85,9 @@ pub fn run(brief: Brief, mut launch: Launch, role: Role, is_quiet: bool, own: &P
         exit: None,
     };
     let parting = front.follow_keeper()?;
-    let lost = || Code::System.because("the command's keeper was killed, and its exit status is lost");
+    let lost = || {
+        Trouble::Lost(Code::System.because("the command's keeper was killed, and its exit status is lost"))
+    };
     let (root, is_recorded) = front.started.ok_or_else(lost)?;
     let exit = match role {
         Role::Captured { keeps_front: false, .. } => front.exit,
@@ -77,7 +97,7 @@ pub fn run(brief: Brief, mut launch: Launch, role: Role, is_quiet: bool, own: &P
 }
 
 impl Front {
-    fn follow_keeper(&mut self) -> Result<Parting> {
+    fn follow_keeper(&mut self) -> Result<Parting, Trouble> {
         loop {
             let mut wait = Wait::default();
             wait.on(&self.stand_in, Interest::Read, ());
@@ -91,9 +111,8 @@ impl Front {
             }
             self.keeper.exchange();
             while let Ok(Some(line)) = self.keeper.next_line() {
-                if let Some(parting) =
-                    self.hear(serde_json::from_slice(&line).doing("understand the keeper")?)?
-                {
+                let message = serde_json::from_slice(&line).doing("understand the keeper");
+                if let Some(parting) = self.hear(message.map_err(Trouble::Lost)?)? {
                     return Ok(parting);
                 }
             }
@@ -122,12 +141,18 @@ impl Front {
         }
     }
 
-    fn hear(&mut self, message: ToFront) -> Result<Option<Parting>> {
+    fn hear(&mut self, message: ToFront) -> Result<Option<Parting>, Trouble> {
         match message {
-            ToFront::Warning(_) if self.is_quiet => {}
+            ToFront::Warning(_) | ToFront::Note(_) if self.is_quiet => {}
             ToFront::Warning(warning) => crate::warn(warning),
-            ToFront::CannotRun(why) | ToFront::Paced(why) => crate::say(why),
-            ToFront::Started { root, is_recorded } => self.started = Some((root, is_recorded)),
+            ToFront::Note(why) | ToFront::CannotRun(why) | ToFront::Paced(why) => crate::say(why),
+            ToFront::Started { root, is_recorded } => {
+                self.started = Some((root, is_recorded));
+                if !matches!(self.role, Role::Captured { .. }) {
+                    streams::let_go(true);
+                }
+            }
+            ToFront::StderrClosed => streams::let_go(false),
             // The window must end on time, whatever the command does.
             ToFront::Stopped(_) if matches!(self.role, Role::Captured { .. }) => {}
             ToFront::Stopped(signal) => {
@@ -136,7 +161,7 @@ impl Front {
             ToFront::Exited(exit) => self.exit = Some(exit),
             ToFront::Refused(failure) => {
                 child::collect(self.keeper_pid);
-                return Err(failure);
+                return Err(Trouble::NotStarted(failure));
             }
             ToFront::Done(parting) => {
                 if parting.keeper_is_leaving {

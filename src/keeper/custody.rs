@@ -20,7 +20,7 @@ use super::tracker::Tracker;
 use crate::channel::Channel;
 use crate::client;
 use crate::home::Home;
-use crate::log::Log;
+use crate::log::{self, Log, Pool};
 use crate::records::{self, Record};
 use crate::scan::Scan;
 use crate::tree::Machine;
@@ -112,7 +112,16 @@ impl Custody {
     }
 
     pub fn log(&self) -> Log {
-        Log::new(self.home.log(&self.lease.id), &self.lease)
+        let pool = Pool { home: self.home.clone(), total: log::bytes(self.settings.total_log_limit) };
+        Log::new(pool, &self.lease)
+    }
+
+    /// Lets the other keepers and the daemon know when its log has grown.
+    pub fn note_log_room(&mut self, room: u64) {
+        if self.lease.state() != State::Closed && self.lease.log_room() != room {
+            self.note(|command| command.log_room = Some(room));
+            self.publish();
+        }
     }
 
     /// Changes the keeper's part of a command's lease. It is not yet published.

@@ -4,6 +4,7 @@ mod cap;
 mod cleanup;
 mod command;
 mod custody;
+mod filters;
 mod output;
 mod promotion;
 mod tracker;
@@ -117,6 +118,8 @@ pub enum Role {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToFront {
     Warning(String),
+    /// A host that asks for quiet tells of leftovers in its own way.
+    Note(String),
     /// Nothing was started.
     Refused(Failure),
     Started {
@@ -126,6 +129,8 @@ pub enum ToFront {
     CannotRun(String),
     /// Why the command is late. Even a quiet front says it, since its caller may give up on the command.
     Paced(String),
+    /// The command has closed its stderr and runs on, so the front must not hold that open.
+    StderrClosed,
     Stopped(i32),
     Exited(Exit),
     /// The front may go.

@@ -1,10 +1,11 @@
 //! A lease's log: one file that keeps the head and the tail of any amount of output.
 //!
-//! When the file reaches its limit, the first and last eighths are kept, with a marker between them
+//! When the file has used all the room that it can get, the first and last eighths are kept, with a marker between them
 //! that counts what was dropped. The marker has a fixed place and width, and is blanked while bytes
 //! are moved, so that a reader can tell where in the whole output each byte of the file belongs.
 
 mod reader;
+mod room;
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -15,9 +16,7 @@ use ostler_core::settings::Size;
 use ostler_os::{files, memory};
 
 pub use reader::Reader;
-
-/// Below this, the marker would crowd out the output.
-const MIN_LIMIT: u64 = 1024;
+pub use room::{LEAST_SHARE, Pool};
 
 pub fn bytes(limit: Size) -> u64 {
     limit.bytes(|| memory::read().map_or(0, |memory| memory.total_bytes))
@@ -36,7 +35,11 @@ pub fn marker(lease: &str, dropped: Option<u64>) -> String {
 pub struct Log {
     path: PathBuf,
     lease: String,
+    pool: Pool,
     limit: u64,
+    /// The limits that it may yet be given.
+    larger: std::vec::IntoIter<u64>,
+    has_grown: bool,
     file: Option<File>,
     length: u64,
     dropped: u64,
@@ -46,9 +49,25 @@ pub struct Log {
 
 impl Log {
     /// The file is made when there is something to put in it.
-    pub fn new(path: PathBuf, lease: &Lease) -> Self {
-        let limit = lease.terms.log_limit.unwrap_or_default().max(MIN_LIMIT);
-        Self { path, lease: lease.id.clone(), limit, file: None, length: 0, dropped: 0, lost: 0 }
+    pub fn new(pool: Pool, lease: &Lease) -> Self {
+        let mut larger = room::steps(lease).into_iter();
+        Self {
+            path: pool.home.log(&lease.id),
+            lease: lease.id.clone(),
+            pool,
+            limit: larger.next().unwrap_or_default(),
+            larger,
+            has_grown: false,
+            file: None,
+            length: 0,
+            dropped: 0,
+            lost: 0,
+        }
+    }
+
+    /// What it has taken from the pool. Its least share does not count until it has filled that.
+    pub fn room(&self) -> u64 {
+        if self.has_grown || self.dropped > 0 { self.limit } else { 0 }
     }
 
     pub fn create(&mut self) -> io::Result<()> {
@@ -68,7 +87,12 @@ impl Log {
 
     fn append_some(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.length >= self.limit {
-            self.drop_the_middle()?;
+            // The marker's place follows from the limit, so that stays once there is one.
+            match self.larger.next().filter(|size| self.dropped == 0 && self.pool.allows(&self.lease, *size))
+            {
+                Some(size) => (self.limit, self.has_grown) = (size, true),
+                None => self.drop_the_middle()?,
+            }
         }
         let room = usize::try_from(self.limit - self.length).unwrap_or(usize::MAX);
         let count = self.file()?.write(&bytes[..bytes.len().min(room)])?;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use ostler_core::lease::Lease;
 use ostler_core::render::Excerpt;
 
-use super::{MIN_LIMIT, kept_bytes, marker};
+use super::{kept_bytes, marker, room};
 
 /// How much of each end is rendered. Progress bars can shrink a great deal of output to a line.
 const WINDOW: u64 = 1 << 20;
@@ -19,7 +19,15 @@ const PAUSE: Duration = Duration::from_millis(2);
 pub struct Reader {
     file: File,
     lease: String,
-    marker_at: u64,
+    /// Where the marker may be.
+    places: Vec<u64>,
+}
+
+/// Where the middle was dropped, and how much of it.
+#[derive(Default, Clone, Copy, PartialEq)]
+struct Gap {
+    at: u64,
+    dropped: u64,
 }
 
 /// Bytes of the output, with offsets that count what was dropped too.
@@ -31,12 +39,13 @@ pub struct Piece {
     /// Of the whole output so far.
     pub length: u64,
     pub dropped: u64,
+    gap_at: u64,
 }
 
 impl Reader {
     pub fn open(path: &Path, lease: &Lease) -> io::Result<Self> {
-        let marker_at = kept_bytes(lease.terms.log_limit.unwrap_or_default().max(MIN_LIMIT));
-        Ok(Self { file: File::open(path)?, lease: lease.id.clone(), marker_at })
+        let places = room::steps(lease).into_iter().map(kept_bytes).collect();
+        Ok(Self { file: File::open(path)?, lease: lease.id.clone(), places })
     }
 
     fn bytes_at(&self, position: u64, count: u64) -> io::Result<Vec<u8>> {
@@ -47,42 +56,47 @@ impl Reader {
     }
 
     /// Gives `None` while bytes are being moved.
-    fn dropped(&self) -> io::Result<Option<u64>> {
+    fn gap(&self) -> io::Result<Option<Gap>> {
         let blank = marker(&self.lease, None);
-        let found = String::from_utf8_lossy(&self.bytes_at(self.marker_at, blank.len() as u64)?).into_owned();
-        let count = found.split_whitespace().nth(2).and_then(|word| word.parse().ok());
-        Ok((found != blank).then(|| count.filter(|_| found == marker(&self.lease, count)).unwrap_or(0)))
+        for &at in &self.places {
+            let found = String::from_utf8_lossy(&self.bytes_at(at, blank.len() as u64)?).into_owned();
+            let dropped = found.split_whitespace().nth(2).and_then(|word| word.parse().ok());
+            if found == marker(&self.lease, dropped) {
+                return Ok(dropped.map(|dropped| Gap { at, dropped }));
+            }
+        }
+        Ok(Some(Gap::default()))
     }
 
     /// Up to `most` bytes from an offset. It stops short at a gap.
     pub fn read(&self, from: u64, most: u64) -> io::Result<Piece> {
         for _ in 0..MAX_PAUSES {
-            match self.dropped()? {
+            match self.gap()? {
                 None => std::thread::sleep(PAUSE),
-                Some(dropped) => {
-                    let piece = self.read_given(dropped, from, most)?;
-                    if self.dropped()? == Some(dropped) {
+                Some(gap) => {
+                    let piece = self.read_given(gap, from, most)?;
+                    if self.gap()? == Some(gap) {
                         return Ok(piece);
                     }
                 }
             }
         }
-        self.read_given(self.dropped()?.unwrap_or(0), from, most)
+        self.read_given(self.gap()?.unwrap_or_default(), from, most)
     }
 
-    fn read_given(&self, dropped: u64, from: u64, most: u64) -> io::Result<Piece> {
+    fn read_given(&self, Gap { at: gap_at, dropped }: Gap, from: u64, most: u64) -> io::Result<Piece> {
         let marker_length = if dropped == 0 { 0 } else { marker(&self.lease, None).len() as u64 };
         let (start, position, most) = match from {
             _ if dropped == 0 => (from, from, most),
-            _ if from < self.marker_at => (from, from, most.min(self.marker_at - from)),
+            _ if from < gap_at => (from, from, most.min(gap_at - from)),
             _ => {
-                let start = from.max(self.marker_at + dropped);
+                let start = from.max(gap_at + dropped);
                 (start, start - dropped + marker_length, most)
             }
         };
         let bytes = self.bytes_at(position, most)?;
         let length = (self.file.metadata()?.len() + dropped).saturating_sub(marker_length);
-        Ok(Piece { skipped: start - from, next: start + bytes.len() as u64, bytes, length, dropped })
+        Ok(Piece { skipped: start - from, next: start + bytes.len() as u64, bytes, length, dropped, gap_at })
     }
 
     /// Both ends of the output from an offset on. The piece says where it ends, and has no bytes.
@@ -93,8 +107,7 @@ impl Reader {
             return Ok((Excerpt { head, after_gap: None }, first));
         }
         let resume = if first.skipped > 0 { from } else { first.next };
-        let head_end = if first.dropped > 0 { self.marker_at } else { 0 };
-        let start = first.length.saturating_sub(WINDOW).max(resume).max(head_end);
+        let start = first.length.saturating_sub(WINDOW).max(resume).max(first.gap_at);
         let mut last = self.read(start, 2 * WINDOW)?;
         let tail = std::mem::take(&mut last.bytes);
         if first.skipped > 0 {
@@ -112,16 +125,18 @@ mod tests {
     use ostler_os::clock;
 
     use super::*;
-    use crate::log::Log;
+    use crate::home::Home;
+    use crate::log::{Log, Pool};
 
     #[test]
     fn every_byte_is_read_at_its_offset_or_counted_as_dropped() {
         let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("log");
+        let home = Home { chosen: None, settings_file: "".into(), state: folder.path().into() };
+        std::fs::create_dir(home.logs()).unwrap();
         let mut lease = Lease::new(crate::new_id(), "s".into(), "", Resource::Hosted, clock::now());
         lease.terms.log_limit = Some(2000);
         let whole: Vec<u8> = (0..50_000u32).map(|n| (n % 251) as u8).collect();
-        let mut log = Log::new(path.clone(), &lease);
+        let (path, mut log) = (home.log(&lease.id), Log::new(Pool { home, total: 0 }, &lease));
         let mut written = 0;
         for chunk in whole.chunks(777) {
             log.append(chunk);

@@ -81,7 +81,7 @@ fn nothing_outlives_a_host_that_is_killed_with_the_daemon() {
 fn a_command_returns_at_once_and_its_leftover_is_leased_and_named() {
     let world = World::new();
     let ran = world.ok("ostler exec -- sh -c 'idle sleeper & echo ok'");
-    assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("ok\n", ""));
+    assert_eq!((ran.stdout.as_str(), ran.stderr.lines().count()), ("ok\n", 1));
     let sleeper = world.process("sleeper");
     wait_until("the sleeper to take its name", || sleeper.name() == "sleep");
     let lease = world.lease("idle sleeper & echo ok", "active");

@@ -21,6 +21,7 @@ mod pins;
 mod pressure;
 mod promotion;
 mod register;
+mod relay;
 mod rescue;
 mod results;
 mod sandboxes;

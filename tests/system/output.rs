@@ -179,3 +179,25 @@ fn logs_of_a_lease_with_none_says_so() {
     assert_contains(&ran.stderr, "nothing was captured");
     assert_eq!(world.error("logs zzzzzz", 1)["code"], "not_found");
 }
+
+#[test]
+fn silent_jobs_take_no_room_from_other_logs() {
+    let world = World::with_settings("[commands]\ntotal_log_limit = \"16MiB\"\n");
+    world.ok("for _ in $(seq 8); do ostler start --wait 0s -- sleep 300; done; true");
+    assert_eq!(world.json("start -- seq 500000")["dropped_bytes"], 0);
+}
+
+#[test]
+fn jobs_that_flood_after_a_silent_start_share_the_room() {
+    let world = World::with_settings("[commands]\ntotal_log_limit = \"16MiB\"\n");
+    let flood = |n| format!("await go{n}; seq 1500000; echo >done{n}; exec sleep 300");
+    let ids = [0, 1, 2].map(|n| world.start_job("", &format!("job{n}"), &flood(n)));
+    for (n, id) in ids.iter().enumerate() {
+        world.write(&format!("go{n}"), "\n");
+        world.read(&format!("done{n}"));
+        wait_until("its end", || world.ok(&format!("ostler logs {id} --tail 1")).stdout == "1500000\n");
+        assert!(bytes_of_all_logs(&world) <= 16 << 20);
+    }
+    let dropped = ids.map(|id| world.json(&format!("logs {id}"))["dropped_bytes"].as_u64().unwrap());
+    assert!(dropped.iter().all(|count| *count > 0), "{dropped:?}");
+}

@@ -88,12 +88,58 @@ fn a_command_that_handles_term_chooses_the_exit_code() {
 #[test]
 fn a_signal_to_the_fronts_group_reaches_the_commands_group() {
     let world = World::new();
-    let front = world.spawn("exec ostler exec -- sh -c 'idle child & setsid idle apart & wait'");
+    let script = "trap exit TERM; idle child & setsid idle apart & wait";
+    let front = world.spawn(&format!("exec ostler exec -- sh -c '{script}'"));
     let (child, apart) = (world.process("child"), world.process("apart"));
     world.ok(&format!("kill -TERM -- -{}", front.process().pid));
-    assert_eq!(front.finish().status.signal(), Some(15));
+    front.finish();
     child.wait_until_gone();
     assert!(apart.is_alive());
+}
+
+#[test]
+fn a_command_that_dies_of_its_callers_signal_is_cancelled() {
+    let world = World::new();
+    // The front does not lead its group, so the signal is passed on to the shell alone.
+    let running = world.spawn("mark front ostler exec --label job -- sh -c 'idle job; :'; echo $?");
+    let job = world.process("job");
+    world.process("front").signal(Signal::TERM);
+    assert_eq!(running.finish().stdout, "143\n");
+    job.wait_until_gone();
+    assert_eq!(world.lease("job", "closed")["close_reason"], "cancelled");
+}
+
+#[test]
+fn timeout_ends_the_whole_job_even_under_a_shell_that_traps_its_signal() {
+    for trap in ["", "trap \"exit 1\" TERM;"] {
+        let world = World::new();
+        let running =
+            world.spawn(&format!("mark timer timeout 1h ostler exec -- sh -c '{trap} idle job; :'; :"));
+        let job = world.process("job");
+        world.process("timer").signal(Signal::ALARM);
+        job.wait_until_gone();
+        running.finish();
+    }
+}
+
+#[test]
+fn a_cancelled_group_gets_no_second_term() {
+    let world = World::with_settings("[leases]\ngrace = \"1h\"\n");
+    let front = world.spawn("exec ostler exec -- sh -c 'witness child & setsid idle apart & wait'");
+    let (_, apart) = (world.process("child"), world.process("apart"));
+    front.process().signal(Signal::TERM);
+    apart.wait_until_gone();
+    assert_eq!(world.signals("child"), ["TERM"]);
+}
+
+#[test]
+fn a_command_runs_even_where_no_keeper_can_be_started() {
+    let world = World::new();
+    for wrapper in WRAPPERS {
+        let ran = world.sh(&format!("ulimit -n 6; {wrapper} -- sh -c 'echo ran; exit 3'")).exits(3);
+        assert_eq!(ran.stdout, "ran\n");
+        assert_one_warning(&ran.stderr, "the command runs");
+    }
 }
 
 #[test]

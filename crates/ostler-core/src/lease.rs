@@ -96,6 +96,12 @@ pub struct Command {
     /// Output that the disk would not take.
     #[serde(default)]
     pub lost_bytes: u64,
+    /// What its log has taken of the room that all logs share. A keeper of 0.1.0 takes its whole limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log_room: Option<u64>,
+    /// A filter is working through its output, and its keeper may put off a reclaim until then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filters_until: Option<Awake>,
     pub promoted_by: Option<Promotion>,
     /// When the first process exited, or was found to be gone.
     pub ended: Option<Moment>,
@@ -133,6 +139,8 @@ impl Command {
             is_captured: false,
             awaits_output: false,
             lost_bytes: 0,
+            log_room: Some(0),
+            filters_until: None,
             promoted_by: None,
             ended: None,
             peak_memory_bytes: 0,
@@ -388,6 +396,12 @@ impl Lease {
     pub fn has_result(&self) -> bool {
         self.state() == State::Closed
             || self.command().is_some_and(|it| it.ended.is_some() && !it.awaits_output)
+    }
+
+    /// What its log takes of the room that the open ones share.
+    pub fn log_room(&self) -> u64 {
+        let command = self.command().filter(|_| self.state() != State::Closed);
+        command.and_then(|command| command.log_room.or(self.terms.log_limit)).unwrap_or(0)
     }
 
     pub fn memory_stop(&self) -> Option<&Stop> {

@@ -6,6 +6,7 @@ pub mod agents;
 pub mod broad_kill;
 pub mod eligibility;
 pub mod failure;
+pub mod filters;
 pub mod guard;
 pub mod lease;
 pub mod memory;

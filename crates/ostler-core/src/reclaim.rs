@@ -55,6 +55,12 @@ impl Reclaim {
         }
     }
 
+    /// These have had their TERM from someone else.
+    pub fn after_asking(mut self, asked: &[ProcessId]) -> Self {
+        self.asked.extend(asked);
+        self
+    }
+
     pub fn stop(&self) -> &Stop {
         &self.stop
     }

@@ -1,16 +1,30 @@
 //! What a keeper owes its command's caller: news, signals passed on, and letting the front go.
 
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use ostler_core::lease::Reason;
-use ostler_core::process::Exit;
-use ostler_os::{process, signal};
+use ostler_core::process::{Exit, ProcessId};
+use ostler_os::{clock, process, signal};
 
 use super::Keeper;
 use crate::channel::Channel;
-use crate::keeper::custody::Custody;
 use crate::keeper::output::Output;
 use crate::keeper::turn::News;
 use crate::keeper::{Parting, Role, ToFront, ToKeeper};
 use crate::{records, tree};
+
+/// A group that has had another signal than TERM gets this long to act on that, before a reclaim begins.
+const TIME_TO_ANSWER: Duration = Duration::from_secs(1);
+
+/// The signals that were passed on to the command.
+#[derive(Default)]
+pub(super) struct Forwarded {
+    signals: BTreeSet<i32>,
+    has_reached_group: bool,
+    /// The members of its group that got the latest TERM.
+    pub terminated: Vec<ProcessId>,
+}
 
 impl Keeper {
     pub(super) fn hear_front(&mut self) {
@@ -27,11 +41,16 @@ impl Keeper {
                     if self.exit.is_none() && self.must_root_stay() =>
                 {
                     tell(&mut self.front, ToFront::Exited(Exit::Signal(signal)));
+                    self.output.leave_caller();
                     self.dismiss_front();
                 }
-                // It is not to wait for a slow reader any longer.
-                ToKeeper::Signal { is_request_to_end: true, .. } if self.exit.is_some() => {
-                    self.output.leave_caller()
+                ToKeeper::Signal { signal, is_request_to_end: true, .. } if self.exit.is_some() => {
+                    // Without the relay the command would still be writing, and would have died of this.
+                    if self.output.is_blocked() && self.output.is_owed() {
+                        tell(&mut self.front, ToFront::Exited(Exit::Signal(signal)));
+                    }
+                    self.filters.give_up();
+                    self.output.leave_caller();
                 }
                 ToKeeper::Signal { signal, is_for_group, is_request_to_end: true }
                     if self.would_kill_a_sandbox(signal, is_for_group) =>
@@ -61,6 +80,22 @@ impl Keeper {
         self.custody.stop_unless_protected(reason.by(by));
     }
 
+    pub(super) fn died_of_forwarded_signal(&self) -> Option<i32> {
+        self.exit?.signal().filter(|signal| self.forwarded.signals.contains(signal))
+    }
+
+    /// Such a signal may have been meant for a whole process group, so what is left is stopped too.
+    pub(super) fn cancel_if_signalled(&mut self) -> bool {
+        let Some(signal) = self.died_of_forwarded_signal() else { return false };
+        if self.role != Role::Holder {
+            if self.forwarded.has_reached_group && signal != signal::TERMINATE {
+                self.settled_at = clock::awake() + TIME_TO_ANSWER;
+            }
+            self.cancel("a signal from its caller");
+        }
+        true
+    }
+
     /// The command would die of it anyway, and what is in the sandbox would get no time to save.
     fn would_kill_a_sandbox(&self, signal: i32, is_for_group: bool) -> bool {
         let is_reached = |wrapper: &_| is_for_group || *wrapper == self.root;
@@ -75,7 +110,7 @@ impl Keeper {
             || records::read(&self.custody.home, self.root).is_some_and(|lease| lease.is_protected())
     }
 
-    fn forward(&self, signal: i32, is_for_group: bool) {
+    fn forward(&mut self, signal: i32, is_for_group: bool) {
         // A second TERM makes some programs skip their clean-up.
         let is_unwanted =
             signal == signal::TERMINATE && (self.custody.order().is_some() || self.must_root_stay());
@@ -86,18 +121,23 @@ impl Keeper {
         let members = if is_for_group { self.custody.survey(None).members } else { Vec::new() };
         let group = process::read(self.root).map(|root| root.group);
         let group = members.iter().filter(|member| Some(member.group) == group && member.id != self.root);
-        signal::send_all([self.root].into_iter().chain(group.map(|member| member.id)), &[signal]);
+        let group: Vec<ProcessId> = group.map(|member| member.id).collect();
+        signal::send_all([&self.root].into_iter().chain(&group).copied(), &[signal]);
+        self.forwarded.signals.insert(signal);
+        self.forwarded.has_reached_group |= !group.is_empty();
+        if signal == signal::TERMINATE && is_for_group {
+            self.forwarded.terminated = group;
+        }
     }
 
     pub(super) fn dismiss_front_if_done(&mut self) {
         let awaits_reclaim = self.role == Role::Holder && self.custody.order().is_some();
-        if self.front.is_some() && self.exit.is_some() && !self.output.is_draining() && !awaits_reclaim {
+        if self.front.is_some() && self.exit.is_some() && !self.awaits_output() && !awaits_reclaim {
             self.dismiss_front();
         }
     }
 
     pub(super) fn dismiss_front(&mut self) {
-        self.output.leave_caller();
         let mut front = self.front.take();
         let outcome = self.custody.lease.outcome.as_ref();
         let parting = Parting {
@@ -127,14 +167,4 @@ pub(super) fn pass_on(news: Vec<News>, is_captured: bool, output: &mut Output, f
             News::CannotRun(why) => tell(front, ToFront::CannotRun(why)),
         }
     }
-}
-
-/// Whether a broken pipe could hurt something that is pinned, spared or in the middle of its clean-up.
-pub(super) fn must_outlive_caller(custody: &Custody) -> bool {
-    let lease = &custody.lease;
-    if lease.is_protected() || lease.terms.stop.is_some() {
-        return true;
-    }
-    let survey = custody.survey(None);
-    !survey.spared.is_empty() || survey.kept.iter().any(|kept| kept.is_protected() && kept.keeper().is_none())
 }

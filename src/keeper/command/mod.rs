@@ -1,6 +1,7 @@
 //! The keeper of a command: its parent, and the owner of everything that it starts.
 
 mod caller;
+mod drain;
 mod start;
 
 use std::time::Duration;
@@ -21,12 +22,13 @@ use serde::{Deserialize, Serialize};
 
 use super::cap::Cap;
 use super::custody::Custody;
+use super::filters::Filters;
 use super::output::Output;
 use super::turn::Turn;
 use super::{Brief, Role, ToFront, promotion};
 use crate::channel::Channel;
 use crate::{tree, verdicts};
-use caller::{must_outlive_caller, pass_on, tell};
+use caller::{Forwarded, pass_on, tell};
 
 /// A program that the command has just sent to the background needs a moment to take its own name,
 /// by which it may be spared.
@@ -57,6 +59,8 @@ struct Keeper {
     front: Option<Channel>,
     notices: Notices,
     output: Output,
+    filters: Filters,
+    forwarded: Forwarded,
     exit: Option<Exit>,
     is_root_stopped: bool,
     /// The caller's signal, if a reclaim was begun in place of passing it on.
@@ -89,8 +93,7 @@ impl Keeper {
                 self.hear_news();
             }
             self.follow_turn();
-            let (custody, has_exited) = (&self.custody, self.exit.is_some());
-            self.output.pump(|| has_exited || must_outlive_caller(custody));
+            self.carry_output();
             self.cap.iter_mut().for_each(|cap| cap.look_if_due(&mut self.custody));
             self.continue_reclaim();
             self.promote_if_due();
@@ -122,15 +125,15 @@ impl Keeper {
         if let Some(front) = &self.front {
             wait.on(front.stream(), front.interest(), Woken::ByNews);
         }
-        let next_look =
-            self.custody.order().map(|_| self.reclaim.as_ref().map_or(self.settled_at, Reclaim::next_look));
         let deadlines = [
             self.custody.join(&mut wait, Woken::ByNews),
             self.output.join(&mut wait, Woken::ByOutput),
-            self.window.as_ref().map(Window::due),
+            self.window.as_ref().filter(|_| self.may_be_promoted()).map(Window::due),
             self.cap.as_ref().map(Cap::due),
             self.turn.due(&self.custody),
-            next_look,
+            self.next_step_of_reclaim(),
+            self.filters.due(),
+            self.stderr_closes_at(),
             (self.is_root_stopped && !child::TELLS_OF_CONTINUING).then(|| clock::awake() + SETTLE),
         ];
         wait.until(earliest(deadlines))
@@ -177,6 +180,7 @@ impl Keeper {
         }
         if !had_exited {
             self.custody.publish();
+            self.look_after_leftovers();
             if self.role == Role::Holder {
                 self.custody.stop_unless_protected(Stop::holder_gone(self.root));
             }
@@ -195,7 +199,6 @@ impl Keeper {
             Change::Ended(exit) => {
                 let (exit, now) = (self.turn.end(self.withheld.map_or(exit, Exit::Signal)), clock::now());
                 self.exit = Some(exit);
-                self.window = None;
                 let was_killed = exit == Exit::Signal(signal::KILL);
                 self.cap.iter_mut().for_each(|cap| cap.hear_kernel(&mut self.custody, was_killed));
                 let memory_stop = self.custody.lease.memory_stop().cloned();
@@ -242,14 +245,35 @@ impl Keeper {
         command.spared.len() > known
     }
 
+    /// The first process has exited, and has left something.
+    fn look_after_leftovers(&mut self) {
+        if self.cancel_if_signalled()
+            || self.reclaim.is_some()
+            || self.exit == Some(Exit::Signal(signal::KILL))
+        {
+            return;
+        }
+        self.filters.watch_from(clock::awake() + SETTLE);
+    }
+
+    /// The end of a session waits for filters. Any other stop was asked for, and does not.
+    fn next_step_of_reclaim(&self) -> Option<Awake> {
+        let may_wait = self.custody.order()?.reason == Reason::SessionEnd && self.filters.due().is_some();
+        self.reclaim.as_ref().map(Reclaim::next_look).or((!may_wait).then_some(self.settled_at))
+    }
+
     fn continue_reclaim(&mut self) {
         let Some(stop) = self.custody.order().cloned() else { return };
         let now = clock::awake();
-        if now < self.reclaim.as_ref().map_or(self.settled_at, Reclaim::next_look) {
+        if self.next_step_of_reclaim().is_none_or(|due| now < due) {
             return;
         }
+        self.filters.give_up();
         let grace = self.custody.settings.grace;
-        let mut reclaim = self.reclaim.take().unwrap_or_else(|| Reclaim::new(stop, grace, now));
+        let mut reclaim = self
+            .reclaim
+            .take()
+            .unwrap_or_else(|| Reclaim::new(stop, grace, now).after_asking(&self.forwarded.terminated));
         self.custody.look_around(true);
         let survey = self.custody.survey(Some(reclaim.stop()));
         if let Some(command) = self.custody.lease.command_mut()
@@ -271,6 +295,7 @@ impl Keeper {
     }
 
     fn conclude(&mut self, outcome: Outcome) {
+        self.filters.give_up();
         self.output.catch_up();
         self.cap.take().into_iter().for_each(|cap| cap.lift(&mut self.custody));
         if self.exit.is_some() {
@@ -288,13 +313,19 @@ impl Keeper {
     }
 
     fn note_output_is_whole(&mut self) {
-        let lost = self.output.lost_bytes();
+        let lost = self.output.log().lost;
         self.custody.note(|command| (command.awaits_output, command.lost_bytes) = (false, lost));
+    }
+
+    fn may_be_promoted(&self) -> bool {
+        self.exit.is_none() || (self.filters.are_at_work() && self.output.is_draining())
     }
 
     /// Only the keeper decides between an inline result and a promotion, so a command has exactly one.
     fn promote_if_due(&mut self) {
-        if self.window.as_mut().is_some_and(|window| promotion::look(window, &mut self.custody)) {
+        if self.may_be_promoted()
+            && self.window.as_mut().is_some_and(|window| promotion::look(window, &mut self.custody))
+        {
             self.window = None;
             if matches!(self.role, Role::Captured { keeps_front: false, .. }) {
                 self.dismiss_front();

@@ -14,6 +14,7 @@ use super::{Keeper, Task};
 use crate::channel::Channel;
 use crate::keeper::cap::Cap;
 use crate::keeper::custody::{Admission, Custody};
+use crate::keeper::filters::Filters;
 use crate::keeper::output::{self, Output};
 use crate::keeper::turn::Turn;
 use crate::keeper::{Brief, Role, ToFront, promotion};
@@ -76,6 +77,9 @@ impl Keeper {
             );
         }
         let (mut turn, mut output) = (Turn::new(held, program), Output::new(sources, log));
+        // A reader that has already left must break the very first write.
+        output.pump(|| custody.lease.is_protected());
+        let filters = Filters::new();
         pass_on(turn.follow(&mut custody), is_captured, &mut output, front);
         streams::let_go(false);
         detach::leave_directory();
@@ -90,6 +94,8 @@ impl Keeper {
             front: front.take(),
             notices,
             output,
+            filters,
+            forwarded: Default::default(),
             exit: None,
             is_root_stopped: false,
             withheld: None,

@@ -2,28 +2,24 @@
 
 use std::collections::BTreeSet;
 
-use crate::lease::{Lease, State};
+use crate::lease::Lease;
 use crate::time::Awake;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Index {
     pub deadlines: BTreeSet<(Awake, String)>,
-    /// The most that the logs of the open leases may come to.
+    /// The room that the logs of the open leases have taken.
     pub log_bytes: u128,
 }
 
 impl Index {
     pub fn add(&mut self, lease: &Lease) {
         self.deadlines.extend(lease.deadline().map(|due| (due, lease.id.clone())));
-        self.log_bytes += reserved_by(lease);
+        self.log_bytes += u128::from(lease.log_room());
     }
 
     pub fn remove(&mut self, lease: &Lease) {
         lease.deadline().map(|due| self.deadlines.remove(&(due, lease.id.clone())));
-        self.log_bytes -= reserved_by(lease);
+        self.log_bytes -= u128::from(lease.log_room());
     }
-}
-
-fn reserved_by(lease: &Lease) -> u128 {
-    lease.terms.log_limit.filter(|_| lease.state() != State::Closed).unwrap_or(0).into()
 }

@@ -66,19 +66,29 @@ fn a_jump_of_the_wall_clock_expires_nothing() {
 }
 
 #[test]
-fn deadlines_and_the_room_for_logs_follow_every_change() {
+fn deadlines_follow_every_change() {
     let mut registry = family();
-    for id in ["a", "b", "host"] {
-        registry.amend(id, |terms| terms.log_limit = Some(100));
-    }
     registry.pin(&get(&registry, "a")).unwrap();
     registry.renew(&get(&registry, "b"), Some(HALF_HOUR), at(60)).unwrap();
-    assert_eq!((registry.due(at(1800)), registry.reserved_for_logs()), (vec!["host".to_owned()], 300));
+    assert_eq!(registry.due(at(1800)), ["host"]);
     registry.conclude("host", Outcome::closed(Reason::Release.by("test"), at(1)));
-    assert_eq!((registry.next_deadline(), registry.reserved_for_logs()), (Some(at(1860).awake), 200));
+    assert_eq!(registry.next_deadline(), Some(at(1860).awake));
     registry.insert(get(&registry, "a"));
     registry.evict("b");
-    assert_eq!((registry.next_deadline(), registry.reserved_for_logs()), (None, 100));
+    assert_eq!(registry.next_deadline(), None);
+}
+
+#[test]
+fn open_logs_count_with_the_room_that_they_have_taken() {
+    let mut registry = Registry::default();
+    for (name, room) in [("silent", Some(0)), ("grown", Some(10)), ("older keeper", None)] {
+        let mut lease = command_lease(name, 10, 11);
+        (lease.terms.log_limit, lease.command_mut().unwrap().log_room) = (Some(100), room);
+        registry.insert(lease);
+    }
+    assert_eq!(registry.reserved_for_logs(), 110);
+    registry.conclude("grown", Outcome::closed(Reason::Release.by("test"), at(1)));
+    assert_eq!(registry.reserved_for_logs(), 100);
 }
 
 #[test]

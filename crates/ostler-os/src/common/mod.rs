@@ -8,6 +8,8 @@ pub mod forks;
 pub(crate) mod one_namespace;
 mod one_source;
 #[cfg(not(target_os = "linux"))]
+pub mod pipes;
+#[cfg(not(target_os = "linux"))]
 pub mod ports;
 #[cfg(any(test, target_os = "macos"))]
 pub(crate) mod start_area;

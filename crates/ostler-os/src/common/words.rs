@@ -23,6 +23,8 @@ pub struct Launch {
     pub stdout: Option<PipeWriter>,
     #[serde(skip)]
     pub stderr: Option<PipeWriter>,
+    #[serde(skip)]
+    pub others: Vec<(i32, PipeWriter)>,
     /// Whether it stays in our process group, with our terminal.
     pub shares_terminal: bool,
     pub share: Share,
@@ -123,6 +125,8 @@ pub enum Flow {
 pub struct Interposed {
     pub stdout: Option<PipeWriter>,
     pub stderr: Option<PipeWriter>,
+    /// For further descriptors, by number, that lead where one of those two does.
+    pub others: Vec<(i32, PipeWriter)>,
     pub relays: Vec<(Tap, Outlet)>,
 }
 

@@ -3,6 +3,7 @@ pub mod cpu;
 pub mod crowd;
 pub mod memory;
 pub(crate) mod native;
+pub mod pipes;
 pub mod ports;
 pub mod process;
 pub mod resident;

@@ -1,6 +1,8 @@
 //! Starting a command so that it is known before it runs, and hearing what becomes of it.
 
+use std::fs::File;
 use std::io::{self, Read, Write};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -59,7 +61,9 @@ impl Launch {
 
     /// Creates the command's process, held back before its first instruction.
     pub fn hold(self) -> io::Result<Held> {
-        let (gate, mut inner_gate) = UnixStream::pair()?;
+        // As files, since a sandbox may forbid `send`.
+        let [gate, mut inner_gate] =
+            <[_; 2]>::from(UnixStream::pair()?).map(|end| File::from(OwnedFd::from(end)));
         // SAFETY: ostler has one thread, so the child may run any code.
         let pid = check(unsafe { libc::fork() })?;
         if pid == 0 {
@@ -70,6 +74,10 @@ impl Launch {
             // It may be held for long, and meanwhile must not keep the caller's pipes from ending.
             let _ = self.stdout.as_ref().map(rustix::stdio::dup2_stdout);
             let _ = self.stderr.as_ref().map(rustix::stdio::dup2_stderr);
+            for (fd, writer) in &self.others {
+                // SAFETY: no value of ours owns a descriptor that the caller passed.
+                unsafe { libc::dup2(writer.as_raw_fd(), *fd) };
+            }
             // If the keeper dies first, this is an end-of-file and the command never runs.
             let wait = || inner_gate.read_exact(&mut [0]).unwrap_or_else(|_| exit_now(1));
             let error = self.replace_this_process_after(wait).raw_os_error().unwrap_or(libc::ENOENT);
@@ -92,7 +100,7 @@ pub struct Held {
     pub id: ProcessId,
     /// The system would not take it in after all, so its tree has to be scanned for.
     pub is_loose: bool,
-    gate: UnixStream,
+    gate: File,
 }
 
 impl Held {

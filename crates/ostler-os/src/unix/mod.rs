@@ -3,6 +3,7 @@ pub mod clock;
 pub mod detach;
 pub mod files;
 mod inherited;
+mod outlet;
 pub mod signal;
 pub mod socket;
 pub mod stand_in;

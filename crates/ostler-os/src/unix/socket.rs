@@ -34,15 +34,16 @@ impl Stream {
     }
 }
 
+// A sandbox that forbids the network may forbid `send` and `recv`, even between a front and its keeper.
 impl Read for Stream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer)
+        Ok(rustix::io::read(&self.0, buffer)?)
     }
 }
 
 impl Write for Stream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)
+        Ok(rustix::io::write(&self.0, bytes)?)
     }
 
     fn flush(&mut self) -> io::Result<()> {

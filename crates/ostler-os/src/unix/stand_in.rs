@@ -6,8 +6,8 @@ use std::os::fd::{AsFd, BorrowedFd};
 use ostler_core::process::{Exit, ProcessId};
 use rustix::process::{getpgrp, getpid, getsid};
 
-use super::inherited;
 use super::signal::{self, Received, set_ignored, set_mask, set_of};
+use super::{as_pid, inherited};
 pub use crate::common::words::Caught;
 use crate::native::{self, Queue};
 use crate::process;
@@ -32,7 +32,7 @@ impl StandIn {
         std::iter::from_fn(|| self.queue.next()).filter(|it| !is_own(it)).map(|it| self.judge(it)).collect()
     }
 
-    fn judge(&self, Received { signal, is_from_terminal, .. }: Received) -> Caught {
+    fn judge(&self, Received { signal, is_from_terminal, sender }: Received) -> Caught {
         let is_ending = matches!(signal, libc::SIGHUP | libc::SIGINT | libc::SIGQUIT | libc::SIGTERM);
         let is_stopping = matches!(signal, libc::SIGTSTP | libc::SIGTTIN | libc::SIGTTOU);
         let forward = if self.shares_terminal {
@@ -50,7 +50,7 @@ impl StandIn {
             forward,
             is_for_group: !self.shares_terminal
                 && is_job_control
-                && (is_from_terminal || getpgrp() == getpid()),
+                && (is_from_terminal || getpgrp() == getpid() || sender.is_some_and(signals_our_group)),
             is_request_to_end: is_ending && is_heeded,
             is_hangup: signal == libc::SIGHUP && is_heeded,
         }
@@ -73,6 +73,12 @@ impl StandIn {
             set_mask(libc::SIG_BLOCK, &set_of([signal]));
         }
     }
+}
+
+/// A signal does not say whether it was sent to a group. `timeout` makes a group in order to signal it.
+fn signals_our_group(sender: u32) -> bool {
+    as_pid(sender) == Some(getpgrp())
+        && process::with_pid(sender).is_some_and(|it| ["timeout", "gtimeout"].contains(&it.name.as_str()))
 }
 
 impl AsFd for StandIn {

@@ -2,18 +2,19 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, PipeWriter};
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, RawFd};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use rustix::buffer::spare_capacity;
-use rustix::fs::{FileType, fstat};
-use rustix::io::Errno;
 use rustix::stdio;
 
 use super::numbered_entries;
+pub use super::outlet::{Outlet, interpose};
 pub use crate::common::words::{Flow, Interposed};
 use crate::native;
-pub use crate::native::{enlarge, write_to_stderr_of};
+pub use crate::native::write_to_stderr_of;
+
+const USUAL_PIPE_BYTES: usize = 64 << 10;
+const LARGE_PIPE_BYTES: usize = 256 << 10;
 
 /// The reading end of a pipe, which never waits.
 pub type Tap = io::PipeReader;
@@ -70,83 +71,16 @@ pub fn pipe() -> io::Result<(Tap, PipeWriter)> {
 }
 
 /// How many bytes wait in a pipe.
-pub fn pending_bytes(pipe: &Tap) -> usize {
+pub fn pending_bytes(pipe: impl AsFd) -> usize {
     rustix::io::ioctl_fionread(pipe).map_or(0, |count| count as usize)
 }
 
-/// A pipe or socket of the caller. Its flags are shared with the caller, so they are never changed.
-pub struct Outlet {
-    fd: OwnedFd,
-    is_socket: bool,
-    unsent: Vec<u8>,
+/// For a pipe that carries a flood. Large pipes count against the user's quota, so no other gets one.
+pub fn enlarge(pipe: &Tap) -> bool {
+    native::pipe_size(pipe) == Some(USUAL_PIPE_BYTES) && native::resize_pipe(pipe, LARGE_PIPE_BYTES)
 }
 
-impl Outlet {
-    /// Passes on what can be passed without waiting. An error means that the reader has left.
-    pub fn take_from(&mut self, source: &Tap) -> io::Result<Flow> {
-        let Some(spliced) = native::splice(source, &self.fd, self.is_socket) else {
-            return self.copy_from(source);
-        };
-        match spliced {
-            Ok(0) => Ok(Flow::SourceEnded),
-            Ok(count) => Ok(Flow::Moved(count)),
-            Err(Errno::AGAIN) if pending_bytes(source) == 0 => Ok(Flow::SourceEmpty),
-            Err(Errno::AGAIN) => Ok(Flow::OutletFull),
-            Err(error) => Err(error.into()),
-        }
-    }
-
-    fn copy_from(&mut self, source: &Tap) -> io::Result<Flow> {
-        if self.unsent.is_empty() {
-            self.unsent.reserve(64 << 10);
-            match rustix::io::read(source, spare_capacity(&mut self.unsent)) {
-                Ok(0) => return Ok(Flow::SourceEnded),
-                Ok(_) => {}
-                Err(_) => return Ok(Flow::SourceEmpty),
-            }
-        }
-        match native::write_now(&self.fd, &self.unsent) {
-            Ok(count) => Ok(Flow::Moved(self.unsent.drain(..count).len())),
-            Err(Errno::AGAIN) => Ok(Flow::OutletFull),
-            Err(error) => Err(error.into()),
-        }
-    }
-
-    /// What was taken from the source and has not been passed on.
-    pub fn unsent(&self) -> &[u8] {
-        &self.unsent
-    }
-}
-
-impl AsFd for Outlet {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.fd.as_fd()
-    }
-}
-
-pub fn interpose() -> io::Result<Interposed> {
-    let mut interposed = Interposed::default();
-    let mut relay = |stream: BorrowedFd| -> io::Result<Option<PipeWriter>> {
-        let kind = FileType::from_raw_mode(fstat(stream)?.st_mode);
-        if !matches!(kind, FileType::Fifo | FileType::Socket) {
-            return Ok(None);
-        }
-        let (reader, writer) = pipe()?;
-        let outlet = Outlet {
-            fd: stream.try_clone_to_owned()?,
-            is_socket: kind == FileType::Socket,
-            unsent: Vec::new(),
-        };
-        interposed.relays.push((reader, outlet));
-        Ok(Some(writer))
-    };
-    let identity = |stream| fstat(stream).map(|stat| (stat.st_dev, stat.st_ino));
-    let stdout = relay(stdio::stdout())?;
-    // Two pipes to one destination would lose the order of the writes.
-    let stderr = if identity(stdio::stdout())? == identity(stdio::stderr())? {
-        stdout.as_ref().map(PipeWriter::try_clone).transpose()?
-    } else {
-        relay(stdio::stderr())?
-    };
-    Ok(Interposed { stdout, stderr, ..interposed })
+/// Returns whether it could be done, which takes a pipe that is nearly empty.
+pub fn shrink(pipe: &Tap) -> bool {
+    native::resize_pipe(pipe, USUAL_PIPE_BYTES)
 }

@@ -16,6 +16,7 @@ use super::wait::{self, Interest, Source};
 const CHUNK_BYTES: usize = 64 << 10;
 
 pub struct Outlet {
+    pub is_stderr: bool,
     to_writer: Sender<Arc<[u8]>>,
     writer: JoinHandle<()>,
     unsent: Arc<[u8]>,
@@ -35,7 +36,7 @@ impl Outlet {
                 wait::ring();
             }
         })?;
-        Ok(Self { to_writer, writer, unsent: Arc::default(), written })
+        Ok(Self { is_stderr: false, to_writer, writer, unsent: Arc::default(), written })
     }
 
     /// Passes on what can be passed without waiting. An error means that the reader has left.
@@ -52,6 +53,18 @@ impl Outlet {
         let written = lock(&self.written).take().transpose()?;
         Ok(written.map_or(Flow::OutletFull, |()| Flow::Moved(std::mem::take(&mut self.unsent).len())))
     }
+
+    pub fn write_if_possible(&self, bytes: &[u8]) {
+        let _ = self.to_writer.send(bytes.into());
+    }
+
+    /// A pipe here counts bytes, so none of its room is wasted.
+    pub fn could_hold(&self, _: usize) -> bool {
+        false
+    }
+
+    /// A pipe has its full size from the start.
+    pub fn make_room(&self, _: usize) {}
 
     /// What was taken from the source and has not been passed on.
     pub fn unsent(&self) -> &[u8] {

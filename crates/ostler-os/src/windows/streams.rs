@@ -98,6 +98,10 @@ pub fn enlarge(_: &Tap) -> bool {
     false
 }
 
+pub fn shrink(_: &Tap) -> bool {
+    true
+}
+
 pub fn pipe() -> io::Result<(Tap, PipeWriter)> {
     let (ours, writer) = Pipe::pair(&pipe::client())?;
     Ok((Tap(ours), OwnedHandle::from(writer).into()))
@@ -129,5 +133,8 @@ pub fn interpose() -> io::Result<Interposed> {
     } else {
         relay(error.as_handle())?
     };
-    Ok(Interposed { stdout, stderr, relays })
+    if let Some((_, outlet)) = relays.last_mut() {
+        outlet.is_stderr = stderr.is_some();
+    }
+    Ok(Interposed { stdout, stderr, others: Vec::new(), relays })
 }

@@ -13,7 +13,7 @@ use rustix::process::{DumpableBehavior, Rlimit, getpid, set_child_subreaper, set
 
 pub use signals::{Queue, real_time_signals, signal_handle, signal_through};
 pub use socket::{by_short_path, connect, pair, peer};
-pub use streams::{enlarge, splice, write_now, write_to_stderr_of};
+pub use streams::{pipe_size, resize_pipe, splice, write_now, write_to_stderr_of};
 
 pub const AWAKE_CLOCK: libc::clockid_t = libc::CLOCK_MONOTONIC;
 pub const DESCRIPTORS_FOLDER: &str = "/proc/self/fd";

@@ -1,26 +1,53 @@
 //! Moving bytes without waiting, and without changing flags that the caller shares.
 
 use std::fs::File;
-use std::io::{self, PipeReader, Write};
+use std::io::{self, IoSlice, PipeReader, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 
 use ostler_core::process::ProcessId;
-use rustix::io::Errno;
+use rustix::io::{Errno, ReadWriteFlags, pwritev2};
 use rustix::net::SendFlags;
 use rustix::pipe::SpliceFlags;
 use rustix::process::{PidfdGetfdFlags, pidfd_getfd};
 
 use super::signal_handle;
 use crate::process;
+use crate::streams::pending_bytes;
 
-/// Gives `None` where the bytes have to be copied: `splice` would wait for room in a socket.
-pub fn splice(source: &PipeReader, outlet: &OwnedFd, is_socket: bool) -> Option<rustix::io::Result<usize>> {
-    (!is_socket).then(|| rustix::pipe::splice(source, None, outlet, None, 1 << 20, SpliceFlags::NONBLOCK))
+/// The most that any user may ask for, by default.
+const LARGEST_PIPE_BYTES: usize = 1 << 20;
+
+/// Gives `None` where the bytes have to be copied. However few are spliced, they take a whole page of the pipe.
+pub fn splice(source: &PipeReader, pipe: &OwnedFd) -> Option<rustix::io::Result<usize>> {
+    (pending_bytes(source) >= libc::PIPE_BUF)
+        .then(|| rustix::pipe::splice(source, None, pipe, None, 1 << 20, SpliceFlags::NONBLOCK))
+        .filter(was_possible)
 }
 
-pub fn write_now(socket: impl AsFd, bytes: &[u8]) -> rustix::io::Result<usize> {
+/// Gives `None` where there is no call for that, as in an old kernel or in a sandbox that forbids `send`.
+pub fn write_now(outlet: &OwnedFd, bytes: &[u8], is_socket: bool) -> Option<rustix::io::Result<usize>> {
+    let without_offset = || pwritev2(outlet, &[IoSlice::new(bytes)], u64::MAX, ReadWriteFlags::NOWAIT);
+    is_socket
+        .then(|| send(outlet, bytes))
+        .filter(was_possible)
+        .or_else(|| Some(without_offset()).filter(was_possible))
+}
+
+fn was_possible(result: &rustix::io::Result<usize>) -> bool {
+    !matches!(*result, Err(Errno::OPNOTSUPP | Errno::NOSYS | Errno::PERM | Errno::INVAL))
+}
+
+fn send(socket: impl AsFd, bytes: &[u8]) -> rustix::io::Result<usize> {
     rustix::net::send(socket, bytes, SendFlags::DONTWAIT | SendFlags::NOSIGNAL)
+}
+
+pub fn pipe_size(pipe: impl AsFd) -> Option<usize> {
+    rustix::pipe::fcntl_getpipe_size(pipe).ok()
+}
+
+pub fn resize_pipe(pipe: impl AsFd, bytes: usize) -> bool {
+    rustix::pipe::fcntl_setpipe_size(pipe, bytes.min(LARGEST_PIPE_BYTES)).is_ok()
 }
 
 /// Writes on another process's standard error, where its own parent will read it. It never waits.
@@ -41,13 +68,8 @@ pub fn write_to_stderr_of(id: ProcessId, text: &str) -> io::Result<()> {
     };
     process::read(id).ok_or(Errno::SRCH)?;
     if kind.is_socket() {
-        write_now(&stream, text.as_bytes())?;
+        send(&stream, text.as_bytes())?;
         return Ok(());
     }
     stream.write_all(text.as_bytes())
-}
-
-/// For a pipe that carries a flood. Large pipes count against the user's quota, so no other gets one.
-pub fn enlarge(pipe: &PipeReader) -> bool {
-    rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20).is_ok()
 }

@@ -9,12 +9,10 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
 use ostler_core::process::ProcessId;
-use rustix::io::Errno;
 use rustix::process::{Resource, Rlimit, setrlimit};
 
 use super::kernel;
 use super::kqueue::Kqueue;
-use crate::wait::{Interest, Wait};
 pub use signals::{Queue, real_time_signals, signal_handle, signal_through};
 pub use socket::{by_short_path, connect, pair, peer};
 
@@ -42,21 +40,21 @@ pub fn forbid_core_dump() {
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
 }
 
-pub fn splice(_: &PipeReader, _: &OwnedFd, _: bool) -> Option<rustix::io::Result<usize>> {
+pub fn splice(_: &PipeReader, _: &OwnedFd) -> Option<rustix::io::Result<usize>> {
     None
 }
 
-/// `MSG_DONTWAIT` does not keep a send from waiting here. What is ready to write has room for `PIPE_BUF`.
-pub fn write_now(outlet: &OwnedFd, bytes: &[u8]) -> rustix::io::Result<usize> {
-    let mut written = 0;
-    while written < bytes.len() && Wait::is_ready_now(outlet, Interest::Write) {
-        written += rustix::io::write(outlet, &bytes[written..bytes.len().min(written + libc::PIPE_BUF)])?;
-    }
-    if written == 0 { Err(Errno::AGAIN) } else { Ok(written) }
+/// `MSG_DONTWAIT` does not keep a send from waiting here.
+pub fn write_now(_: &OwnedFd, _: &[u8], _: bool) -> Option<rustix::io::Result<usize>> {
+    None
 }
 
 /// Pipes grow by themselves here, as far as they can.
-pub fn enlarge(_: &PipeReader) -> bool {
+pub fn pipe_size(_: impl AsFd) -> Option<usize> {
+    None
+}
+
+pub fn resize_pipe(_: impl AsFd, _: usize) -> bool {
     false
 }
 

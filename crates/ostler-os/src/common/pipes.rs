@@ -1,0 +1,12 @@
+//! The pipes of other processes, on a system where they are not looked at.
+
+use ostler_core::filters::Pipes;
+use ostler_core::process::ProcessId;
+
+pub fn of(_: ProcessId) -> Pipes {
+    Pipes::default()
+}
+
+pub fn own_input() -> Option<u64> {
+    None
+}
