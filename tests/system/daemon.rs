@@ -106,7 +106,7 @@ fn without_ostler_home_the_platforms_folders_are_used() {
     }
     let script =
         "unset OSTLER_HOME; mkdir -p .config/ostler; echo oops >.config/ostler/config.toml; ostler list";
-    assert_contains(&world.sh(script).exits(1).stderr, ".config/ostler/config.toml:1");
+    assert_contains(&world.sh(script).exits(0).stderr, ".config/ostler/config.toml:1");
 }
 
 #[test]

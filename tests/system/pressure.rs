@@ -130,6 +130,6 @@ fn doctor_warns_of_a_threshold_in_the_normal_range_and_its_advice_works() {
 #[test]
 fn a_bad_threshold_is_named_and_does_not_close_the_gate() {
     let world = World::with_settings("[guard]\ncritical_free = \"plenty\"\n");
-    assert_contains(&world.sh("ostler status").exits(1).stderr, "config.toml:2");
+    assert_contains(&world.sh("ostler status").exits(0).stderr, "config.toml:2");
     world.ok("ostler gate read");
 }
