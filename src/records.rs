@@ -8,11 +8,12 @@
 
 use std::borrow::Cow;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use ostler_core::lease::Lease;
 use ostler_core::process::ProcessId;
+use ostler_core::text::secrets;
 use ostler_os::{child, files};
 use serde::{Deserialize, Serialize};
 
@@ -115,6 +116,32 @@ pub fn all(home: &Home) -> Vec<Entry<'static>> {
         .filter_map(|file| read_file(&file))
         .filter(|entry| entry.version <= VERSION)
         .collect()
+}
+
+/// Overwrites the credentials that a keeper of an older release has written in its record.
+pub fn mask(home: &Home, keeper: ProcessId) {
+    let _ = mask_file(&path(home, keeper));
+}
+
+/// The same for every record, draft and verdict, and for ledgers that were set aside.
+pub fn mask_all(home: &Home) {
+    let files = |folder| fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path());
+    let is_set_aside =
+        |file: &PathBuf| file.file_name().is_some_and(|it| it.to_string_lossy().contains(".corrupt-"));
+    for file in files(home.records()).chain(files(home.state.clone()).filter(is_set_aside)) {
+        let _ = mask_file(&file);
+    }
+}
+
+/// In place, since its keeper may hold it open. Only bytes that were read are written, and keepers only append.
+fn mask_file(path: &Path) -> io::Result<()> {
+    let (mut file, mut bytes) = (File::options().read(true).write(true).open(path)?, Vec::new());
+    file.read_to_end(&mut bytes)?;
+    if secrets::overwrite_in_json(&mut bytes) {
+        file.rewind()?;
+        file.write_all(&bytes)?;
+    }
+    Ok(())
 }
 
 /// The lock tells whether a keeper lives even where its pid means nothing to us.

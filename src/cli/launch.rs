@@ -163,9 +163,9 @@ fn prerequisites() -> Result<(Home, Process)> {
 pub fn run_unkept(arguments: Vec<OsString>, why: Option<Failure>) -> ExitCode {
     why.into_iter()
         .for_each(|why| warn(format_args!("{why}; the command runs, and what it leaves is not reclaimed")));
-    let program = arguments[0].clone();
+    let program = text::label(&arguments[0].to_string_lossy());
     let error = Launch { arguments, ..Launch::default() }.replace_this_process();
-    say(format_args!("cannot run {}: {error}", program.display()));
+    say(format_args!("cannot run {program}: {error}"));
     (child::shell_code(&error) as u8).into()
 }
 
@@ -200,7 +200,8 @@ fn launch(brief: &Brief, arguments: Vec<OsString>, limits: &Limits) -> Launch {
 }
 
 fn session_named_after(program: &OsString) -> String {
-    let name = Path::new(program).file_name().unwrap_or_default().to_string_lossy();
+    let program = text::label(&program.to_string_lossy());
+    let name = Path::new(&program).file_name().unwrap_or_default().to_string_lossy();
     let name: String =
         name.chars().filter(|letter| letter.is_alphanumeric() || *letter == '-').take(20).collect();
     let name = name.trim_start_matches('-');

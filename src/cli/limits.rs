@@ -77,7 +77,7 @@ pub fn dry_run(command: &str, limits: &Limits, settings: &Settings, output: Outp
     let (bytes, plan, share) =
         (limits.cap_bytes(Some(SESSION_DEFAULT)), kernel_plan(settings), limits.share());
     let by_kernel = bytes.is_some() && plan.is_ok();
-    let containment = containment(by_kernel);
+    let (command, containment) = (text::secrets::mask(command), containment(by_kernel));
     let document = serde_json::json!({
         "command": command,
         "containment": containment,
@@ -90,7 +90,7 @@ pub fn dry_run(command: &str, limits: &Limits, settings: &Settings, output: Outp
         let cap = bytes.map(|bytes| format!("{}, enforced by {}", text::size(bytes), enforcement(&plan)));
         format!(
             "Would run:   {}\nContainment: {containment}\nMemory cap:  {}\nPriority:    {}\nCores:       {}",
-            text::printable(command),
+            text::printable(&command),
             text::printable(cap.as_deref().unwrap_or("none")),
             if share.is_low_priority { "low" } else { "unchanged" },
             share.cores.map_or("all".to_owned(), |cores| format!("at most {cores}")),

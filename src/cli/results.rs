@@ -6,7 +6,7 @@ use ostler_core::failure::{Code, Result};
 use ostler_core::lease::{Lease, Stop, short_id};
 use ostler_core::protocol::{Filter, Request, Until};
 use ostler_core::result::{self, CommandResult, Notice, Outlook, Progress, Related, Relation, Summary};
-use ostler_core::view::Leases;
+use ostler_core::view::{self, Leases};
 use ostler_core::{render, text};
 use ostler_os::{clock, stand_in};
 
@@ -56,7 +56,8 @@ pub fn show(
 
     let mut related = Vec::new();
     if summary.exit_code.is_some_and(|code| code != 0) && result::blames_a_port(&captured.output) {
-        let mut others = context.ask::<Leases>(&Request::List(Filter::default())).unwrap_or_default().leases;
+        let filter = Filter { asker: view::reader_of(&lease).map(str::to_owned), ..Filter::default() };
+        let mut others = context.ask::<Leases>(&Request::List(filter)).unwrap_or_default().leases;
         others.retain(|other| other.id != lease.id);
         related = result::port_holders(&[&command.text, &captured.output], &others);
     }

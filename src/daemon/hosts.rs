@@ -76,7 +76,8 @@ impl Daemon {
         let hosted = Hosted {
             host: host.process,
             kind: text::label(&kind),
-            reference: reference.unwrap_or_else(crate::new_id),
+            reference: reference
+                .map_or_else(crate::new_id, |it| text::secrets::mask_reference(&it).into_owned()),
         };
         let is_same =
             |lease: &&Lease| lease.state() != State::Closed && lease.terms.hosted.as_ref() == Some(&hosted);

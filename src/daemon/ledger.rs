@@ -7,6 +7,8 @@ use jiff::Timestamp;
 use ostler_core::lease::{Lease, State};
 use ostler_core::registry::{Changes, Registry};
 use ostler_core::session::Session;
+use ostler_core::text::secrets;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Params, params};
 use serde::de::DeserializeOwned;
 
@@ -22,6 +24,13 @@ const SCHEMA: &str = "
     ) STRICT;
     CREATE INDEX leases_by_closing ON leases (closed_at, keep);
     CREATE INDEX leases_with_notice ON leases (session) WHERE has_notice;
+";
+
+/// `masked` has a row while the file holds no credential. An older release can still use the ledger, and
+/// its first write takes the row away, since only we switch triggers off.
+const MASKING_SCHEMA: &str = "
+    CREATE TABLE IF NOT EXISTS masked (is_done INTEGER) STRICT;
+    CREATE TRIGGER IF NOT EXISTS unmask AFTER INSERT ON leases BEGIN DELETE FROM masked; END;
 ";
 
 #[derive(Debug, thiserror::Error)]
@@ -63,10 +72,52 @@ impl Ledger {
             return Err(Error::TooNew(version));
         }
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
+        connection.pragma_update(None, "secure_delete", true)?;
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
         if version == 0 {
             connection.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version = {VERSION}; COMMIT"))?;
         }
-        Ok(Self(connection))
+        let ledger = Self(connection);
+        // On a full disk the ledger must open all the same, and the next daemon tries again.
+        let _ = ledger.mask();
+        Ok(ledger)
+    }
+
+    /// Removes the credentials that an older release has stored, also from pages that are no longer in use.
+    fn mask(&self) -> Result<()> {
+        self.0.execute_batch(MASKING_SCHEMA)?;
+        if self.0.prepare("SELECT 1 FROM masked")?.exists([])? {
+            return Ok(());
+        }
+        let transaction = self.0.unchecked_transaction()?;
+        let mut all = self.0.prepare("SELECT body FROM leases")?;
+        let mut rows = all.query([])?;
+        while let Some(row) = rows.next()? {
+            let Ok(mut lease) = serde_json::from_str::<Lease>(&row.get::<_, String>(0)?) else { continue };
+            if secrets::mask_lease(&mut lease) {
+                // It is a hash of the credential too, from which a weak one could be guessed.
+                lease.command_mut().into_iter().for_each(|command| command.fingerprint = None);
+                let mut update = transaction.prepare_cached("UPDATE leases SET body = ? WHERE id = ?")?;
+                update.execute([&serde_json::to_string(&lease)?, &lease.id])?;
+            }
+        }
+        transaction.commit()?;
+        self.0.execute_batch("VACUUM")?;
+        self.empty_wal()?;
+        Ok(self.0.execute_batch("INSERT INTO masked VALUES (1)")?)
+    }
+
+    fn empty_wal(&self) -> Result<()> {
+        Ok(self.0.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
+    }
+
+    /// Masked, in case [`Self::mask`] has failed.
+    fn leases(&self, query: &str, parameters: impl Params) -> Result<Vec<Lease>> {
+        let mut leases: Vec<Lease> = self.select(query, parameters)?;
+        for lease in &mut leases {
+            secrets::mask_lease(lease);
+        }
+        Ok(leases)
     }
 
     fn select<T: DeserializeOwned>(&self, query: &str, parameters: impl Params) -> Result<Vec<T>> {
@@ -78,7 +129,7 @@ impl Ledger {
     /// Everything but the closed leases.
     pub fn load(&self) -> Result<(Vec<Session>, Vec<Lease>)> {
         let sessions = self.select("SELECT body FROM sessions", [])?;
-        Ok((sessions, self.select("SELECT body FROM leases WHERE closed_at IS NULL", [])?))
+        Ok((sessions, self.leases("SELECT body FROM leases WHERE closed_at IS NULL", [])?))
     }
 
     pub fn save(&self, registry: &Registry, changes: &Changes) -> Result<()> {
@@ -107,35 +158,37 @@ impl Ledger {
 
     /// Up to two, which is enough to tell whether a prefix is ambiguous.
     pub fn starting_with(&self, prefix: &str) -> Result<Vec<Lease>> {
-        self.select("SELECT body FROM leases WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2", [prefix])
+        self.leases("SELECT body FROM leases WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2", [prefix])
     }
 
     /// The newest first.
     pub fn closed(&self, session: Option<&str>, limit: u32) -> Result<Vec<Lease>> {
         let query = "SELECT body FROM leases WHERE closed_at IS NOT NULL AND (?1 IS NULL OR session = ?1)
             ORDER BY closed_at DESC LIMIT ?2";
-        self.select(query, params![session, limit])
+        self.leases(query, params![session, limit])
     }
 
     /// The oldest first.
     pub fn with_notice(&self, session: Option<&str>, limit: u32) -> Result<Vec<Lease>> {
         let query = "SELECT body FROM leases INDEXED BY leases_with_notice
             WHERE has_notice AND (?1 IS NULL OR session = ?1) ORDER BY closed_at LIMIT ?2";
-        self.select(query, params![session, limit])
+        self.leases(query, params![session, limit])
     }
 
     pub fn contains(&self, id: &str) -> Result<bool> {
         Ok(self.0.prepare_cached("SELECT 1 FROM leases WHERE id = ?")?.exists([id])?)
     }
 
-    /// Forgets the closed leases that are too old or too many.
+    /// Forgets the closed leases that are too old or too many, and leaves nothing of them in the files.
     pub fn prune(&self, keep: Duration, now: Timestamp) -> Result<()> {
         let too_old = "DELETE FROM leases WHERE rowid IN
             (SELECT rowid FROM leases WHERE closed_at IS NOT NULL AND closed_at + coalesce(keep, ?1) <= ?2)";
-        self.0.execute(too_old, [milliseconds(keep), now.as_millisecond()])?;
+        let old = self.0.execute(too_old, [milliseconds(keep), now.as_millisecond()])?;
         let too_many = "DELETE FROM leases WHERE rowid IN
             (SELECT rowid FROM leases WHERE closed_at IS NOT NULL ORDER BY closed_at DESC LIMIT -1 OFFSET ?)";
-        self.0.execute(too_many, [MAX_CLOSED])?;
+        if old + self.0.execute(too_many, [MAX_CLOSED])? > 0 {
+            self.empty_wal()?;
+        }
         Ok(())
     }
 }

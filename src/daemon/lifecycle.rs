@@ -18,8 +18,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Daemon;
 use crate::channel::Channel;
-use crate::client;
 use crate::home::Home;
+use crate::{client, records};
 
 /// A daemon that is leaving gives up its socket a moment before its lock.
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
@@ -58,6 +58,7 @@ pub fn run(home: Home, on_listening: impl FnOnce()) -> Result<()> {
     let listener =
         Listener::bind(&home.socket()).doing(format_args!("listen on {}", home.socket().display()))?;
     let socket = home.socket();
+    records::mask_all(&home);
     let served = Daemon::new(home, notices, listener).map(|daemon| {
         on_listening();
         daemon.serve();

@@ -37,15 +37,17 @@ pub enum Answer {
 
 pub struct Pending {
     pub asker: Asker,
+    /// The session of the model that asks, if one does.
+    model: Option<String>,
     answer: Answer,
     patient_until: Awake,
     was_late: bool,
 }
 
 impl Pending {
-    pub fn new(asker: Asker, answer: Answer) -> Self {
+    pub fn new(asker: Asker, model: Option<String>, answer: Answer) -> Self {
         let patience = if matches!(answer, Answer::Outlook(..)) { START_PATIENCE } else { KEEPER_PATIENCE };
-        Self { asker, answer, patient_until: clock::awake() + patience, was_late: false }
+        Self { asker, model, answer, patient_until: clock::awake() + patience, was_late: false }
     }
 
     /// A result is in its keeper's record already.
@@ -72,7 +74,7 @@ impl Daemon {
                 self.pending.push(pending);
                 continue;
             }
-            match self.resolve(pending.answer) {
+            match self.resolve(pending.model.as_deref(), pending.answer) {
                 Ok(Answer::Ready(body)) => {
                     for warning in self.store.take_warnings() {
                         self.peers.warn(pending.asker, warning);
@@ -81,7 +83,7 @@ impl Daemon {
                 }
                 Ok(answer) => {
                     has_more = true;
-                    self.pending.push(Pending::new(pending.asker, answer));
+                    self.pending.push(Pending::new(pending.asker, pending.model, answer));
                 }
                 Err(failure) => self.peers.reply(pending.asker, Err(failure)),
             }
@@ -107,17 +109,17 @@ impl Daemon {
         }
     }
 
-    fn resolve(&mut self, answer: Answer) -> Result<Answer> {
+    fn resolve(&mut self, model: Option<&str>, answer: Answer) -> Result<Answer> {
         match answer {
             Answer::Given => value(true),
             Answer::Ready(_) => Ok(answer),
-            Answer::OnceConfirmed(id) | Answer::OnceReleased(id) => value(self.view_of(&id)?),
+            Answer::OnceConfirmed(id) | Answer::OnceReleased(id) => value(self.view_of(model, &id)?),
             Answer::OnceConcluded { mut doomed, with_sessions } => {
                 let staying = self.registry.leases().filter(|lease| with_sessions.contains(&lease.session));
                 let staying: Vec<String> =
                     staying.map(|lease| lease.id.clone()).filter(|id| !doomed.contains(id)).collect();
                 doomed.extend(staying);
-                value(self.views_of(&doomed))
+                value(self.views_of(model, &doomed))
             }
             Answer::Outlook(id, _) => value(self.outlook(&id)?),
             Answer::OnceAttached(host, offer) => self.take_offer(&host, offer),

@@ -3,6 +3,7 @@
 use ostler_core::failure::{Code, Doing, Result};
 use ostler_core::lease::{Lease, Reason, State, Stop};
 use ostler_core::protocol::{Ending, Envelope, MAX_REQUEST_BYTES, RESTART_HINT, Request, Target};
+use ostler_core::text::secrets;
 use ostler_core::view::Sessions;
 use ostler_os::{clock, process};
 use serde::Serialize;
@@ -44,15 +45,19 @@ impl Daemon {
         let envelope: Envelope =
             serde_json::from_slice(line).map_err(|error| format!("that is not JSON-RPC: {error}"))?;
         let asker = Asker { peer, request: envelope.id };
+        let mut model = None;
         let answer = envelope
             .into_call()
             .map_err(|error| {
                 Code::BadMessage.because(format!("the daemon does not understand: {error}; {RESTART_HINT}"))
             })
-            .and_then(|request| self.handle(asker, request));
+            .and_then(|request: Request| {
+                model = request.asker().map(str::to_owned);
+                self.handle(asker, request)
+            });
         match answer {
             Ok(Answer::Given) => {}
-            Ok(answer) => self.pending.push(Pending::new(asker, answer)),
+            Ok(answer) => self.pending.push(Pending::new(asker, model, answer)),
             Err(failure) => self.peers.reply(asker, Err(failure)),
         }
         Ok(())
@@ -130,7 +135,12 @@ impl Daemon {
         Ok(lease)
     }
 
-    fn hear_report(&mut self, asker: Asker, lease: Lease) -> Answer {
+    fn hear_report(&mut self, asker: Asker, mut lease: Lease) -> Answer {
+        if secrets::mask_lease(&mut lease)
+            && let Some(keeper) = lease.keeper()
+        {
+            records::mask(&self.home, keeper);
+        }
         if lease.terms.stop.is_some() {
             // The keeper may have seen a holder die before we did, and the lease must count as its.
             self.hear_deaths();
@@ -185,7 +195,7 @@ impl Daemon {
         let active = self.registry.leases().filter(|lease| lease.state() == State::Active);
         let doomed: Vec<String> = active.filter(chosen).map(|lease| lease.id.clone()).collect();
         if dry_run {
-            return value(self.views_of(&doomed));
+            return value(self.views_of(asker, &doomed));
         }
         let release = Reason::Release.by(by.unwrap_or_else(|| "a sweep".to_owned()));
         for id in &doomed {

@@ -4,6 +4,7 @@ use ostler_core::failure::{Code, Result};
 use ostler_core::lease::{Lease, State, short_id};
 use ostler_core::protocol::Until;
 use ostler_core::result::Outlook;
+use ostler_core::view;
 
 use super::Daemon;
 use super::pending::Answer;
@@ -38,7 +39,7 @@ impl Daemon {
                 && other.state() == State::Active
                 && fingerprint(other).is_some_and(|it| Some(it) == fingerprint(&lease))
         });
-        let mut twins = self.describe(twins.take(MAX_TWINS));
+        let mut twins = self.describe_to(view::reader_of(&lease), twins.take(MAX_TWINS));
         twins.retain(|twin| !twin.pids.is_empty() || twin.pacing.is_some());
         Ok(Outlook { view: self.describe([&lease]).remove(0), lease, twins })
     }

@@ -91,25 +91,36 @@ impl Daemon {
     }
 
     pub(super) fn describe<'a>(&'a self, leases: impl IntoIterator<Item = &'a Lease>) -> Vec<LeaseView> {
+        self.describe_to(None, leases)
+    }
+
+    /// `model` is the session of the model that will read it, if one will.
+    pub(super) fn describe_to<'a>(
+        &'a self,
+        model: Option<&str>,
+        leases: impl IntoIterator<Item = &'a Lease>,
+    ) -> Vec<LeaseView> {
         let (mut ports, now) = (Ports::default(), clock::now());
         self.surveys(leases)
-            .map(|(lease, survey)| LeaseView::new(lease, tree::usage(&survey, &mut ports), now))
+            .map(|(lease, survey)| {
+                LeaseView::new(lease, tree::usage(&survey, &mut ports), now).shown_to(model, lease)
+            })
             .collect()
     }
 
-    pub(super) fn views_of(&mut self, ids: &[String]) -> Leases {
+    pub(super) fn views_of(&mut self, model: Option<&str>, ids: &[String]) -> Leases {
         let leases: Vec<Lease> = ids.iter().filter_map(|id| self.lease(id)).collect();
-        Leases { leases: self.describe(&leases) }
+        Leases { leases: self.describe_to(model, &leases) }
     }
 
-    pub(super) fn view_of(&mut self, id: &str) -> Result<LeaseView> {
+    pub(super) fn view_of(&mut self, model: Option<&str>, id: &str) -> Result<LeaseView> {
         let lease = self.find(id)?;
-        Ok(self.describe([&lease]).remove(0))
+        Ok(self.describe_to(model, [&lease]).remove(0))
     }
 
     pub(super) fn list(&mut self, asker: Asker, filter: &Filter) -> Result<Leases> {
         if let Some(id) = &filter.id {
-            return Ok(self.views_of(std::slice::from_ref(id)));
+            return Ok(self.views_of(filter.asker.as_deref(), std::slice::from_ref(id)));
         }
         let session = filter.session.as_deref();
         let mut closed = Vec::new();
@@ -125,7 +136,7 @@ impl Daemon {
         leases.retain(|lease| filter.with_closed || lease.state() != State::Closed);
         leases.retain(|lease| session.is_none_or(|session| lease.session == session));
         leases.sort_by_key(|lease| (lease.created.wall, lease.created.awake));
-        let mut views = self.describe(leases.iter().copied());
+        let mut views = self.describe_to(filter.asker.as_deref(), leases.iter().copied());
         if let Some(wanted) = filter.port {
             let mut was_named = leases
                 .iter()

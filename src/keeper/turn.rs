@@ -79,7 +79,8 @@ impl Turn {
         self.news
             .extend(custody.lease.terms.warning.as_ref().map(|it| News::Remark(format!("warning: {it}"))));
         if let Err(error) = held.release() {
-            self.news.push(News::CannotRun(format!("cannot run {}: {error}", self.program.display())));
+            let program = text::label(&self.program.to_string_lossy());
+            self.news.push(News::CannotRun(format!("cannot run {program}: {error}")));
         }
     }
 

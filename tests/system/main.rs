@@ -25,6 +25,7 @@ mod relay;
 mod rescue;
 mod results;
 mod sandboxes;
+mod secrets;
 mod sessions;
 mod settings;
 mod signals;

@@ -14,6 +14,7 @@ use crate::guard::pacing::{Hold, Pacing};
 use crate::process::{Exit, Named, ProcessId};
 use crate::promotion::Promotion;
 use crate::session::Link;
+use crate::text::secrets;
 use crate::time::{Awake, Moment};
 
 pub const ID_LENGTH: usize = 12;
@@ -87,7 +88,7 @@ pub struct Command {
     pub spared: Vec<Spared>,
     /// What it runs, whatever its label says.
     pub text: String,
-    /// The same for the same text in the same directory.
+    /// The same for the same text in the same directory, whatever its credentials.
     pub fingerprint: Option<u64>,
     /// It was started by `start`, so all its output is in the log.
     pub is_captured: bool,
@@ -155,7 +156,9 @@ impl Command {
 
     pub fn note_text(&mut self, text: &str, directory: &[u8]) {
         let mut hasher = fnv::FnvHasher::default();
-        [directory, b"\0", text.trim().as_bytes()].into_iter().for_each(|part| hasher.write(part));
+        [directory, b"\0", secrets::identity(text.trim()).as_bytes()]
+            .into_iter()
+            .for_each(|part| hasher.write(part));
         (self.text, self.fingerprint) = (crate::text::label(text), Some(hasher.finish()));
     }
 

@@ -97,6 +97,6 @@ pub struct Named {
 
 impl From<&Process> for Named {
     fn from(process: &Process) -> Self {
-        Self { pid: process.id.pid, name: process.name.clone() }
+        Self { pid: process.id.pid, name: crate::text::secrets::mask(&process.name).into_owned() }
     }
 }

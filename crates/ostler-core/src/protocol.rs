@@ -104,6 +104,21 @@ pub enum Request {
     },
 }
 
+impl Request {
+    /// The session of the model that will read the reply, if a model will.
+    pub fn asker(&self) -> Option<&str> {
+        match self {
+            Self::List(Filter { asker, .. }) | Self::Sweep { asker, .. } => asker.as_deref(),
+            Self::Pin(target)
+            | Self::Unpin(target)
+            | Self::Release(target)
+            | Self::Freeze(target)
+            | Self::Thaw(target) => target.asker.as_deref(),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Until {
@@ -169,6 +184,8 @@ pub struct Filter {
     pub with_closed: bool,
     /// Only so many of the closed ones, the newest first.
     pub closed_limit: Option<u32>,
+    /// The session of the model that asks, who is not shown the command lines of other conversations.
+    pub asker: Option<String>,
 }
 
 /// What the daemon says unasked.

@@ -7,6 +7,8 @@ use crate::guard::grade::Grade;
 use crate::guard::pacing::Pacing;
 use crate::lease::{Lease, Policy, Reason, State};
 use crate::process::Named;
+use crate::session::DEFAULT_SESSION;
+use crate::text::secrets;
 use crate::time::Moment;
 
 /// What a lease's processes are and use right now.
@@ -71,6 +73,26 @@ impl LeaseView {
             pacing: lease.pacing().cloned(),
         }
     }
+
+    /// What the model of session `asker` may see. Of another conversation's command line that is the program.
+    pub fn shown_to(self, asker: Option<&str>, lease: &Lease) -> Self {
+        if asker.is_none_or(|asker| may_read(asker, lease)) {
+            return self;
+        }
+        let program = lease.command().and_then(|command| secrets::program(&command.text));
+        let label = program.or_else(|| Some(self.processes.first()?.name.clone()));
+        Self { label: label.unwrap_or_else(|| self.kind.clone()), reference: None, explanation: None, ..self }
+    }
+}
+
+/// The session whose model gets this lease's result. In `default` that is a person.
+pub fn reader_of(lease: &Lease) -> Option<&str> {
+    Some(lease.session.as_str()).filter(|session| *session != DEFAULT_SESSION)
+}
+
+/// A model may read the command lines and the output of its own session and of that session's children.
+pub fn may_read(asker: &str, lease: &Lease) -> bool {
+    lease.session == asker || lease.terms.lineage.iter().any(|link| link.session == asker)
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

@@ -11,7 +11,7 @@ use ostler_core::lease::Policy;
 use ostler_core::process::Named;
 use ostler_core::protocol::{Request, Until};
 use ostler_core::result::Outlook;
-use ostler_core::{render, text};
+use ostler_core::{render, text, view};
 use ostler_os::child;
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
@@ -118,7 +118,7 @@ impl Jobs {
     pub async fn read(&self, children: &Children, caller: &Caller, wanted: Read) -> Result<String> {
         let Outlook { lease, .. } =
             children.ask(Request::Wait { id: wanted.job_id, until: Until::Now }).await?;
-        if !caller.may_read(&lease.session) {
+        if !view::may_read(&caller.session, &lease) {
             return Err(Code::Refused.because(format!("that belongs to session {}", lease.session)));
         }
         let patience = wanted.timeout_ms.unwrap_or(DEFAULT_WAIT_MS).clamp(0.0, MAX_WAIT_MS).ceil();

@@ -78,7 +78,8 @@ pub struct Sweep {
 
 pub async fn list(children: &Children, caller: &Caller, List { all }: List) -> Result<String> {
     let all = all.unwrap_or(false);
-    let filter = Filter { with_closed: all, closed_limit: Some(RECENTLY_CLOSED), ..Filter::default() };
+    let asker = Some(caller.session.clone());
+    let filter = Filter { with_closed: all, closed_limit: Some(RECENTLY_CLOSED), asker, ..Filter::default() };
     let Leases { mut leases } = children.ask(Request::List(filter)).await?;
     if all {
         leases.sort_by_key(|lease| {

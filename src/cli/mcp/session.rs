@@ -65,11 +65,6 @@ impl Caller {
             .any(|session| session == self.session)
     }
 
-    /// What an ended session has left is anyone's, as it is for changes.
-    pub fn may_read(&self, session: &str) -> bool {
-        self.owns(session) || self.find(session).is_none()
-    }
-
     pub fn runs_under(&self, process: ProcessId) -> bool {
         self.ancestors.contains(&process)
     }

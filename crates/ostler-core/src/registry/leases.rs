@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::Registry;
 use crate::failure::{Code, Result};
 use crate::lease::{Lease, Outcome, Policy, Reason, Resource, State, Stop, short_id};
+use crate::text::secrets;
 use crate::time::{Awake, Moment};
 
 impl Registry {
@@ -18,6 +19,7 @@ impl Registry {
 
     /// Adds a new lease to its session.
     pub fn admit(&mut self, mut lease: Lease) {
+        secrets::mask_lease(&mut lease);
         lease.terms.lineage = self.lineage(&lease.session);
         lease.terms.revision = lease.terms.revision.saturating_add(1);
         self.insert(lease);
@@ -38,6 +40,7 @@ impl Registry {
 
     /// Takes in a keeper's copy of a lease. One that is unknown is adopted, with its sessions.
     pub fn absorb(&mut self, mut reported: Lease, now: Moment) {
+        secrets::mask_lease(&mut reported);
         let Some(known) = self.leases.get(&reported.id) else {
             if reported.outcome.is_some() || reported.terms.stop.is_some() {
                 return self.insert(reported);

@@ -1,5 +1,7 @@
 //! Text from users and processes, and figures, made fit for one line of a terminal.
 
+pub mod secrets;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -7,9 +9,9 @@ use crate::process::Named;
 
 const MAX_LABEL_CHARS: usize = 500;
 
-/// A label is stored as given, up to a length.
+/// A label is stored without its credentials, up to a length.
 pub fn label(text: &str) -> String {
-    shorten(text.trim(), MAX_LABEL_CHARS)
+    shorten(&secrets::mask(&shorten(text.trim(), secrets::MAX_READ)), MAX_LABEL_CHARS)
 }
 
 pub fn shorten(text: &str, max_chars: usize) -> String {
