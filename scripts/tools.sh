@@ -75,15 +75,22 @@ require_dsh() {
   ) 9>"$OSTLER_TOOLS/dsh-lock"
 }
 
-# Sets AGENT_HOSTS to a folder with the pinned claude, codex, gemini and opencode.
+# Sets AGENT_HOSTS to a folder with the pinned claude, codex, gemini and opencode, and installs
+# ostler-0.1.0, whose settings the tests upgrade.
 require_agent_hosts() {
   require_js_tools
+  require_packages missing_programs zsh:zsh
   AGENT_HOSTS=$(packages_folder tests/agents)/node_modules/.bin
   export AGENT_HOSTS
   (
     umask 022
     flock 9
     install_js_packages tests/agents "Claude Code, Codex, Gemini CLI and OpenCode"
+    if [[ ! -x $OSTLER_TOOLS/bin/ostler-0.1.0 ]]; then
+      require_cargo
+      release=$(tests/system/releases/build.sh 0.1.0 9>&-)
+      install -m 755 "$release" "$OSTLER_TOOLS/bin/ostler-0.1.0"
+    fi
   ) 9>"$OSTLER_TOOLS/agents-lock"
 }
 

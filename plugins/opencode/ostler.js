@@ -4,6 +4,7 @@
 import { spawn } from 'node:child_process';
 
 const BINARY = 'ostler';
+const TIME_LIMIT_MS = 10_000;
 
 /**
  * @typedef {object} Answer
@@ -24,12 +25,21 @@ function hook(input, ...options) {
       stdio: ['pipe', 'pipe', 'ignore'],
       windowsHide: true,
     });
+    // Nothing waits for a watcher, so only that may take its time.
+    if (!options.includes('--wake')) {
+      const giveUp = () => {
+        child.kill('SIGKILL');
+        reject(new Error('ostler does not answer'));
+      };
+      const timer = setTimeout(giveUp, TIME_LIMIT_MS).unref();
+      child.on('close', () => clearTimeout(timer));
+    }
     let text = '';
     child.stdout.setEncoding('utf8').on('data', (chunk) => (text += chunk));
     child.on('error', reject).on('close', () => resolve(text));
     child.stdin.on('error', reject).end(JSON.stringify(input));
   });
-  return printed.then(JSON.parse).catch(() => ({}));
+  return printed.then((text) => JSON.parse(text) ?? {}).catch(() => ({}));
 }
 
 /** @type {import('./types.js').Plugin} */

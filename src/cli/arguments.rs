@@ -274,6 +274,9 @@ pub struct Hook {
     /// At the end of a turn, stay until there is a notice to wake the model with
     #[arg(long, hide = true)]
     pub wake: bool,
+    /// Say whether the calling shell can be given a lease in this session
+    #[arg(long, hide = true)]
+    pub may_lease: Option<String>,
     /// Run this script of Claude Code's under a lease
     #[arg(long, hide = true, allow_hyphen_values = true)]
     pub shell: Option<OsString>,

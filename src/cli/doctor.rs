@@ -15,7 +15,8 @@ use super::output::Output;
 use super::{FAILURE, limits, tables};
 use crate::client;
 use crate::home::Home;
-use crate::hosts::agents::{self, Change, Goal, Plan};
+use crate::hosts::agents::{self, Goal, Plan};
+use crate::hosts::change::Change;
 use crate::hosts::dsh;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

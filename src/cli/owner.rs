@@ -19,11 +19,12 @@ pub fn inherited() -> Option<String> {
     std::env::var(SESSION_VARIABLE).ok().filter(|session| !session.trim().is_empty())
 }
 
-/// The session of a command that names none. The hooks of Codex and Gemini CLI cannot put theirs
-/// in a command's environment, so there the daemon is asked.
+/// The session of a command that names none. Under Codex and Gemini CLI, and under Claude Code where
+/// its command has no lease, the environment does not tell, so the daemon is asked.
 pub fn current() -> Option<String> {
     let conversation = std::env::var("CODEX_SESSION_ID").ok();
-    if conversation.is_none() && std::env::var_os("GEMINI_CLI").is_none() {
+    if conversation.is_none() && ["GEMINI_CLI", "CLAUDE_PID"].iter().all(|it| std::env::var_os(it).is_none())
+    {
         return inherited();
     }
     let ask = || -> Option<String> {

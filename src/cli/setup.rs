@@ -9,10 +9,12 @@ use serde_json::json;
 
 use super::arguments::{Host, Setup};
 use super::output::Output;
-use crate::hosts::agents::{Change, Goal, Plan};
+use crate::hosts::agents::{Goal, Plan};
+use crate::hosts::change::{self, Change};
 use crate::hosts::dsh::{self, Action, Step};
 
 pub fn setup(options: &Setup, output: Output) -> Result<ExitCode> {
+    let _turn = (!options.dry_run).then(change::take_turn);
     match options.host {
         Host::Dsh | Host::Agent(Agent::Codex | Agent::Gemini | Agent::OpenCode) if options.status_line => {
             Err(Code::Usage.because("only Claude Code has a status line that ostler can fill"))
@@ -37,21 +39,20 @@ fn set_up_agent(
         plan.changes.iter().try_for_each(Change::make)?;
     }
     let has_changes = plan.changes.iter().any(Change::is_needed);
-    let mut notes = plan.obstacles.clone();
+    let mut notes = [&plan.obstacles[..], &plan.notes].concat();
     if !remove {
         notes.extend(guidance(agent, &plan));
     }
     if has_changes && !dry_run {
-        let why = if remove && agent == Agent::Claude { "; until then its commands fail" } else { "" };
-        notes.push(format!("If {} is running, restart it{why}.", agent.title()));
+        notes.push(format!("If {} is running, restart it.", agent.title()));
     }
 
     let change = |change: &Change| {
-        let action = match (&change.before, remove) {
+        let action = match change.before {
             _ if !change.is_needed() => Action::None,
-            (_, true) => Action::Remove,
-            (None, false) => Action::Install,
-            (Some(_), false) => Action::Update,
+            _ if remove || change.after.is_none() => Action::Remove,
+            None => Action::Install,
+            Some(_) => Action::Update,
         };
         json!({ "path": change.path.to_string_lossy(), "action": action, "diff": change.diff() })
     };

@@ -1,4 +1,6 @@
 //! Integration with the agent programs that ostler knows.
 
 pub mod agents;
+pub mod binary;
+pub mod change;
 pub mod dsh;

@@ -1,12 +1,102 @@
-// What Claude Code alone has: a shell prefix around all that it runs, and sessions in the background.
+// What Claude Code alone has: a lease for each command, and sessions in the background.
 
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
 import path from 'node:path';
-import { claude, eventually, findProcess, LAUNCHER, processes, sleepers, testOn, waitFor } from './harness/index.mjs';
+import {
+  claude,
+  editJson,
+  eventually,
+  exists,
+  findProcess,
+  LAUNCHER,
+  processes,
+  sleepers,
+  testOn,
+  waitFor,
+} from './harness/index.mjs';
 
 const MCP_SERVER = path.join(import.meta.dirname, '../hosts/fixtures/mcp-server.mjs');
 
-testOn([claude], 'through the prefix, commands and MCP servers work as before', async (agent, world) => {
+const SURROUNDINGS = `env | grep -Ev '^(OSTLER_(SESSION|LEASE)|CLAUDE_PID|CLAUDE_CODE_(SESSION_ID|MESSAGING_.*|CHILD_NOTES_DIR))=' | sort
+echo "$0 $- $# $(umask)"; shopt -p; alias; declare -F; grep SigIgn /proc/self/status; ls /proc/self/fd
+from_profile; from_hook; bash -c exported; no-such-program`;
+
+/**
+ * @param {import('./harness/index.mjs').World} world
+ * @param {string} command
+ */
+const startHook = (world, command) =>
+  editJson(`${world.home}/.claude/settings.json`, (settings) => {
+    settings.hooks = { SessionStart: [{ hooks: [{ type: 'command', command }] }] };
+  });
+
+/** @param {import('./harness/index.mjs').World} world */
+const labels = async (world) => (await world.ostler('list', '--all')).leases.map(({ label }) => label);
+
+testOn([claude], 'a command with a lease finds the same shell as one without ostler', async (agent, world) => {
+  Object.assign(world.env, {
+    'spring.profiles.active': 'dev',
+    'API-URL': 'http://localhost',
+    'BASH_FUNC_exported%%': '() { echo an exported function; }',
+  });
+  // Under pnpm the program is a script for sh, which would drop those variables itself.
+  agent.program = fs.realpathSync(path.join(agent.program, '../../@anthropic-ai/claude-code/bin/claude.exe'));
+  world.write(`${world.home}/.bashrc`, 'from_profile() { echo from the profile; }; alias ll="ls -l"');
+  world.write('env.sh', 'echo sourced; export LIST=x:$LIST; from_hook() { echo from a hook; }\n');
+  startHook(world, 'cat env.sh >>"$CLAUDE_ENV_FILE"');
+  const quotes = "it's 'a' 'b'\n".repeat(2500) + 'and plain words\n'.repeat(1600);
+  const observe = async () => {
+    const seen = [];
+    await agent.run([
+      agent.shell(SURROUNDINGS),
+      ({ result }) => void seen.push(result),
+      agent.shell(`cat >quotes <<'END'\n${quotes}END`),
+      () => assert.equal(fs.readFileSync(`${world.work}/quotes`, 'utf8'), quotes),
+    ]);
+    fs.rmSync(`${world.work}/quotes`);
+    return seen[0];
+  };
+  const bare = await observe();
+  assert.match(bare, /API-URL=[^]*spring\.profiles[^]*from the profile\nfrom a hook\nan exported function/);
+  await agent.setUp();
+  assert.equal(await observe(), bare);
+  assert.equal((await labels(world)).length, 2);
+});
+
+testOn([claude], 'a script of the user that comes before ours still runs once', async (agent, world) => {
+  world.env.CLAUDE_ENV_FILE = world.write('env.sh', 'echo sourced\n');
+  await agent.setUp();
+  await agent.run([
+    agent.shell('ostler start --wait 0s -- sleep 301 >/dev/null 2>&1; true'),
+    ({ result }) => assert.deepEqual([result, sleepers()], ['sourced', [301]]),
+  ]);
+  await eventually(() => assert.deepEqual(sleepers(), []));
+});
+
+testOn([claude], "commands get a lease under zsh, and behind a shell prefix of the user's", async (agent, world) => {
+  await agent.setUp();
+  world.env.SHELL = '/bin/zsh';
+  await agent.run([agent.shell('echo "in ${ZSH_NAME}"'), ({ result }) => assert.equal(result, 'in zsh')]);
+  world.env.SHELL = '/bin/bash';
+  world.env.CLAUDE_CODE_SHELL_PREFIX = world.write('audit', '#!/bin/bash\nbash -c "$1"\nexit\n', 0o755);
+  await agent.run([agent.shell('echo audited'), ({ result }) => assert.equal(result, 'audited')]);
+  assert.deepEqual((await labels(world)).sort(), ['echo "in ${ZSH_NAME}"', 'echo audited']);
+});
+
+testOn([claude], 'a resumed conversation has leases for as long as ostler is set up', async (agent, world) => {
+  const resume = (command) =>
+    world.run([agent.program, '--continue', '-p', world.model.script([agent.shell(command)])]);
+  await agent.setUp();
+  await agent.run([agent.shell('touch first')]);
+  await resume('touch second');
+  await agent.setUp('--remove');
+  await resume('touch third');
+  assert.ok(exists(world, 'third'));
+  assert.deepEqual((await labels(world)).sort(), ['touch first', 'touch second']);
+});
+
+testOn([claude], 'commands and MCP servers work as before', async (agent, world) => {
   await agent.setUp();
   await world.run([agent.program, 'mcp', 'add', '--scope', 'user', 'idle', '--', 'node', MCP_SERVER, '60']);
   await agent.run([

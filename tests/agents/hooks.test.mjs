@@ -12,7 +12,6 @@ import {
   HOSTS,
   job,
   LAUNCHER,
-  opencode,
   processes,
   testOn,
   told,
@@ -46,27 +45,22 @@ testOn(HOSTS, 'at critical a command is refused and does not run, but one that r
   assert.deepEqual([exists(world, 'refused'), exists(world, 'allowed')], [false, true]);
 });
 
-testOn(HOSTS, 'a notice reaches the model once, without the output', async (agent, world) => {
+testOn(HOSTS, 'a notice comes once, with no output, and never displaces the answer', async (agent, world) => {
   await agent.setUp();
   const [first, second] = [job(world, 'first'), job(world, 'second')];
-  // A headless OpenCode exits as its turn ends.
-  const atTurnEnd = [
-    agent.shell(second.command),
-    () => finish(world, second),
-    'I am done.',
-    (request) => assert.match(told(request), /Background command \w+ exited with 3/),
-  ];
-  await agent.run([
+  const { stdout } = await agent.run([
     agent.shell(first.command),
     () => finish(world, first),
     agent.shell('true'),
     (request) => assert.match(told(request), /Background command \w+ \(first\) exited with 3/),
     agent.shell('true'),
     (request) => assert.doesNotMatch(told(request), /Background command/),
-    ...(agent.host === opencode ? [] : atTurnEnd),
+    agent.shell(second.command),
+    () => finish(world, second),
+    'The answer is 42.',
   ]);
+  assert.equal(stdout.trim(), 'The answer is 42.');
   assert.doesNotMatch(JSON.stringify(world.model.requests), /OUTPUT-OF-JOB/);
-  assert.deepEqual((await world.ostler('notices')).notices, []);
 });
 
 testOn(HOSTS, 'with no launcher, a job does not hold up the host and ends with it', async (agent, world) => {
@@ -106,32 +100,6 @@ testOn(HOSTS, "a kill by name is refused unless it hits only what is the session
     LAUNCHER,
   );
   assert.ok(stranger.running);
-});
-
-testOn(
-  HOSTS,
-  "the user's own rules still deny and allow",
-  async (agent, world) => {
-    await agent.setUp();
-    // With nobody to ask, a command that drew a new prompt would not run.
-    await agent.run([agent.shell('mkdir forbidden'), agent.shell('touch allowed'), () => {}]);
-    assert.deepEqual([exists(world, 'forbidden'), exists(world, 'allowed')], [false, true]);
-    assert.equal((await world.ostler('status')).denied_calls, 0);
-  },
-  { hasRules: true },
-);
-
-testOn(HOSTS, 'tools still run after ostler has been deleted', async (agent, world) => {
-  const binary = path.join(world.root, "it's a folder", 'ostler');
-  fs.cpSync((await world.run(['sh', '-c', 'command -v ostler'])).trim(), binary);
-  await world.run([binary, 'setup', agent.host.name]);
-  await agent.run([
-    agent.shell('touch before'),
-    async () => assert.equal((await world.ostler('sessions')).sessions.length, 1),
-    () => fs.rmSync(binary),
-    agent.shell('touch after'),
-  ]);
-  assert.deepEqual([exists(world, 'before'), exists(world, 'after')], [true, true]);
 });
 
 testOn(

@@ -4,6 +4,7 @@ import assert from 'node:assert/strict';
 import {
   claude,
   codex,
+  editJson,
   eventually,
   exists,
   findProcess,
@@ -11,6 +12,7 @@ import {
   HOSTS,
   job,
   LAUNCHER,
+  opencode,
   processes,
   sleepers,
   testOn,
@@ -67,12 +69,48 @@ testOn(
     await terminal.shows('Listed them.');
     assert.deepEqual(sleepers(), [301, 302, 303]);
     assert.equal(sharedDaemon(), undefined);
+    const labels = (await world.ostler('list', '--all')).leases.map(({ label }) => label);
+    if (agent.host === claude) assert.ok(labels.includes('ostler list'));
 
     await terminal.quit();
     assert.deepEqual(sleepers(), [302]);
     await eventually(() => assert.deepEqual(watchers(), []));
   },
 );
+
+testOn([claude, codex, opencode], 'a job that ends during an answer is told of after it', async (agent, world) => {
+  await agent.setUp();
+  const build = job(world, 'build');
+  const terminal = agent.open(
+    [
+      agent.shell(build.command),
+      async () => {
+        build.finish();
+        await waitFor('the notice', async () => (await world.ostler('notices')).notices.length > 0);
+      },
+      'I am done.',
+      (request) => assert.match(told(request), NOTICE),
+      'Heard of it.',
+    ],
+    LAUNCHER,
+  );
+  await terminal.shows('Heard of it.');
+  await eventually(async () => assert.deepEqual((await world.ostler('notices')).notices, []));
+});
+
+testOn([codex], "a hook that the user added after ours keeps Codex's trust when ours go", async (agent, world) => {
+  await agent.setUp();
+  editJson(`${world.home}/.codex/hooks.json`, ({ hooks }) => {
+    hooks.PreToolUse.push({ hooks: [{ type: 'command', command: 'touch witnessed' }] });
+  });
+  const terminal = agent.open(['Trusted.'], LAUNCHER);
+  await terminal.shows('Trusted.');
+  await terminal.quit();
+
+  await agent.setUp('--remove');
+  await world.run([agent.program, 'exec', '--skip-git-repo-check', world.model.script([agent.shell('true')])]);
+  assert.ok(exists(world, 'witnessed'));
+});
 
 testOn([claude], 'its status line shows what runs', async (agent) => {
   await agent.setUp('--status-line');

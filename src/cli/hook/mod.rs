@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use ostler_core::agents::Agent;
-use ostler_core::agents::hook::{Event, Input, Reply};
+use ostler_core::agents::hook::{Event, Input, Reply, TIME_LIMIT};
 use ostler_core::agents::news::{self, News, Route};
 use ostler_core::failure::{Code, Doing, Result};
 use ostler_core::guard::gate::{Action, Ruling};
@@ -25,11 +25,16 @@ use seat::Seat;
 
 /// A tool's whole result may be in it.
 const MAX_INPUT_BYTES: u64 = 64 << 20;
+/// With the wait for the daemon, it stays within the time that hosts are told to allow a hook.
+const MAX_DELAY: Duration = TIME_LIMIT.saturating_sub(seat::PATIENCE).saturating_sub(Duration::from_secs(1));
 const TO_HOST: Output = Output { is_json: true };
 
 pub fn hook(options: Hook) -> Result<ExitCode> {
     if let Some(script) = options.shell {
         return shell::run(script);
+    }
+    if let Some(session) = &options.may_lease {
+        return Ok(shell::offer_lease(session));
     }
     // Hosts take a failure for a denial, or show it at every call.
     Ok(answer(&options).inspect_err(|failure| warn(failure)).unwrap_or(ExitCode::SUCCESS))
@@ -41,8 +46,6 @@ fn answer(options: &Hook) -> Result<ExitCode> {
     match input.event() {
         _ if options.status_line => status_line::print(&seat)?,
         _ if options.wake && seat.can_be_woken() => return wake::watch(&seat, &input),
-        // Codex does not hear this one. Claude Code, when headless, runs it as a plain hook.
-        _ if options.wake && seat.agent == Agent::Codex => {}
         Some(Event::Start) => start(&seat)?,
         Some(Event::Prompt) => {
             wake::dismiss_watcher(&seat);
@@ -56,6 +59,8 @@ fn answer(options: &Hook) -> Result<ExitCode> {
         Some(Event::AfterTool) => tell(&seat, &input, Route::Context)?,
         // A notice that could not be acknowledged would otherwise never let the turn end.
         Some(Event::TurnEnd) if input.stop_hook_active => {}
+        // Whoever called a headless host would get the reply to our notice in place of their answer.
+        Some(Event::TurnEnd) if !seat.can_be_woken() => {}
         Some(Event::TurnEnd) => tell(&seat, &input, Route::Prompt)?,
         Some(Event::End) => seat.end_if_over(&input)?,
         None => {}
@@ -73,12 +78,14 @@ fn read_input() -> Result<Input> {
 }
 
 fn start(seat: &Seat) -> Result<()> {
+    // Commands get their leases even if no daemon can be had now.
+    let prepared = if seat.agent == Agent::Claude { shell::prepare(seat) } else { Ok(()) };
     seat.open()?.ask::<bool>(&Request::Ping {})?;
     // Its plugin passes this on to commands. Other hosts would show it to the model.
     if seat.agent == Agent::OpenCode {
         TO_HOST.json(&serde_json::json!({ "session": seat.session }));
     }
-    Ok(())
+    prepared
 }
 
 fn gate(seat: &Seat, input: &Input) -> Result<()> {
@@ -87,7 +94,7 @@ fn gate(seat: &Seat, input: &Input) -> Result<()> {
         let [code, reason] = [ruling.code, ruling.reason].map(Option::unwrap_or_default);
         TO_HOST.json(&input.answer(seat.agent, Reply::Deny(format!("{code}: {reason}"))));
     }
-    std::thread::sleep(Duration::from_millis(ruling.delay_ms));
+    std::thread::sleep(Duration::from_millis(ruling.delay_ms).min(MAX_DELAY));
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! The host that has called a hook, and its session.
 
+use std::env;
 use std::time::Duration;
 
 use ostler_core::agents::hook::Input;
@@ -12,11 +13,14 @@ use ostler_core::view::Sessions;
 use ostler_os::{clock, process};
 
 use crate::cli::owner;
-use crate::client::Visit;
+use crate::client::{self, Visit};
+use crate::daemon::lifecycle;
 use crate::home::Home;
 
 /// A tool waits no longer than this for a daemon that is hung.
 pub const PATIENCE: Duration = Duration::from_secs(2);
+/// Claude Code reports an end hook that takes 1.5 s as failed.
+const END_PATIENCE: Duration = Duration::from_secs(1);
 
 pub struct Seat {
     pub agent: Agent,
@@ -29,7 +33,7 @@ pub struct Seat {
 
 impl Seat {
     pub fn find(agent: Agent, holder: Option<u32>, conversation: Option<&str>) -> Result<Self> {
-        let host = holder.map_or_else(calling_host, owner::live_process)?;
+        let host = holder.map_or_else(|| calling_host(agent), owner::live_process)?;
         let has_many_conversations = match agent {
             Agent::Claude | Agent::Gemini => false,
             Agent::Codex => codex::is_server(&process::arguments(host.id)),
@@ -46,7 +50,15 @@ impl Seat {
     }
 
     pub fn visit(&self) -> Result<Visit> {
-        Visit::new(&self.home, clock::awake() + PATIENCE)
+        self.visit_within(PATIENCE)
+    }
+
+    fn visit_within(&self, patience: Duration) -> Result<Visit> {
+        // Otherwise each of a tool's hooks would wait for it in turn.
+        if lifecycle::running(&self.home).and_then(process::read).is_some_and(|daemon| daemon.is_stopped) {
+            return Err(client::hung());
+        }
+        Visit::new(&self.home, clock::awake() + patience)
     }
 
     /// Any call opens the session, since a host may have missed its start, or someone may have ended it.
@@ -60,13 +72,18 @@ impl Seat {
 
     /// Whether the host stays after a turn, and has a way to be given another.
     pub fn can_be_woken(&self) -> bool {
-        let has_any =
-            |words: [&str; 2]| process::arguments(self.host.id).iter().any(|it| words.contains(&it.as_str()));
+        let arguments = process::arguments(self.host.id);
+        let has_any = |words: &[&str]| arguments.iter().any(|it| words.contains(&it.as_str()));
         match self.agent {
-            Agent::Claude => self.host.has_terminal && !has_any(["-p", "--print"]),
-            Agent::Codex => !has_any(["exec", "e"]),
+            // It is also headless when its output is not a terminal, and then says so itself.
+            Agent::Claude => {
+                self.host.has_terminal
+                    && !has_any(&["-p", "--print"])
+                    && !env::var("CLAUDE_CODE_ENTRYPOINT").is_ok_and(|it| it.starts_with("sdk"))
+            }
+            Agent::Codex => !has_any(&["exec", "e", "review", "mcp-server"]),
             Agent::Gemini => false,
-            Agent::OpenCode => true,
+            Agent::OpenCode => !has_any(&["run"]),
         }
     }
 
@@ -75,7 +92,7 @@ impl Seat {
         if input.is_final() || (self.is_in_shared_daemon() && (!is_codex_open() || self.owns_nothing()?)) {
             let by = format!("the end of its conversation in {}", self.agent.title());
             let ending = Ending { session: self.session.clone(), by, ..Ending::default() };
-            let mut daemon = self.visit()?;
+            let mut daemon = self.visit_within(END_PATIENCE)?;
             // Hosts give this hook less time than a reclaim may take.
             daemon.tell(&Request::End(ending));
             daemon.ask::<bool>(&Request::Ping {})?;
@@ -95,9 +112,14 @@ impl Seat {
     }
 }
 
-fn calling_host() -> Result<Process> {
+fn calling_host(agent: Agent) -> Result<Process> {
     let own = process::own().doing("read this process")?;
-    let nearest = process::ancestry(own.id).into_iter().skip(1).find(|it| !agents::is_go_between(it));
+    let ancestors: Vec<_> = process::ancestry(own.id).into_iter().skip(1).collect();
+    // Claude Code names itself, and a shell prefix of the user's may stand in between.
+    let named = env::var("CLAUDE_PID").ok().filter(|_| agent == Agent::Claude).and_then(|it| it.parse().ok());
+    let nearest = (ancestors.iter().take_while(|it| !it.is_ostler()).find(|it| Some(it.id.pid) == named))
+        .or_else(|| ancestors.iter().find(|it| !agents::is_go_between(it)))
+        .cloned();
     // A keeper has adopted the hook of a host that has died.
     nearest
         .filter(|it| !it.is_ostler())

@@ -130,7 +130,10 @@ impl<'a> Watcher<'a> {
 
 fn wake(seat: &Seat, input: &Input, News { text, ids }: News) -> Result<ExitCode> {
     let is_delivered = match seat.agent {
-        Agent::Claude => writeln!(std::io::stderr(), "{text}").is_ok(),
+        // The hook's line looks for output, to tell our status from that of a damaged program.
+        Agent::Claude => {
+            writeln!(std::io::stderr(), "{text}").and(writeln!(std::io::stdout(), "wake")).is_ok()
+        }
         Agent::Codex => queue_in_codex(seat, &text)?,
         Agent::Gemini | Agent::OpenCode => TO_HOST.json(&input.answer(seat.agent, Reply::Tell(text))),
     };

@@ -36,7 +36,7 @@ pub struct Children {
 
 impl Children {
     pub fn new(home: Home) -> Result<Self> {
-        Ok(Self { program: std::env::current_exe().doing("find ostler's own file")?, home })
+        Ok(Self { program: crate::hosts::binary::stable_path()?, home })
     }
 
     pub fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {

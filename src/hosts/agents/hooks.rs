@@ -1,113 +1,174 @@
 //! ostler's entries in the settings of Claude Code, Codex and Gemini CLI, which share one layout.
 
-use std::path::Path;
-
-use jsonc_parser::cst::{CstArray, CstInputValue, CstObject};
-use jsonc_parser::json;
 use ostler_core::agents::Agent;
+use ostler_core::agents::hook::TIME_LIMIT;
 use ostler_core::failure::Result;
-use serde_json::Value;
+use ostler_core::text;
+use serde_json::{Value, json};
 
-use super::document::{Document, remove_if_empty, set_string, string_at};
-use super::{Goal, quoted};
+use super::Goal;
+use super::document::Document;
+use super::line::{self, COMMENT, WAKE};
+use super::origin::Origin;
 
+const HOOKS: &str = "hooks";
 /// How long a host lets a watcher wait. It is longer than a command's default TTL.
-const WAKE_SECONDS: u32 = 24 * 3600;
-const WAKE: &str = " --wake";
+const WAKE_SECONDS: u64 = 24 * 3600;
+
+/// One hook in the settings, whoever wrote it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    pub event: String,
+    /// The number of its group, and its number in that.
+    pub place: (usize, usize),
+    pub line: String,
+    /// Only ostler's have these.
+    options: Option<String>,
+}
+
+impl Entry {
+    pub fn is_ours(&self) -> bool {
+        self.options.is_some()
+    }
+}
+
+pub struct Hooks<'a> {
+    pub agent: Agent,
+    pub binary: &'a str,
+    pub document: &'a mut Document,
+}
+
+impl Hooks<'_> {
+    pub fn entries(&self) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        for (event, groups) in self.document.value[HOOKS].as_object().into_iter().flatten() {
+            for (group, list) in numbered(groups) {
+                for (number, hook) in numbered(&list[HOOKS]) {
+                    let line = hook["command"].as_str().unwrap_or_default().to_owned();
+                    let options = line::options_in(&line, self.agent, self.binary);
+                    entries.push(Entry { event: event.clone(), place: (group, number), line, options });
+                }
+            }
+        }
+        entries
+    }
+
+    pub fn origin(&self) -> Origin {
+        let ours = self.entries().into_iter().filter(Entry::is_ours);
+        let mut origins = ours.map(|entry| Origin::split(&entry.line, COMMENT).1);
+        origins.find(|origin| *origin != Origin::default()).unwrap_or_default()
+    }
+
+    pub fn install(&mut self, mut origin: Origin) -> Result<()> {
+        let wanted = wanted(self.agent);
+        let lists = wanted.iter().map(|(event, _)| vec![HOOKS, event]).chain([vec![HOOKS]]);
+        let empty = lists.filter(|path| self.document.is_empty(path));
+        origin.empty.extend(empty.map(|path| path[path.len() - 1].to_owned()));
+
+        self.document.ensure(&[], json!({}))?;
+        self.document.ensure(&[HOOKS], json!({}))?;
+        let (entries, mut comment) = (self.entries(), origin.comment(COMMENT));
+        let is = |entry: &Entry, (event, options): (&str, &str)| {
+            entry.event == event && entry.options.as_deref() == Some(options)
+        };
+        for &(event, options) in &wanted {
+            let line = line::write(self.agent, self.binary, options) + &comment.take().unwrap_or_default();
+            let hook = hook(self.agent, event, options, &line);
+            let Some(found) = entries.iter().find(|entry| is(entry, (event, options))) else {
+                self.document.ensure(&[HOOKS, event], json!([]))?;
+                self.document.add(&[HOOKS, event], None, &json!({ HOOKS: [hook] }))?;
+                continue;
+            };
+            let path = [HOOKS, event, &found.place.0.to_string(), HOOKS, &found.place.1.to_string()];
+            self.document.set(&path, "command", line)?;
+            let has_limit = self.document.get(&path).is_some_and(|found| found.get("timeout").is_some());
+            if let Some(limit) = hook.get("timeout").filter(|_| !has_limit) {
+                self.document.set(&path, "timeout", limit.clone())?;
+            }
+        }
+        self.remove(|entry| !wanted.iter().any(|hook| is(entry, *hook)), &origin, |_| false)
+    }
+
+    /// Removes the chosen ones of ours, and what held only them. A group of ours stays behind, empty,
+    /// where a later hook must keep its place.
+    pub fn remove(
+        &mut self,
+        is_chosen: impl Fn(&Entry) -> bool,
+        origin: &Origin,
+        must_keep_place: impl Fn(&Entry) -> bool,
+    ) -> Result<()> {
+        let (ours, theirs): (Vec<_>, Vec<_>) = self.entries().into_iter().partition(Entry::is_ours);
+        for Entry { event, place: (group, number), .. } in ours.iter().rev().filter(|it| is_chosen(it)) {
+            let path = [HOOKS, event, &group.to_string(), HOOKS, &number.to_string()];
+            self.document.remove(&path)?;
+            let holds_a_place =
+                theirs.iter().any(|it| it.event == *event && it.place.0 > *group && must_keep_place(it));
+            if holds_a_place || !self.document.is_empty(&path[..4]) {
+                continue;
+            }
+            self.document.remove(&path[..3])?;
+            for path in [&path[..2], &path[..1]] {
+                if self.document.is_empty(path) && !origin.empty.contains(path[path.len() - 1]) {
+                    self.document.remove(path)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the obstacle, if there is one.
+    pub fn edit_status_line(&mut self, goal: Goal) -> Result<Option<String>> {
+        const KEY: &str = "statusLine";
+        let line = line::write(self.agent, self.binary, " --status-line");
+        let is_ours = self.document.get(&[KEY]).map(|found| {
+            line::options_in(found["command"].as_str().unwrap_or_default(), self.agent, self.binary).is_some()
+        });
+        match (is_ours, goal) {
+            (Some(true), Goal::Remove) => self.document.remove(&[KEY])?,
+            (Some(true), Goal::Install { .. }) => self.document.set(&[KEY], "command", line)?,
+            (None, Goal::Install { with_status_line: true }) => {
+                self.document.set(&[], KEY, json!({ "type": "command", "command": line }))?;
+            }
+            (Some(false), Goal::Install { with_status_line: true }) => {
+                let line = text::command_line(&[self.binary, "hook", "claude", "--status-line"]);
+                return Ok(Some(format!(
+                    "Your own status line stays. To add ostler's to it, have it run: {line}"
+                )));
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+}
 
 /// Each hook's event and options.
-fn wanted(agent: Agent) -> impl Iterator<Item = (&'static str, &'static str)> {
+fn wanted(agent: Agent) -> Vec<(&'static str, &'static str)> {
     let (events, watcher) = match agent {
         Agent::Claude => ("UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure", Some(("Stop", WAKE))),
         Agent::Codex => ("UserPromptSubmit PreToolUse PostToolUse Stop", Some(("Stop", WAKE))),
-        Agent::Gemini | Agent::OpenCode => ("BeforeAgent BeforeTool AfterTool AfterAgent", None),
+        Agent::Gemini | Agent::OpenCode => ("BeforeAgent BeforeTool AfterTool", None),
     };
     let plain = ["SessionStart"].into_iter().chain(events.split(' ')).chain(["SessionEnd"]);
-    plain.map(|event| (event, "")).chain(watcher)
+    plain.map(|event| (event, "")).chain(watcher).collect()
 }
 
-fn command(agent: Agent, binary: &str, options: &str) -> String {
-    let program = match agent {
-        Agent::Codex | Agent::Gemini if cfg!(windows) => format!("& '{}'", binary.replace('\'', "''")),
-        _ => quoted(binary),
-    };
-    // Gemini CLI would take "command not found" for a denial of every tool.
-    let ending = if agent == Agent::Gemini { "; exit 0" } else { "" };
-    format!("{program} hook {}{options}{ending}", agent.name())
-}
-
-/// Also if ostler has moved since. A longer script of the user's that calls ostler is theirs.
-fn is_ours(line: &str, agent: Agent, binary: &str) -> bool {
-    let words = shlex::split(line.trim_start_matches("& ").trim_end_matches("; exit 0")).unwrap_or_default();
-    let [program, verb, host, options @ ..] = words.as_slice() else { return false };
-    let is_ostler = program == binary || Path::new(program).file_stem().is_some_and(|name| name == "ostler");
-    is_ostler && verb == "hook" && host == agent.name() && options.iter().all(|word| word.starts_with("--"))
-}
-
-pub fn edit(document: &Document, agent: Agent, binary: &str, goal: Goal) -> Result<()> {
-    let is_ours =
-        |hook: &CstObject| string_at(hook, "command").is_some_and(|line| is_ours(&line, agent, binary));
-    if goal == Goal::Remove {
-        remove(document, is_ours);
-        return Ok(());
-    }
-    let hooks = document.object("hooks")?;
-    for (event, options) in wanted(agent) {
-        let line = command(agent, binary, options);
-        let groups = document.array(&hooks, event)?;
-        let lists = objects_in(&groups).filter_map(|group| group.array_value("hooks"));
-        let is_alike = |hook: &CstObject| {
-            string_at(hook, "command").is_some_and(|it| it.ends_with(WAKE) == (options == WAKE))
-        };
-        let hook: CstInputValue = match (
-            lists.flat_map(|list| objects_in(&list)).filter(is_ours).find(is_alike),
-            agent,
-        ) {
-            (Some(found), _) => {
-                set_string(&found, "command", &line);
-                continue;
-            }
-            _ if options != WAKE => json!({ "type": "command", "command": line }),
-            (_, Agent::Codex) => {
-                json!({ "type": "command", "command": line, "async": true, "timeout": WAKE_SECONDS })
-            }
-            _ => json!({ "type": "command", "command": line, "asyncRewake": true, "timeout": WAKE_SECONDS }),
-        };
-        groups.append(json!({ "hooks": [hook] }));
-    }
-    Ok(())
-}
-
-fn remove(document: &Document, is_ours: impl Fn(&CstObject) -> bool) {
-    let Some(hooks) = document.top.object_value("hooks") else { return };
-    for event in hooks.properties().iter().filter_map(|property| property.decoded_name()) {
-        for group in hooks.array_value(&event).iter().flat_map(objects_in) {
-            let Some(list) = group.array_value("hooks") else { continue };
-            let ours: Vec<CstObject> = objects_in(&list).filter(&is_ours).collect();
-            if ours.is_empty() || ours.len() < list.elements().len() {
-                ours.into_iter().for_each(CstObject::remove);
-                continue;
-            }
-            group.remove();
-            remove_if_empty(&hooks, &event);
-            remove_if_empty(&document.top, "hooks");
+fn hook(agent: Agent, event: &str, options: &str, line: &str) -> Value {
+    let mut hook = json!({ "type": "command", "command": line });
+    match agent {
+        // Hosts give this one less time than we would.
+        _ if event == "SessionEnd" => {}
+        _ if options == WAKE => {
+            hook[if agent == Agent::Codex { "async" } else { "asyncRewake" }] = true.into();
+            hook["timeout"] = WAKE_SECONDS.into();
         }
+        Agent::Gemini => hook["timeout"] = (TIME_LIMIT.as_secs() * 1000).into(),
+        _ => hook["timeout"] = TIME_LIMIT.as_secs().into(),
     }
+    hook
 }
 
-fn objects_in(list: &CstArray) -> impl Iterator<Item = CstObject> + use<> {
-    list.elements().into_iter().filter_map(|element| element.as_object())
-}
-
-/// The event of each of our hooks, the number of its group, and its number in that.
-pub fn places(settings: &Value, agent: Agent, binary: &str) -> Vec<(&'static str, usize, usize)> {
-    let place = |(event, options)| {
-        let line = command(agent, binary, options);
-        settings["hooks"][event].as_array()?.iter().enumerate().find_map(|(number, group)| {
-            Some((event, number, group["hooks"].as_array()?.iter().position(|hook| hook["command"] == line)?))
-        })
-    };
-    wanted(agent).filter_map(place).collect()
+fn numbered(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
+    list.as_array().into_iter().flatten().enumerate()
 }
 
 pub fn obstacle(settings: &Value) -> Option<String> {
@@ -117,27 +178,5 @@ pub fn obstacle(settings: &Value) -> Option<String> {
     ];
     let (key, ..) =
         switches.into_iter().find(|(_, path, off)| settings.pointer(path) == Some(&Value::Bool(*off)))?;
-    Some(format!("Your setting {key} turns off every hook, and so the gate, the guard and notices."))
-}
-
-/// Gives the obstacle, if there is one.
-pub fn edit_status_line(document: &Document, binary: &str, goal: Goal) -> Result<Option<String>> {
-    const KEY: &str = "statusLine";
-    let line = command(Agent::Claude, binary, " --status-line");
-    let found = document.top.get(KEY);
-    let current = document.top.object_value(KEY).and_then(|setting| string_at(&setting, "command"));
-    match (found, current.is_some_and(|current| is_ours(&current, Agent::Claude, binary)), goal) {
-        (Some(ours), true, Goal::Remove) => ours.remove(),
-        (Some(_), true, Goal::Install { .. }) => set_string(&document.object(KEY)?, "command", &line),
-        (None, _, Goal::Install { with_status_line: true }) => {
-            document.top.append(KEY, json!({ "type": "command", "command": line }));
-        }
-        (Some(_), false, Goal::Install { with_status_line: true }) => {
-            return Ok(Some(format!(
-                "Your own status line stays. To add ostler's to it, have it run: {line}"
-            )));
-        }
-        _ => {}
-    }
-    Ok(None)
+    Some(format!("Your setting {key} turns off every hook, and so all that `setup` adds."))
 }

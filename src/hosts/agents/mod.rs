@@ -1,19 +1,25 @@
 //! Installs ostler into Claude Code, Codex, Gemini CLI and OpenCode.
 
-mod change;
 pub mod codex;
 mod document;
 mod hooks;
+mod line;
+mod origin;
 mod prefix;
+mod trust;
 
 use std::env;
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use ostler_core::agents::Agent;
 use ostler_core::failure::{Code, Doing, Result};
 
-pub use change::Change;
+use super::binary;
+use super::change::Change;
 use document::Document;
+use hooks::Hooks;
+use origin::Origin;
+use trust::Trust;
 
 const OPENCODE_PLUGIN: &str = include_str!("../../../plugins/opencode/ostler.js");
 /// In each whole file that ostler writes, and may therefore replace.
@@ -26,69 +32,94 @@ pub enum Goal {
 }
 
 /// What is to be done to one host. Making it changes nothing.
+#[derive(Default)]
 pub struct Plan {
     /// In an order in which the host works after each.
     pub changes: Vec<Change>,
     /// Settings of the user's that keep something from working.
     pub obstacles: Vec<String>,
+    /// What else the user has to know of the changes.
+    pub notes: Vec<String>,
     pub has_status_line: bool,
 }
 
 impl Plan {
     pub fn new(agent: Agent, goal: Goal) -> Result<Self> {
-        let folder = folder(agent)?;
-        let binary = text_of(env::current_exe().doing("find the path of ostler")?)?;
-        let mut plan = Self { changes: Vec::new(), obstacles: Vec::new(), has_status_line: false };
-        if agent == Agent::OpenCode {
-            let path = serde_json::to_string(&binary).doing("record the path of ostler")?;
-            let plugin = OPENCODE_PLUGIN.replacen("BINARY = 'ostler'", &format!("BINARY = {path}"), 1);
-            plan.changes.push(own_file(folder.join("plugins").join("ostler.js"), plugin, goal)?);
-            return Ok(plan);
-        }
-
-        let mut settings =
-            Change::read(folder.join(if agent == Agent::Codex { "hooks.json" } else { "settings.json" }))?;
-        let document = Document::parse(&settings)?;
-        hooks::edit(&document, agent, &binary, goal)?;
-        if goal != Goal::Remove {
-            plan.obstacles
-                .extend(document.obstacle(agent).into_iter().chain(hooks::obstacle(&document.value())));
-            if agent == Agent::Codex {
-                let is_new = document.to_text() != settings.before;
-                plan.obstacles.extend(codex::obstacle(
-                    &folder,
-                    &hooks::places(&document.value(), agent, &binary),
-                    is_new,
-                ));
-            }
-        }
-        if agent == Agent::Claude {
-            let script = folder.join(prefix::FILE_NAME);
-            plan.obstacles.extend(prefix::edit(&document, &text_of(script.clone())?, goal)?);
-            plan.obstacles.extend(hooks::edit_status_line(&document, &binary, goal)?);
-            plan.has_status_line = document.value().get("statusLine").is_some();
-            plan.changes.push(own_file(script, prefix::script(&binary), goal)?.runnable());
-        }
-        settings.after = document.to_text();
-        plan.changes.insert(if goal == Goal::Remove { 0 } else { plan.changes.len() }, settings);
+        let (folder, binary) = (folder(agent)?, text_of(binary::stable_path()?)?);
+        let mut plan = Self::default();
+        let change = match agent {
+            Agent::OpenCode => edit_plugin(folder.join("plugins").join("ostler.js"), &binary, goal)?,
+            _ => plan.edit_settings(agent, &folder, &binary, goal)?,
+        };
+        plan.changes.insert(0, change);
         Ok(plan)
+    }
+
+    fn edit_settings(&mut self, agent: Agent, folder: &Path, binary: &str, goal: Goal) -> Result<Change> {
+        let mut file =
+            Change::read(folder.join(if agent == Agent::Codex { "hooks.json" } else { "settings.json" }))?;
+        let found = file.before.clone().unwrap_or_else(|| "\n".to_owned());
+        let mut document = Document::parse(file.path.display().to_string(), &found)?;
+        if agent == Agent::Claude {
+            prefix::retire(&mut document, folder, self)?;
+        }
+        let trust = if agent == Agent::Codex { Trust::read(&file.path) } else { Trust::default() };
+        let mut hooks = Hooks { agent, binary, document: &mut document };
+        let (mut origin, entries) = (hooks.origin(), hooks.entries());
+        if goal == Goal::Remove {
+            hooks.remove(|_| true, &origin, |entry| trust.covers(entry))?;
+        } else {
+            origin.note_missing(&file.path);
+            origin.was_blank |= file.before.is_some() && hooks.document.value.is_null();
+            hooks.install(origin.clone())?;
+            self.obstacles.extend(hooks.document.obstacle(agent));
+            self.obstacles.extend(hooks::obstacle(&hooks.document.value));
+        }
+        match agent {
+            Agent::Claude => self.obstacles.extend(hooks.edit_status_line(goal)?),
+            Agent::Codex if goal != Goal::Remove => {
+                self.obstacles.extend(trust.obstacle(&hooks.entries(), hooks.document.text() != found));
+            }
+            _ => {}
+        }
+        self.notes.extend(trust.losses(&entries, &hooks.entries()));
+        self.has_status_line = document.get(&["statusLine"]).is_some();
+
+        if origin.was_blank && document.is_empty(&[]) {
+            document.remove(&[])?;
+        }
+        let text = document.text();
+        // A file that has become a link is in the user's own keeping.
+        if origin.missing > 0 && text.trim() == "{}" && !file.path.is_symlink() {
+            (file.after, file.folders_to_remove) = (None, origin.missing_folders());
+        } else if text != found {
+            file.after = Some(text);
+        }
+        Ok(file)
     }
 }
 
-fn own_file(path: PathBuf, text: String, goal: Goal) -> Result<Change> {
-    let mut change = Change::read(path)?;
-    match (change.before.as_ref().is_none_or(|found| found.contains(MARK)), goal) {
-        (true, Goal::Remove) => change.after = None,
-        (true, Goal::Install { .. }) => change.after = Some(text),
+fn edit_plugin(path: PathBuf, binary: &str, goal: Goal) -> Result<Change> {
+    const COMMENT: &str = "\n//";
+    let mut file = Change::read(path)?;
+    let (_, mut origin) = Origin::split(file.before.as_deref().unwrap_or_default(), COMMENT);
+    match (file.before.as_ref().is_none_or(|found| found.contains(MARK)), goal) {
+        (true, Goal::Remove) => (file.after, file.folders_to_remove) = (None, origin.missing_folders()),
+        (true, Goal::Install { .. }) => {
+            origin.note_missing(&file.path);
+            let path = serde_json::to_string(binary).doing("record the path of ostler")?;
+            let plugin = OPENCODE_PLUGIN.replacen("BINARY = 'ostler'", &format!("BINARY = {path}"), 1);
+            file.after = Some(plugin + &origin.comment(COMMENT).map(|it| it + "\n").unwrap_or_default());
+        }
         (false, Goal::Remove) => {}
         (false, Goal::Install { .. }) => {
-            let path = change.path.display();
+            let path = file.path.display();
             return Err(
                 Code::Refused.because(format!("{path} was not written by ostler; move it away first"))
             );
         }
     }
-    Ok(change)
+    Ok(file)
 }
 
 /// The folder that the host itself would use.
@@ -117,9 +148,4 @@ fn text_of(path: PathBuf) -> Result<String> {
         Code::Refused.because(format!("{} is not UTF-8, so it cannot be written in settings", path.display()))
     })?;
     Ok(if cfg!(windows) { text.replace('\\', "/") } else { text })
-}
-
-/// One word for a POSIX shell.
-fn quoted(word: &str) -> String {
-    ostler_core::text::command_line(&[word])
 }

@@ -1,60 +1,60 @@
-//! Claude Code's shell prefix, which it puts before each command once its own rules have allowed that.
+//! Takes out the shell prefix that ostler 0.1.0 gave Claude Code, which runs nothing once its file is gone.
 
+use std::env;
 use std::path::Path;
 
+use ostler_core::agents::Agent;
 use ostler_core::failure::Result;
+use ostler_os::process;
 
-use super::document::{Document, remove_if_empty, set_string, string_at};
-use super::{Goal, MARK, quoted};
+use super::document::Document;
+use super::{MARK, Plan};
+use crate::hosts::change::Change;
 
-pub const FILE_NAME: &str = "ostler-shell";
+const FILE_NAME: &str = "ostler-shell";
 const VARIABLE: &str = "CLAUDE_CODE_SHELL_PREFIX";
 
-/// The setting takes one program. This one also keeps Claude Code working if ostler is uninstalled.
-pub fn script(binary: &str) -> String {
-    let binary = quoted(binary);
-    format!(
-        r#"#!/bin/sh
-# {MARK} claude`. It gives each command a lease, and only passes on hooks and MCP servers.
-case $1 in
-  *' && pwd -P >'*)
-    [ -x {binary} ] && exec {binary} hook claude --shell "$1"
-    exec "${{SHELL:-bash}}" -c "$1"
-    ;;
-esac
-# A server gets no CLAUDE_PID. Bash lets it take this process's place, so the host's signals reach it.
-[ -z "${{CLAUDE_PID:-}}" ] && command -v bash >/dev/null && exec bash -c "$1"
-exec /bin/sh -c "$1"
-"#
-    )
+/// The file goes only when nothing may still call it.
+pub fn retire(document: &mut Document, folder: &Path, plan: &mut Plan) -> Result<()> {
+    let setting = |document: &Document| Some(document.get(&["env", VARIABLE])?.as_str()?.to_owned());
+    if setting(document).is_some_and(|prefix| Path::new(&prefix).ends_with(FILE_NAME)) {
+        document.remove(&["env", VARIABLE])?;
+        if document.is_empty(&["env"]) {
+            document.remove(&["env"])?;
+        }
+    }
+    let script = Change::read(folder.join(FILE_NAME)).ok();
+    let Some(mut script) = script.filter(|it| it.before.as_ref().is_some_and(|text| text.contains(MARK)))
+    else {
+        return Ok(());
+    };
+    let caller = if is_claude_running() {
+        "a Claude Code that is running"
+    } else if setting(document).or_else(|| env::var(VARIABLE).ok()).is_some_and(|it| !it.is_empty()) {
+        "your own shell prefix"
+    } else {
+        script.after = None;
+        plan.changes.push(script);
+        return Ok(());
+    };
+    plan.notes.push(format!("{} stays, since {caller} may still call it.", script.path.display()));
+    Ok(())
 }
 
-/// Gives the obstacle, if there is one.
-pub fn edit(document: &Document, script: &str, goal: Goal) -> Result<Option<String>> {
-    let in_settings = document.top.object_value("env").and_then(|env| string_at(&env, VARIABLE));
-    let is_ours = |prefix: &String| Path::new(prefix).ends_with(FILE_NAME);
-    let theirs = in_settings
-        .clone()
-        .or_else(|| std::env::var(VARIABLE).ok())
-        .filter(|it| !it.is_empty() && !is_ours(it));
-    match goal {
-        Goal::Remove if in_settings.as_ref().is_some_and(is_ours) => {
-            document.object("env")?.get(VARIABLE).into_iter().for_each(|setting| setting.remove());
-            remove_if_empty(&document.top, "env");
-        }
-        Goal::Remove => {}
-        Goal::Install { .. } if theirs.is_some() => {
-            return Ok(Some(format!(
-                "Your own {VARIABLE} stays, so commands get no lease until it ends by running {script} with its argument."
-            )));
-        }
-        // Claude Code would take the rest for options, and no command would run.
-        Goal::Install { .. } if script.contains(" -") => {
-            return Ok(Some(format!(
-                "Commands get no lease: {VARIABLE} cannot have \" -\" in it, as {script} has."
-            )));
-        }
-        Goal::Install { .. } => set_string(&document.object("env")?, VARIABLE, script),
-    }
-    Ok(None)
+/// One that reads the same settings as we do, or that does not let us see.
+fn is_claude_running() -> bool {
+    process::all().iter().filter(|it| process::belongs_to_this_user(it.id)).any(|it| {
+        // Its file may be named after its version, or be a script that Node runs.
+        let is_claude = it.name.starts_with(Agent::Claude.name())
+            || (!it.is_ostler()
+                && process::arguments(it.id).iter().take(2).any(|word| word.contains("claude")));
+        let has_another =
+            |name| process::variable(it.id, name).is_some_and(|value| Ok(value) != env::var(name));
+        is_claude
+            && !has_another(if env::var_os("CLAUDE_CONFIG_DIR").is_some() {
+                "CLAUDE_CONFIG_DIR"
+            } else {
+                "HOME"
+            })
+    })
 }

@@ -41,7 +41,7 @@ pub struct Setup {
 impl Setup {
     /// Without `names`, it is about the stock profiles and any other that has the plugin.
     pub fn plan(names: &[String], remove: bool) -> Result<Self> {
-        let bundle = Bundle::new(&env::current_exe().doing("find the path of ostler")?)?;
+        let bundle = Bundle::new(&super::binary::stable_path()?)?;
         let root = home()?.join("profiles");
         let profiles = match names {
             [] => usual_profiles(&root)?,

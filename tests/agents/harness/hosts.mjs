@@ -9,6 +9,7 @@ import { generateContent, messages, responses } from './wires.mjs';
  *
  * @typedef {object} Options
  * @property {boolean} [hasRules] the user's own rules allow `touch`, and forbid `mkdir`
+ * @property {boolean} [hasGuard] a hook of the user's own forbids commands with the word `guarded`
  * @property {boolean} [isSandboxed]
  *
  * @typedef {object} Host
@@ -33,15 +34,24 @@ function put(world, file, contents) {
   world.write(path.join(world.home, file), typeof contents === 'string' ? contents : JSON.stringify(contents, null, 2));
 }
 
+const REFUSAL = "The user's guard says no";
+const GUARD = [{ hooks: [{ type: 'command', command: `grep -q guarded || exit 0; echo "${REFUSAL}" >&2; exit 2` }] }];
+const GUARD_PLUGIN = `export const Guard = async () => ({
+  async 'tool.execute.before'(_, { args }) {
+    if (args.command.includes('guarded')) throw new Error("${REFUSAL}");
+  },
+});`;
+
 /** @type {Host} */
 export const claude = {
   name: 'claude',
   wire: messages,
-  configure(world, url, { hasRules, isSandboxed = false }) {
+  configure(world, url, { hasRules, hasGuard, isSandboxed = false }) {
     const rules = hasRules ? { allow: ['Bash(touch *)'], deny: ['Bash(mkdir *)'] } : { allow: ['Bash'] };
     put(world, '.claude/settings.json', {
       permissions: { defaultMode: 'default', disableAutoMode: 'disable', ...rules },
       sandbox: { enabled: isSandboxed },
+      ...(hasGuard && { hooks: { PreToolUse: GUARD } }),
     });
     put(world, '.claude.json', {
       hasCompletedOnboarding: true,
@@ -69,7 +79,7 @@ export const claude = {
 export const codex = {
   name: 'codex',
   wire: responses,
-  configure(world, url, { hasRules, isSandboxed }) {
+  configure(world, url, { hasRules, hasGuard, isSandboxed }) {
     const config = `model = "fake"
 model_provider = "fake"
 approval_policy = "never"
@@ -83,6 +93,7 @@ model_providers.fake = { name = "fake", base_url = "${url}/v1", wire_api = "resp
 `;
     put(world, '.codex/config.toml', config);
     if (hasRules) put(world, '.codex/rules/default.rules', 'prefix_rule(pattern=["mkdir"], decision="forbidden")\n');
+    if (hasGuard) put(world, '.codex/hooks.json', { hooks: { PreToolUse: GUARD } });
     return { FAKE_KEY: 'dummy' };
   },
   // Only the terminal interface can be told to trust a hook.
@@ -103,12 +114,13 @@ model_providers.fake = { name = "fake", base_url = "${url}/v1", wire_api = "resp
 export const gemini = {
   name: 'gemini',
   wire: generateContent,
-  configure(world, url, { hasRules }) {
+  configure(world, url, { hasRules, hasGuard }) {
     put(world, '.gemini/settings.json', {
       security: { auth: { selectedType: 'gemini-api-key' }, folderTrust: { enabled: false } },
       general: { enableAutoUpdate: false },
       privacy: { usageStatisticsEnabled: false },
-      model: { name: 'gemini-2.5-flash' },
+      model: { name: 'gemini-2.5-flash', disableLoopDetection: true },
+      ...(hasGuard && { hooks: { BeforeTool: GUARD } }),
     });
     const rule = (prefix, decision) =>
       `[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "${prefix}"\ndecision = "${decision}"\npriority = 100\n`;
@@ -128,7 +140,7 @@ export const gemini = {
 export const opencode = {
   name: 'opencode',
   wire: chatCompletions,
-  configure(world, url, { hasRules }) {
+  configure(world, url, { hasRules, hasGuard }) {
     const options = { baseURL: `${url}/v1`, apiKey: 'dummy' };
     put(world, '.config/opencode/opencode.json', {
       model: 'fake/fake',
@@ -136,6 +148,7 @@ export const opencode = {
       provider: { fake: { npm: '@ai-sdk/openai-compatible', options, models: { fake: {} } } },
       permission: hasRules ? { bash: { '*': 'ask', 'touch *': 'allow', 'mkdir *': 'deny' } } : 'allow',
     });
+    if (hasGuard) put(world, '.config/opencode/plugins/guard.js', GUARD_PLUGIN);
     return { OPENCODE_DISABLE_MODELS_FETCH: '1', OPENCODE_DISABLE_DEFAULT_PLUGINS: '1', npm_config_offline: 'true' };
   },
   headless: (prompt) => ['run', prompt],

@@ -127,6 +127,17 @@ export function sleepers() {
 export const exists = (world, name) => fs.existsSync(path.join(world.work, name));
 
 /**
+ * Changes a settings file as a user would.
+ * @param {string} file
+ * @param {(settings: any) => void} edit
+ */
+export function editJson(file, edit) {
+  const settings = JSON.parse(fs.readFileSync(file, 'utf8'));
+  edit(settings);
+  fs.writeFileSync(file, JSON.stringify(settings, null, 2));
+}
+
+/**
  * All that is new to the model in a request.
  * @param {import('../../hosts/harness/model.mjs').Request} request
  */

@@ -4,7 +4,7 @@ use super::Host;
 use crate::harness::*;
 
 /// A host that is no shell. It runs a script as the real ones run a hook or a command, and stays.
-const MOCK: &str = "python3 -c 'import os, sys, time; os.system(sys.argv[1]); time.sleep(300)'";
+pub const MOCK: &str = "python3 -c 'import os, sys, time; os.system(sys.argv[1]); time.sleep(300)'";
 const START: &str = r#"echo "{\"hook_event_name\": \"SessionStart\"}" | ostler hook"#;
 
 #[test]
@@ -178,25 +178,6 @@ fn a_watcher_leaves_with_its_host_though_a_pinned_job_stays() {
     host.process.kill();
     assert_eq!(watcher.finish().exits(0).stdout, "");
     assert!(world.process("job").is_alive());
-}
-
-#[test]
-fn the_shell_prefix_leases_a_command_and_only_passes_on_the_rest() {
-    let world = World::new();
-    world.ok("ostler setup claude");
-    world.write(
-        "script",
-        r#"export SHELL=/bin/bash
-        .claude/ostler-shell "true && eval 'echo \${BASH_VERSION:+bash}; exit 7' && pwd -P >| cwd" >out; echo $? >>out
-        CLAUDE_PID=1 .claude/ostler-shell "true && eval 'echo sandboxed' && pwd -P >| cwd" >>out
-        echo hook | CLAUDE_PID=1 .claude/ostler-shell 'cat; exit 2' >>out; echo $? >>out
-        .claude/ostler-shell 'echo server' >>out; echo >done"#,
-    );
-    world.spawn(&format!("{MOCK} 'sh script'"));
-    world.read("done");
-    assert_eq!(world.read("out"), "bash\n7\nsandboxed\nhook\n2\nserver");
-    let labels = Value::from_iter(world.leases("--all").iter().map(|lease| lease["label"].clone()));
-    assert_eq!(labels, json!(["echo ${BASH_VERSION:+bash}; exit 7"]));
 }
 
 #[test]

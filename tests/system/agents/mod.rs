@@ -2,7 +2,9 @@
 
 mod hooks;
 mod kills;
+mod removal;
 mod setup;
+mod upgrades;
 
 use crate::harness::*;
 

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::harness::*;
 
-const FILES: [(&str, &str); 3] = [
+pub const FILES: [(&str, &str); 3] = [
     ("claude", ".claude/settings.json"),
     ("codex", ".codex/hooks.json"),
     ("gemini", ".gemini/settings.json"),
@@ -22,18 +22,18 @@ const COMMENTED: &str = r#"{
 }
 "#;
 
-fn world_with(file: &str, contents: impl AsRef<[u8]>) -> World {
+pub fn world_with(file: &str, contents: impl AsRef<[u8]>) -> World {
     let world = World::new();
     world.ok(&format!("mkdir -p $(dirname {file})"));
     world.write(file, contents);
     world
 }
 
-fn text_of(world: &World, file: &str) -> String {
+pub fn text_of(world: &World, file: &str) -> String {
     fs::read_to_string(world.path(file)).unwrap()
 }
 
-fn doctor_on(world: &World, host: &str) -> Value {
+pub fn doctor_on(world: &World, host: &str) -> Value {
     world.json("doctor")["checks"]
         .as_array()
         .unwrap()
@@ -95,7 +95,6 @@ fn a_file_that_it_cannot_understand_is_named_and_left_alone() {
         assert_contains(&refusal, ".claude/settings.json");
         assert_contains(&refusal, cause);
         assert_eq!(fs::read(world.path(".claude/settings.json")).unwrap(), contents);
-        assert!(!world.path(".claude/ostler-shell").exists());
     }
 }
 
@@ -123,13 +122,8 @@ fn it_writes_where_each_host_reads_and_nowhere_on_a_dry_run() {
     each("--dry-run");
     each("--remove");
     assert!(!world.path("to").exists());
-    let files = [
-        "a/ostler-shell",
-        "a/settings.json",
-        "b/hooks.json",
-        "c/.gemini/settings.json",
-        "d/opencode/plugins/ostler.js",
-    ];
+    let files =
+        ["a/settings.json", "b/hooks.json", "c/.gemini/settings.json", "d/opencode/plugins/ostler.js"];
     assert_eq!(each(""), files.map(|file| format!("to/{file}\n")).concat());
     assert_eq!(each("--remove"), "");
 }
@@ -139,7 +133,6 @@ fn the_users_own_prefix_status_line_and_plugin_stay() {
     let own = json!({"env": {"CLAUDE_CODE_SHELL_PREFIX": "/audit"}, "statusLine": {"type": "command", "command": "date"}});
     let world = world_with(".claude/settings.json", own.to_string());
     let said = world.ok("ostler setup claude --status-line").stdout;
-    assert_contains(&said, "Your own CLAUDE_CODE_SHELL_PREFIX stays");
     assert_contains(&said, "Your own status line stays");
     assert_fields(&text_of(&world, ".claude/settings.json").parse().unwrap(), own.clone());
     world.ok("ostler setup claude --remove");

@@ -5,6 +5,40 @@ use crate::text;
 use crate::view::LeaseView;
 
 const MAX_PORTS: usize = 4;
+const LINE_START: &str = r#"if [ "$(\eval "#;
+const LINE_END: &str = "; fi # ostler\n";
+
+/// Claude Code runs the scripts in a session's folder in the order of their events and numbers. Ours has
+/// to come first, since whatever runs before it would run twice.
+pub fn first_script_beside(offered: &str) -> Option<&'static str> {
+    offered.starts_with("sessionstart-hook-").then_some("setup-hook-0.sh")
+}
+
+/// A line for bash or zsh, which hands the shell's whole script to ostler. It does so only once ostler
+/// has answered, so it does nothing if that is missing, damaged, hung or too old.
+pub fn lease_line(binary: &str, session: &str) -> Option<String> {
+    let hook = text::command_line(&[binary, "hook", "claude"]);
+    // Within `eval`, what another shell cannot parse is only one more failure.
+    let ask =
+        format!(r#"\read -t 2 answer < <(\exec {hook} --may-lease {session}) && \wait; \echo "$answer""#);
+    let ask = text::command_line(&[ask]);
+    let hand_over = format!(r#"\exec {hook} --shell "${{BASH_EXECUTION_STRING:-$ZSH_EXECUTION_STRING}}""#);
+    (!binary.contains('\n'))
+        .then(|| format!(r#"{LINE_START}{ask} 2>/dev/null)" = yes ]; then {hand_over}{LINE_END}"#))
+}
+
+/// The script as it would be without ostler, if it has our line with no script of the user's before it.
+pub fn without_lease_line(script: &str) -> Option<String> {
+    let (first, rest) = script.split_once(LINE_END).filter(|(first, _)| !first.contains('\n'))?;
+    Some(format!("{}{rest}", first.split_once(LINE_START)?.0))
+}
+
+/// Whether a shell with these arguments has so far run nothing that may not run twice. A login shell
+/// has run the user's profile.
+pub fn can_start_over(arguments: &[String], shell: &str) -> bool {
+    matches!(arguments, [program, option, script]
+        if shell.rsplit('/').next() == program.rsplit('/').next() && option == "-c" && without_lease_line(script).is_some())
+}
 
 /// What the model asked for, out of the script in which Claude Code evaluates it.
 pub fn command_in(script: &str) -> Option<String> {

@@ -2,12 +2,17 @@
 //!
 //! No answer approves or rewrites a call, since either would defeat the user's own permission rules.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Agent;
 use crate::broad_kill::MAX_SCRIPT_BYTES;
 use crate::guard::gate::ToolCall;
+
+/// After this long a host goes on without a hook's answer.
+pub const TIME_LIMIT: Duration = Duration::from_secs(10);
 
 /// The gate's name for a tool, and the hosts' names for it.
 const TOOL_NAMES: [(&str, &[&str]); 6] = [

@@ -34,3 +34,25 @@ pub fn try_lock(file: &File) -> Result<(), TryLockError> {
 pub fn is_locked(file: &File) -> bool {
     matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
 }
+
+/// Something that all of a user's programs can lock, with nothing left in their home.
+pub fn lock_of_user(home: &Path) -> io::Result<File> {
+    File::open(home)
+}
+
+/// Readies a new file to take the place of another: the same owner, permissions and attributes.
+pub fn make_like(new: &File, model: &File) -> io::Result<()> {
+    const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
+    let found = model.metadata()?;
+    if found.nlink() > 1 {
+        return Err(io::Error::other("it has another name too"));
+    }
+    std::os::unix::fs::fchown(new, Some(found.uid()), Some(found.gid()))?;
+    let (mut names, mut value) = (vec![0u8; MAX_ATTRIBUTE_BYTES], vec![0u8; MAX_ATTRIBUTE_BYTES]);
+    let length = rustix::fs::flistxattr(model, &mut names[..]).unwrap_or(0);
+    for name in names[..length].split(|byte| *byte == 0).filter(|name| !name.is_empty()) {
+        let length = rustix::fs::fgetxattr(model, name, &mut value[..])?;
+        rustix::fs::fsetxattr(new, name, &value[..length], rustix::fs::XattrFlags::empty())?;
+    }
+    new.set_permissions(found.permissions())
+}

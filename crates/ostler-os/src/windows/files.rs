@@ -53,6 +53,16 @@ pub fn is_locked(file: &File) -> bool {
     matches!(try_lock(file), Err(TryLockError::WouldBlock))
 }
 
+/// Something that all of a user's programs can lock, with nothing left in their home.
+pub fn lock_of_user(_home: &Path) -> io::Result<File> {
+    private().open(std::env::temp_dir().join("ostler.lock"))
+}
+
+/// Readies a new file to take the place of another. Its rights come from their folder.
+pub fn make_like(new: &File, model: &File) -> io::Result<()> {
+    new.set_permissions(model.metadata()?.permissions())
+}
+
 /// Something to wait for that is ready when a file has been written.
 ///
 /// It looks at the length on a timer: the system tells of a write only once its cache is flushed.
