@@ -4,6 +4,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod commands;
+mod compare;
 mod footprint;
 mod output;
 mod pueue;
@@ -11,7 +12,7 @@ mod stage;
 mod stops;
 mod timing;
 
-const GROUPS: [(&str, fn()); 11] = [
+const GROUPS: [(&str, fn()); 12] = [
     ("exec", commands::exec),
     ("hook", commands::hook),
     ("status", commands::status),
@@ -20,6 +21,7 @@ const GROUPS: [(&str, fn()); 11] = [
     ("result", commands::result),
     ("relay", output::relay),
     ("capture", output::capture),
+    ("compare", compare::builds),
     ("reclaim", stops::reclaim),
     ("cap", stops::cap),
     ("idle", footprint::idle),

@@ -9,19 +9,21 @@ use crate::pueue::Pueue;
 use crate::stage::Stage;
 use crate::timing::{mebibytes, race, report, time};
 
-const LINES: &str = "yes 'a line of output, about as long as one from a compiler' | head -c 500000000";
+pub const LINES: &str = "yes 'a line of output, about as long as one from a compiler' | head -c 500000000";
 const ONE_LINE: &str = "head -c 500000000 /dev/zero | tr '\\0' x";
 const ROUNDS: usize = 9;
 
+pub fn into_pipe(stage: &Stage, writer: &mut Command) -> Duration {
+    let began = Instant::now();
+    let mut writer = writer.stdout(Stdio::piped()).spawn().unwrap();
+    time(stage.command("cat", &[]).stdin(writer.stdout.take().unwrap()));
+    assert!(writer.wait().unwrap().success());
+    began.elapsed()
+}
+
 pub fn relay() {
     let stage = Stage::new();
-    let into_pipe = |writer: &mut Command| -> Duration {
-        let began = Instant::now();
-        let mut writer = writer.stdout(Stdio::piped()).spawn().unwrap();
-        time(stage.command("cat", &[]).stdin(writer.stdout.take().unwrap()));
-        assert!(writer.wait().unwrap().success());
-        began.elapsed()
-    };
+    let into_pipe = |writer: &mut Command| into_pipe(&stage, writer);
     race(
         ROUNDS,
         &mut [

@@ -20,11 +20,16 @@ impl Drop for Owned {
 /// Its session is held by this process, so nothing outlives even a benchmark that is killed.
 pub struct Stage {
     pub home: TempDir,
+    binary: String,
 }
 
 impl Stage {
     pub fn new() -> Self {
-        let stage = Self { home: TempDir::new().unwrap() };
+        Self::of(std::env::var("OSTLER_BIN").unwrap_or_else(|_| env!("CARGO_BIN_EXE_ostler").to_owned()))
+    }
+
+    pub fn of(binary: String) -> Self {
+        let stage = Self { home: TempDir::new().unwrap(), binary };
         std::fs::write(stage.home.path().join("config.toml"), "[guard]\nkernel_cap = false\n").unwrap();
         stage.json(&["start", "--holder", &std::process::id().to_string(), "--", "true"]);
         stage
@@ -45,8 +50,7 @@ impl Stage {
     }
 
     pub fn ostler(&self, arguments: &[&str]) -> Command {
-        let chosen = std::env::var("OSTLER_BIN");
-        self.command(chosen.as_deref().unwrap_or(env!("CARGO_BIN_EXE_ostler")), arguments)
+        self.command(&self.binary, arguments)
     }
 
     pub fn json(&self, arguments: &[&str]) -> Value {
