@@ -7,7 +7,8 @@ use std::path::{self, Path, PathBuf};
 use ostler_core::failure::{Doing, Result};
 
 /// A path of this program that outlasts an upgrade. Package managers keep each version in a folder
-/// of its own and move a link, so a link that was typed or is on `PATH` comes before the file itself.
+/// of its own and move a link, so of the paths that were typed or are on `PATH`, it is the one that
+/// has least in common with the file's own.
 pub fn stable_path() -> Result<PathBuf> {
     let own = env::current_exe().doing("find the path of ostler")?;
     let Ok(file) = fs::canonicalize(&own) else { return Ok(own) };
@@ -19,10 +20,10 @@ pub fn stable_path() -> Result<PathBuf> {
     let on_path = env::split_paths(&folders)
         .filter(|folder| folder.is_absolute())
         .map(|folder| folder.join(format!("ostler{EXE_SUFFIX}")));
-    let is_link_to_it = |path: &PathBuf| {
-        path.ancestors().any(Path::is_symlink) && fs::canonicalize(path).is_ok_and(|target| target == file)
-    };
-    Ok(typed.into_iter().chain(on_path).find(is_link_to_it).unwrap_or(own))
+    let links =
+        typed.into_iter().chain(on_path).filter(|path| fs::canonicalize(path).is_ok_and(|it| it == file));
+    let likeness = |path: &PathBuf| file.iter().filter(|name| path.iter().any(|it| it == *name)).count();
+    Ok(links.chain([own]).min_by_key(likeness).unwrap_or(file))
 }
 
 /// `../bin/ostler` must not depend on the folder in which it was typed.

@@ -84,6 +84,23 @@ testOn([claude], "commands get a lease under zsh, and behind a shell prefix of t
   assert.deepEqual((await labels(world)).sort(), ['echo "in ${ZSH_NAME}"', 'echo audited']);
 });
 
+testOn(
+  [claude],
+  'what needed no approval still needs none, and subagents and tasks get leases too',
+  async (agent, world) => {
+    await agent.setUp();
+    const prompt = world.model.script([agent.shell('touch by-subagent')]);
+    await agent.run([
+      agent.shell('ls'),
+      { tool: 'Agent', args: { description: 'Scripted subagent', prompt, run_in_background: false } },
+      claude.shell('touch by-task', { run_in_background: true }),
+      () => waitFor('both', () => exists(world, 'by-subagent') && exists(world, 'by-task')),
+    ]);
+    assert.deepEqual((await labels(world)).sort(), ['ls', 'touch by-subagent', 'touch by-task']);
+  },
+  { hasRules: true },
+);
+
 testOn([claude], 'a resumed conversation has leases for as long as ostler is set up', async (agent, world) => {
   const resume = (command) =>
     world.run([agent.program, '--continue', '-p', world.model.script([agent.shell(command)])]);

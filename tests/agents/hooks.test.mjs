@@ -18,15 +18,6 @@ import {
   waitFor,
 } from './harness/index.mjs';
 
-/**
- * @param {import('./harness/index.mjs').World} world
- * @param {ReturnType<typeof job>} started
- */
-async function finish(world, started) {
-  started.finish();
-  await waitFor('its notice', async () => (await world.ostler('notices')).notices.length > 0);
-}
-
 testOn(HOSTS, 'at critical a command is refused and does not run, but one that relieves does', async (agent, world) => {
   await agent.setUp();
   world.configure({ critical_free: '1000TiB' });
@@ -50,13 +41,13 @@ testOn(HOSTS, 'a notice comes once, with no output, and never displaces the answ
   const [first, second] = [job(world, 'first'), job(world, 'second')];
   const { stdout } = await agent.run([
     agent.shell(first.command),
-    () => finish(world, first),
+    first.finishAndWait,
     agent.shell('true'),
     (request) => assert.match(told(request), /Background command \w+ \(first\) exited with 3/),
     agent.shell('true'),
     (request) => assert.doesNotMatch(told(request), /Background command/),
     agent.shell(second.command),
-    () => finish(world, second),
+    second.finishAndWait,
     'The answer is 42.',
   ]);
   assert.equal(stdout.trim(), 'The answer is 42.');

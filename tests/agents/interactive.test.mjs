@@ -17,7 +17,6 @@ import {
   sleepers,
   testOn,
   told,
-  waitFor,
 } from './harness/index.mjs';
 
 const NOTICE = /Background command \w+ (\(build\) )?exited with 3/;
@@ -44,8 +43,7 @@ testOn(
     );
     await terminal.shows('Now idle.');
     if (agent.host === gemini) {
-      build.finish();
-      await waitFor('the notice', async () => (await world.ostler('notices')).notices.length > 0);
+      await build.finishAndWait();
       await terminal.enter('Tell me the news.');
     } else {
       await terminal.until('a watcher', () => watchers().length > 0);
@@ -84,10 +82,7 @@ testOn([claude, codex, opencode], 'a job that ends during an answer is told of a
   const terminal = agent.open(
     [
       agent.shell(build.command),
-      async () => {
-        build.finish();
-        await waitFor('the notice', async () => (await world.ostler('notices')).notices.length > 0);
-      },
+      build.finishAndWait,
       'I am done.',
       (request) => assert.match(told(request), NOTICE),
       'Heard of it.',
@@ -96,6 +91,14 @@ testOn([claude, codex, opencode], 'a job that ends during an answer is told of a
   );
   await terminal.shows('Heard of it.');
   await eventually(async () => assert.deepEqual((await world.ostler('notices')).notices, []));
+});
+
+testOn([claude], 'started in a terminal with its output in a file, it still gives its answer', async (agent, world) => {
+  await agent.setUp();
+  const build = job(world, 'build');
+  const steps = [agent.shell(build.command), build.finishAndWait, 'The answer is 42.'];
+  await agent.open(steps, ['sh', '-c', '"$@" >answer', 'sh']).shows('exited with 0');
+  assert.equal(await world.run(['cat', 'answer']), 'The answer is 42.\n');
 });
 
 testOn([codex], "a hook that the user added after ours keeps Codex's trust when ours go", async (agent, world) => {

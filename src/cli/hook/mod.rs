@@ -51,19 +51,15 @@ fn answer(options: &Hook) -> Result<ExitCode> {
             wake::dismiss_watcher(&seat);
             // OpenCode could only add a notice to the user's own words.
             if seat.agent != Agent::OpenCode {
-                tell(&seat, &input, Route::Context)?;
+                tell(&seat, &input)?;
             }
         }
         Some(Event::BeforeTool) => gate(&seat, &input)?,
         Some(Event::AfterTool) if input.is_from_subagent() => {}
-        Some(Event::AfterTool) => tell(&seat, &input, Route::Context)?,
-        // A notice that could not be acknowledged would otherwise never let the turn end.
-        Some(Event::TurnEnd) if input.stop_hook_active => {}
-        // Whoever called a headless host would get the reply to our notice in place of their answer.
-        Some(Event::TurnEnd) if !seat.can_be_woken() => {}
-        Some(Event::TurnEnd) => tell(&seat, &input, Route::Prompt)?,
+        Some(Event::AfterTool) => tell(&seat, &input)?,
         Some(Event::End) => seat.end_if_over(&input)?,
-        None => {}
+        // Were the turn made to go on, the reply to our notice would take the place of its answer.
+        Some(Event::TurnEnd) | None => {}
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -98,9 +94,9 @@ fn gate(seat: &Seat, input: &Input) -> Result<()> {
     Ok(())
 }
 
-fn tell(seat: &Seat, input: &Input, route: Route) -> Result<()> {
+fn tell(seat: &Seat, input: &Input) -> Result<()> {
     let mut daemon = seat.open()?;
-    let Some(News { text, ids }) = news_of(seat, route, |request| daemon.ask(request))? else {
+    let Some(News { text, ids }) = news_of(seat, Route::Context, |request| daemon.ask(request))? else {
         return Ok(());
     };
     if TO_HOST.json(&input.answer(seat.agent, Reply::Tell(text))) {

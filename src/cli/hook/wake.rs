@@ -19,7 +19,7 @@ use ostler_os::wait::{Interest, Wait};
 use ostler_os::watchlist::Watchlist;
 use ostler_os::{files, process};
 
-use super::seat::{PATIENCE, Seat};
+use super::seat::Seat;
 use super::{TO_HOST, news_of};
 use crate::channel::Channel;
 use crate::client;
@@ -29,10 +29,6 @@ const REWAKE: u8 = 2;
 
 pub fn watch(seat: &Seat, input: &Input) -> Result<ExitCode> {
     let mut watcher = Watcher::new(seat)?;
-    // Codex runs its plain hook at the same moment, and that delivers what is already there.
-    if seat.agent == Agent::Codex && unheard_news(seat)?.is_some() {
-        std::thread::sleep(PATIENCE);
-    }
     loop {
         // In this order, a command that ends meanwhile is in one or the other.
         let running = running_commands(seat)?;

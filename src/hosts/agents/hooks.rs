@@ -59,7 +59,7 @@ impl Hooks<'_> {
         origins.find(|origin| *origin != Origin::default()).unwrap_or_default()
     }
 
-    pub fn install(&mut self, mut origin: Origin) -> Result<()> {
+    pub fn install(&mut self, mut origin: Origin, must_keep_place: impl Fn(&Entry) -> bool) -> Result<()> {
         let wanted = wanted(self.agent);
         let lists = wanted.iter().map(|(event, _)| vec![HOOKS, event]).chain([vec![HOOKS]]);
         let empty = lists.filter(|path| self.document.is_empty(path));
@@ -86,7 +86,7 @@ impl Hooks<'_> {
                 self.document.set(&path, "timeout", limit.clone())?;
             }
         }
-        self.remove(|entry| !wanted.iter().any(|hook| is(entry, *hook)), &origin, |_| false)
+        self.remove(|entry| !wanted.iter().any(|hook| is(entry, *hook)), &origin, must_keep_place)
     }
 
     /// Removes the chosen ones of ours, and what held only them. A group of ours stays behind, empty,
@@ -145,7 +145,7 @@ impl Hooks<'_> {
 fn wanted(agent: Agent) -> Vec<(&'static str, &'static str)> {
     let (events, watcher) = match agent {
         Agent::Claude => ("UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure", Some(("Stop", WAKE))),
-        Agent::Codex => ("UserPromptSubmit PreToolUse PostToolUse Stop", Some(("Stop", WAKE))),
+        Agent::Codex => ("UserPromptSubmit PreToolUse PostToolUse", Some(("Stop", WAKE))),
         Agent::Gemini | Agent::OpenCode => ("BeforeAgent BeforeTool AfterTool", None),
     };
     let plain = ["SessionStart"].into_iter().chain(events.split(' ')).chain(["SessionEnd"]);

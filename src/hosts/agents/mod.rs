@@ -71,12 +71,15 @@ impl Plan {
         } else {
             origin.note_missing(&file.path);
             origin.was_blank |= file.before.is_some() && hooks.document.value.is_null();
-            hooks.install(origin.clone())?;
+            hooks.install(origin.clone(), |entry| trust.covers(entry))?;
             self.obstacles.extend(hooks.document.obstacle(agent));
             self.obstacles.extend(hooks::obstacle(&hooks.document.value));
         }
         match agent {
-            Agent::Claude => self.obstacles.extend(hooks.edit_status_line(goal)?),
+            Agent::Claude => {
+                self.obstacles.extend(hooks.edit_status_line(goal)?);
+                self.obstacles.extend(lease_obstacle(hooks.document).filter(|_| goal != Goal::Remove));
+            }
             Agent::Codex if goal != Goal::Remove => {
                 self.obstacles.extend(trust.obstacle(&hooks.entries(), hooks.document.text() != found));
             }
@@ -97,6 +100,19 @@ impl Plan {
         }
         Ok(file)
     }
+}
+
+/// Why Claude Code's commands would get no lease.
+fn lease_obstacle(settings: &Document) -> Option<String> {
+    const VARIABLE: &str = "CLAUDE_ENV_FILE";
+    let why = if cfg!(windows) {
+        "On Windows".to_owned()
+    } else if settings.get(&["env", VARIABLE]).is_some() || env::var_os(VARIABLE).is_some() {
+        format!("While you set {VARIABLE} yourself, and not from a SessionStart hook")
+    } else {
+        return None;
+    };
+    Some(format!("{why}, commands get no lease, so only `ostler run -- claude` reclaims what they leave."))
 }
 
 fn edit_plugin(path: PathBuf, binary: &str, goal: Goal) -> Result<Change> {

@@ -5,6 +5,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { test as nodeTest } from 'node:test';
 import { processes } from '../../hosts/harness/census.mjs';
+import { waitFor } from '../../hosts/harness/wait.mjs';
 import { test } from '../../hosts/harness/world.mjs';
 import { Terminal } from './terminal.mjs';
 
@@ -150,8 +151,13 @@ export const told = ({ results, notices }) => [...results, ...notices].join('\n'
  */
 export function job(world, name) {
   world.write(`${name}.sh`, `until [ -e ${name}.go ]; do sleep 0.05; done; echo OUTPUT-OF-JOB; exit 3`);
+  const finish = () => void world.write(`${name}.go`, '');
   return {
     command: `ostler start --wait 0s --label ${name} -- sh ${name}.sh`,
-    finish: () => world.write(`${name}.go`, ''),
+    finish,
+    async finishAndWait() {
+      finish();
+      await waitFor('its notice', async () => (await world.ostler('notices')).notices.length > 0);
+    },
   };
 }

@@ -100,6 +100,10 @@ fn no_fault_of_its_own_blocks_a_tool() {
     passes(format!("OSTLER_HOME=/proc/none {hook} <call"), "/proc/none");
     world.daemon().stop();
     passes(format!("{hook} <call"), "does not answer");
+    world.ok("mkdir -p deaf/state");
+    world.spawn("exec socat -u UNIX-LISTEN:deaf/state/socket,fork OPEN:/dev/null");
+    wait_until("the socket", || world.path("deaf/state/socket").exists());
+    passes(format!("OSTLER_HOME=deaf {hook} <call"), "does not answer");
     world.sh("ostler hook claude --newer-option").exits(1);
 }
 
@@ -112,9 +116,9 @@ fn a_notice_is_kept_until_its_own_conversation_has_it() {
     world.lease("job", "closed");
     assert_eq!(other.call("PostToolUse", json!({})), Value::Null);
     assert_eq!(host.call("PostToolUse", json!({"agent_id": "subagent"})), Value::Null);
-    assert_eq!(host.call("Stop", json!({"stop_hook_active": true})), Value::Null);
-    let hook = format!("ostler hook claude --holder {} <Stop.json", host.process.pid);
-    world.write("Stop.json", json!({"hook_event_name": "Stop"}).to_string());
+    assert_eq!(host.call("Stop", json!({})), Value::Null);
+    let hook = format!("ostler hook claude --holder {} <call", host.process.pid);
+    world.write("call", json!({"hook_event_name": "PostToolUse"}).to_string());
     world.ok(&format!("exec 3> >(true); wait $!; {hook} >&3"));
 
     let told = host.call("PostToolUse", json!({}))["hookSpecificOutput"]["additionalContext"].to_string();

@@ -164,6 +164,7 @@ fn what_keeps_a_host_from_running_the_hooks_is_named() {
     for ((host, file), contents, obstacle) in [
         (claude, r#"{"disableAllHooks": true}"#, "disableAllHooks"),
         (claude, "{} // Mine.", "a comment"),
+        (claude, r#"{"env": {"CLAUDE_ENV_FILE": "/activate"}}"#, "no lease"),
         (codex, "{}", "trust"),
         (gemini, "\u{feff}{}", "a byte order mark"),
     ] {

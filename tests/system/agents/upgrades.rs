@@ -13,6 +13,7 @@ fn setup_records_the_link_that_an_upgrade_moves() {
     for (call, recorded) in [
         ("ostler", "bin/ostler"),
         ("cellar/1.0/ostler", "bin/ostler"),
+        ("ln -s . here; here/cellar/1.0/ostler", "bin/ostler"),
         ("cd inner; PATH= ../bin/ostler", "bin/ostler"),
         ("PATH=$PWD/cellar/1.0:$PWD/cellar/current; ostler", "cellar/current/ostler"),
         ("PATH=bin cellar/1.0/ostler", "cellar/1.0/ostler"),
@@ -70,4 +71,21 @@ fn the_old_shell_prefix_stays_and_works_while_something_may_call_it() {
     host.kill();
     world.ok("ostler setup claude --remove");
     assert!(!world.path(".claude/ostler-shell").exists());
+}
+
+#[test]
+fn a_trusted_codex_hook_keeps_its_place_when_setup_drops_an_old_one() {
+    let world = World::with_first_release("");
+    world.ok("ostler setup codex");
+    world.upgrade();
+    let settings = || text_of(&world, ".codex/hooks.json").parse::<Value>().unwrap();
+    let (mut edited, theirs) = (settings(), json!({"hooks": [{"type": "command", "command": "date"}]}));
+    edited["hooks"]["Stop"].as_array_mut().unwrap().push(theirs.clone());
+    world.write(".codex/hooks.json", edited.to_string());
+    let key = format!("{}:stop:2:0", world.path(".codex/hooks.json").display());
+    world.write(".codex/config.toml", format!("hooks.state.{key:?}.trusted_hash = \"sha256:0\""));
+    for options in ["", "--remove"] {
+        world.ok(&format!("ostler setup codex {options}"));
+        assert_eq!(settings()["hooks"]["Stop"][2], theirs);
+    }
 }

@@ -45,15 +45,13 @@ pub struct Input {
     tool_name: String,
     tool_input: Value,
     reason: Option<String>,
-    /// The turn has gone on because of a hook.
-    pub stop_hook_active: bool,
     /// Set in a subagent's calls.
     agent_id: Option<String>,
 }
 
 pub enum Reply {
     Deny(String),
-    /// For the model. At the end of a turn, it makes the model go on.
+    /// For the model. At the end of a turn, it starts another.
     Tell(String),
 }
 
