@@ -195,3 +195,23 @@ fn run_keeps_an_interactive_codex_out_of_its_shared_daemon() {
     world.ok("python3 -c 'import pty; pty.spawn([\"sh\", \"-c\", \"ostler run -- codex go; ostler run -- codex exec go\"])'");
     assert_eq!(world.read("arguments"), "piped\n--no-daemon go\nexec go");
 }
+
+#[test]
+fn a_large_input_takes_little_more_memory_than_its_size() {
+    let world = World::new();
+    let host = Host::start(&world, "claude");
+    let numbers = "0,".repeat(2 << 20);
+    world.write(
+        "input",
+        format!(r#"{{"hook_event_name": "PreToolUse", "tool_input": {{"rows": [{numbers}0]}}}}"#),
+    );
+    let hook = format!("ulimit -d 32768; ostler hook claude --holder {} <input", host.process.pid);
+    assert_eq!(world.ok(&hook).stderr, "");
+}
+
+#[test]
+fn claude_code_shows_a_mistake_in_the_settings_to_its_user() {
+    let world = World::with_settings("[leases]\nspares = []\n");
+    let answer = Host::start(&world, "claude").call("SessionStart", json!({}));
+    assert_contains(answer["systemMessage"].as_str().unwrap(), "config.toml:2");
+}

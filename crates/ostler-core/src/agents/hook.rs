@@ -4,7 +4,8 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::Agent;
@@ -43,10 +44,21 @@ pub struct Input {
     hook_event_name: String,
     pub session_id: Option<String>,
     tool_name: String,
-    tool_input: Value,
+    #[serde(rename = "tool_input", deserialize_with = "command_in")]
+    command: Option<String>,
     reason: Option<String>,
     /// Set in a subagent's calls.
     agent_id: Option<String>,
+}
+
+/// The rest of a tool's input is passed over, since it would take many times its size as a tree of values.
+fn command_in<'de, D: Deserializer<'de>>(tool_input: D) -> Result<Option<String>, D::Error> {
+    #[derive(Deserialize)]
+    struct ToolInput {
+        command: String,
+    }
+    let found = serde_json::from_str::<ToolInput>(<&RawValue>::deserialize(tool_input)?.get());
+    Ok(found.ok().map(|it| it.command).filter(|command| command.len() <= MAX_SCRIPT_BYTES))
 }
 
 pub enum Reply {
@@ -81,12 +93,8 @@ impl Input {
         let known = TOOL_NAMES.iter().find(|(_, names)| names.contains(&name.as_str()));
         let tool = known.map_or(name.as_str(), |(tool, _)| tool);
         // Another tool's `command` may be meant for another machine.
-        let command = self.tool_input["command"].as_str().filter(|_| SHELL_TOOLS.contains(&tool));
-        ToolCall {
-            tool: tool.to_owned(),
-            command: command.filter(|command| command.len() <= MAX_SCRIPT_BYTES).map(str::to_owned),
-            session: Some(session.to_owned()),
-        }
+        let command = self.command.clone().filter(|_| SHELL_TOOLS.contains(&tool));
+        ToolCall { tool: tool.to_owned(), command, session: Some(session.to_owned()) }
     }
 
     pub fn answer(&self, agent: Agent, reply: Reply) -> Value {
@@ -114,7 +122,7 @@ mod tests {
 
     fn call(tool: &str) -> ToolCall {
         let input = json!({ "tool_name": tool, "tool_input": { "command": "make" } });
-        serde_json::from_value::<Input>(input).unwrap().tool_call("s")
+        serde_json::from_str::<Input>(&input.to_string()).unwrap().tool_call("s")
     }
 
     #[test]

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 pub fn check(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let as_script = json!({ "tool_name": "Bash", "tool_input": { "command": text } });
-    let input: Input = serde_json::from_str(&text).or_else(|_| serde_json::from_value(as_script)).unwrap();
+    let input: Input =
+        serde_json::from_str(&text).or_else(|_| serde_json::from_str(&as_script.to_string())).unwrap();
 
     let call = input.tool_call("s");
     gate::rule(&call, Grade::Critical, &Default::default(), String::new);
