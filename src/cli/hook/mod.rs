@@ -16,6 +16,7 @@ use ostler_core::failure::{Code, Doing, Result};
 use ostler_core::guard::gate::{Action, Ruling};
 use ostler_core::lease::Lease;
 use ostler_core::protocol::Request;
+use ostler_core::text;
 use ostler_os::clock;
 
 use super::arguments::Hook;
@@ -76,6 +77,11 @@ fn read_input() -> Result<Input> {
 fn start(seat: &Seat) -> Result<()> {
     // Commands get their leases even if no daemon can be had now.
     let prepared = if seat.agent == Agent::Claude { shell::prepare(seat) } else { Ok(()) };
+    // Commands get no warning there, since the model would read it each time.
+    if let Some(problem) = seat.home.settings().1.filter(|_| seat.agent == Agent::Claude) {
+        let lines: Vec<String> = problem.message.lines().map(text::printable).collect();
+        TO_HOST.json(&serde_json::json!({ "systemMessage": format!("ostler: {}", lines.join("\n")) }));
+    }
     seat.open()?.ask::<bool>(&Request::Ping {})?;
     // Its plugin passes this on to commands. Other hosts would show it to the model.
     if seat.agent == Agent::OpenCode {
