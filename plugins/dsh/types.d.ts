@@ -1,11 +1,13 @@
 // The host's types, and the daemon's JSON.
 
 import type {} from '@deepseek-ai/dsh-agent-presets';
+import type {} from '@deepseek-ai/dsh-agent-presets/types';
 import type {} from '@deepseek-ai/dsh-host-webserver';
 import type {} from '@deepseek-ai/dsh-jobs';
 import type {} from '@deepseek-ai/dsh-sandbox-policy';
 import type {} from '@deepseek-ai/dsh-shell-env';
 import type {} from '@deepseek-ai/dsh-storage-domain';
+import type {} from '@deepseek-ai/dsh-subprocess';
 import type {} from '@deepseek-ai/dsh-system-prompt';
 
 export type { Context } from '@deepseek-ai/cordis';
@@ -13,8 +15,8 @@ export type { Agent } from '@deepseek-ai/dsh-agent';
 export type { UserMessage } from '@deepseek-ai/dsh-session';
 export type { ToolExecution, ToolExecutionResult } from '@deepseek-ai/dsh-tools';
 
-/** The values of a feature's `settings`, once the host has checked them. */
-export type SettingsOf<T extends Record<string, (value: any) => unknown>> = {
+/** The values of a feature's `settings`, once they are checked. */
+export type SettingsOf<T extends Record<string, (value: never) => unknown>> = {
   [Name in keyof T]: ReturnType<T[Name]>;
 };
 
@@ -44,8 +46,7 @@ export interface Lease {
   reference: string | null;
   frozen: boolean;
   explanation: string | null;
-  /** An older daemon leaves it out. */
-  pacing?: Pacing | null;
+  pacing: Pacing | null;
 }
 
 /** What `ostler wait` and `ostler notices` both say of a command. */

@@ -8,6 +8,7 @@ import {
   artifactPath,
   bash,
   call,
+  controls,
   findProcess,
   installBundle,
   openPage,
@@ -16,9 +17,11 @@ import {
   startWeb,
   subagent,
   test,
+  testOn,
   waitFor,
 } from './harness/index.mjs';
 
+const control = controls(test);
 const greeter = path.join(import.meta.dirname, 'fixtures/greeter');
 
 test('tests run unprivileged and alone, with only loopback', async (world) => {
@@ -29,19 +32,20 @@ test('tests run unprivileged and alone, with only loopback', async (world) => {
   assert.deepEqual(world.ports(), []);
 });
 
-test('steps can use earlier results, wait on the world and start subagents', async (world) => {
+control('steps can use earlier results, wait on the world and start subagents', async (world) => {
   let jobId;
-  const helper = world.model.script([bash('echo 42'), ({ result }) => `I saw ${result}`]);
+  const seen = Promise.withResolvers();
+  const helper = world.model.script([bash('echo 42'), ({ result }) => seen.resolve(result)]);
   const { stdout } = await runHeadless(world, [
     bash('sleep 600', { run_in_background: true }),
-    ({ result }) => void ([jobId] = /bash-\d+/.exec(result)),
+    ({ result }) => void ([jobId] = /bash-\w+/.exec(result)),
     () => waitFor('the job to start', () => findProcess('sleep 600')),
     () => call('job_kill', { job_id: jobId }),
     () => waitFor('the job to end', () => !findProcess('sleep 600')),
     [bash('echo one'), bash('echo two')],
     ({ results }) => assert.deepEqual(results.map((text) => text.trim()), ['one', 'two']),
     subagent(helper),
-    ({ result }) => assert.match(result, /I saw 42/),
+    async () => assert.equal(await seen.promise, '42\n'),
     'All finished',
   ]);
   assert.match(stdout, /All finished/);
@@ -51,13 +55,13 @@ test('an assertion that fails in a step fails the test', async (world) => {
   await assert.rejects(runHeadless(world, [() => assert.fail('seen')]), /seen/);
 });
 
-for (const { options, canWrite, ownMounts } of [
+for (const { options, canWrite, ownMounts, build = 'unpacked' } of [
   { options: { sandbox: 'bubblewrap' }, canWrite: ['work'], ownMounts: true },
-  { options: { sandbox: 'landlock' }, canWrite: ['work'], ownMounts: false },
+  { options: { sandbox: 'landlock' }, canWrite: ['work'], ownMounts: false, build: 'rc.8' },
   { options: { mode: 'read-only' }, canWrite: [], ownMounts: true },
   { options: { mode: 'danger-full-access' }, canWrite: ['work', 'home'], ownMounts: false },
 ]) {
-  test(`commands are confined as ${Object.values(options)} implies`, async (world) => {
+  controls(testOn(build))(`commands are confined as ${Object.values(options)} implies`, async (world) => {
     const ourMounts = fs.readlinkSync('/proc/self/ns/mnt');
     const steps = [
       bash('touch probe ~/probe; readlink /proc/self/ns/mnt'),
@@ -69,7 +73,7 @@ for (const { options, canWrite, ownMounts } of [
   });
 }
 
-test('a bundle can be installed, and patched', async (world) => {
+control('a bundle can be installed, and patched', async (world) => {
   await installBundle(world, 'headless', greeter);
   await runHeadless(
     world,
@@ -78,7 +82,7 @@ test('a bundle can be installed, and patched', async (world) => {
   );
 });
 
-test('the web host loads a plugin, takes prompts and serves its page', async (world) => {
+control('the web host loads a plugin, takes prompts and serves its page', async (world) => {
   const url = new URL('fixtures/greeter/index.mjs', import.meta.url);
   const host = await startWeb(world, { plugins: [{ url, config: { greeting: 'Hi' } }] });
   const session = await host.openSession();
@@ -88,7 +92,7 @@ test('the web host loads a plugin, takes prompts and serves its page', async (wo
   }
   assert.deepEqual(world.ports(), [host.port]);
 
-  const page = await openPage(world, host.url);
+  const page = await openPage(world, host);
   await page.getByText('Settings').click();
   await page.screenshot({ path: artifactPath('web-host.png') });
 

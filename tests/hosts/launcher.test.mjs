@@ -3,21 +3,17 @@
 import assert from 'node:assert/strict';
 import {
   bash,
+  controls,
   eventually,
   findProcess,
+  LEAKY_MODES,
   processes,
   startHeadless,
-  test,
   waitFor,
 } from './harness/index.mjs';
 
 const LAUNCHER = ['ostler', 'run', '--'];
 const PORTS = { plain: 8001, detached: 8002 };
-const SETTINGS = {
-  'full access': { mode: 'danger-full-access' },
-  bubblewrap: { sandbox: 'bubblewrap' },
-  Landlock: { sandbox: 'landlock' },
-};
 
 const server = (port) => `python3 -m http.server --bind 127.0.0.1 ${port}`;
 // A leak that holds the tool's output would delay each result by 3 s.
@@ -84,10 +80,10 @@ async function assertOnlyDaemonRemains(world) {
   await eventually(() => assert.deepEqual(processes(), []));
 }
 
-for (const [setting, options] of Object.entries(SETTINGS)) {
+for (const [setting, { test, options }] of Object.entries(LEAKY_MODES)) {
   const launched = { ...options, launcher: LAUNCHER };
 
-  test(`stock DSH leaks what detached when it exits (${setting})`, async (world, context) => {
+  controls(test)(`stock DSH leaks what detached when it exits (${setting})`, async (world, context) => {
     const { host, finish } = await startLeakyHost(world, options);
     finish();
     assert.equal((await host.exited()).code, 0);
@@ -98,7 +94,7 @@ for (const [setting, options] of Object.entries(SETTINGS)) {
     reportSurvivors(world, context);
   });
 
-  test(`stock DSH leaks everything when it is killed (${setting})`, async (world, context) => {
+  controls(test)(`stock DSH leaks everything when it is killed (${setting})`, async (world, context) => {
     const { host } = await startLeakyHost(world, options);
     host.kill('SIGKILL');
     assert.equal((await host.exited()).signal, 'SIGKILL');

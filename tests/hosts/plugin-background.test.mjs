@@ -8,8 +8,10 @@ import {
   call,
   eventually,
   findProcess,
+  LEAKY_MODES,
   runCommand,
   runHeadless,
+  SANDBOXES,
   startWeb,
   subagent,
   test,
@@ -18,6 +20,7 @@ import {
   assertServes,
   converse,
   ended,
+  jobId,
   leaseIdIn,
   leaseOf,
   noticeOf,
@@ -28,6 +31,7 @@ import {
   started,
   startWithPlugin,
   survivors,
+  UNCONFINED,
   until,
   warningsOf,
   withSettings,
@@ -35,31 +39,31 @@ import {
 
 const MOVED = /^\[Command moved to background\] /;
 const windowOf = (waitMsBeforeAsync, more) => ({ patch: withSettings({ waitMsBeforeAsync, ...more }) });
-const read = (args) => call('job_output', { job_id: 'command-1', ...args });
+const read = (world, args) => call('job_output', { job_id: jobId(world), ...args });
 
 test('a long command becomes a job, whose end wakes an idle agent once', async (world) => {
   const { host, use } = await startWithPlugin(world, windowOf(1000));
   const command = `echo first; ${until('more')}; echo second; ${until('go')}; seq 100; exit 3`;
   const told = await use(runCommand(`echo $$ >>pids; ${command}`, { description: 'Build' }));
   assert.match(told, MOVED);
-  assert.match(told, /job command-1\. Do not poll: you are woken.*\n```\nfirst\n```\n/);
+  assert.match(told, /job command-\w+\. Do not poll: you are woken.*\n```\nfirst\n```\n/);
   const lease = await leaseOf(world, 'Build');
   assert.deepEqual([lease.id, lease.kind], [leaseIdIn(told), 'job']);
-  assert.equal(await use(call('job_list')), 'command-1 [command] running — Build');
+  assert.equal(await use(call('job_list')), `${jobId(world)} [command] running — Build`);
 
   const other = await converse(world, host);
   assert.equal(await other.use(call('job_list')), '(no background jobs)');
-  assert.match(await other.use(read()), /^Error: .*another session/);
+  assert.match(await other.use(read(world)), /^Error: .*another session/);
 
   world.write('more', '');
   await eventually(async () => assert.match(await world.run(['ostler', 'logs', lease.id]), /second/));
-  assert.match(await use(read()), /^```\nsecond\n```\n\[Command moved to background\] Do not poll.*\n\[status: running\]$/);
+  assert.match(await use(read(world)), /^```\nsecond\n```\n\[Command moved to background\] Do not poll.*\n\[status: running\]$/);
 
   world.write('go', '');
-  const notice = await noticeOf(world, /command-1/);
-  assert.match(notice, /^background job command-1 \(command: Build\) finished \[status: completed, exit code: 3\]/);
+  const notice = await noticeOf(world, /^background job command-/);
+  assert.match(notice, /^background job command-\w+ \(command: Build\) finished \[status: completed, exit code: 3\]/);
   assert.match(notice, /It ran for [\d.]+ s, and its memory peaked at \d+ MiB.*\n```\n81\n.*\n100\n```$/s);
-  assert.match(await use(read()), /^```\n1\n2\n.*\n100\n```\n\[status: completed, exit code: 3\]$/s);
+  assert.match(await use(read(world)), /^```\n1\n2\n.*\n100\n```\n\[status: completed, exit code: 3\]$/s);
   assert.equal(noticesOf(world, /Build/).length, 1);
   assert.match(fs.readFileSync(path.join(world.work, 'pids'), 'utf8'), /^\d+\n$/);
   assert.deepEqual((await world.ostler('notices')).notices, []);
@@ -69,12 +73,12 @@ test('a killed job ends with all that it started, and sends nothing', async (wor
   const { use, ask } = await startWithPlugin(world, windowOf(0));
   assert.match(await use(runCommand('setsid sleep 601 & sleep 602')), MOVED);
   await started('sleep 602');
-  await use(call('job_kill', { job_id: 'command-1' }));
+  await use(call('job_kill', { job_id: jobId(world) }));
   await Promise.all([ended('sleep 601'), ended('sleep 602')]);
-  assert.match(await use(read({ wait: true })), /\[status: killed, .*\]$/);
+  assert.match(await use(read(world, { wait: true })), /\[status: killed, .*\]$/);
 
   await ask('lease_release', { leaseId: leaseIdIn(await use(runCommand('sleep 603'))) });
-  assert.match(await use(read({ job_id: 'command-2', wait: true })), /\[status: killed, .*\]$/);
+  assert.match(await use(read(world, { wait: true })), /\[status: killed, .*\]$/);
   assert.deepEqual(noticesOf(world, /sleep 60/), []);
 });
 
@@ -111,18 +115,17 @@ test('when its call is aborted, the same process becomes a job', async (world) =
   await host.rpc('session.cancel', { sessionId: session });
   await turn;
 
-  assert.match(await use(call('job_list')), /^command-1 \[command\] running/);
-  const [reply] = world.model.requests.at(-1).body.messages.filter(({ role }) => role === 'tool');
-  assert.match(reply.content, MOVED);
+  assert.match(await use(call('job_list')), /^command-\w+ \[command\] running/);
+  assert.match(world.model.requests.find(({ result }) => result).result, MOVED);
   const [lease] = (await world.ostler('list')).leases;
   assert.deepEqual([lease.kind, lease.pids.includes(pid)], ['job', true]);
   world.write('go', '');
-  assert.match(await noticeOf(world, /command-1/), /```\nfinished\n```$/);
+  assert.match(await noticeOf(world, /^background job command-/), /```\nfinished\n```$/);
 });
 
 test('a command that ends as its window does is reported once, with nothing lost', async (world, context) => {
   const rounds = 60;
-  const { host, session } = await startWithPlugin(world, { ...windowOf(150), mode: 'danger-full-access' });
+  const { host, session } = await startWithPlugin(world, { ...windowOf(150), ...UNCONFINED });
   const replies = [];
   // Each command is made longer if the last answered inline, and shorter if not.
   let ms = 140;
@@ -159,8 +162,8 @@ test('a denial in the background is named in the notice and in the last read', a
   await use(runCommand(`${until('go')}; touch ~/denied`));
   world.write('go', '');
   const denial = /\[sandbox: file access denied under workspace-write mode\]/;
-  assert.match(await noticeOf(world, /command-1/), denial);
-  assert.match(await use(read()), denial);
+  assert.match(await noticeOf(world, /^background job command-/), denial);
+  assert.match(await use(read(world)), denial);
 });
 
 test('a command that the host refuses as a job stays leased, and its end is told', async (world) => {
@@ -199,15 +202,18 @@ test('a headless agent is told that nothing will wake it, and how to wait', asyn
 
 test("a finished subagent's job ends, unless it is a server, which passes to the parent", async (world) => {
   await setUp(world, 'headless');
+  const finishing = Promise.withResolvers();
   const child = [
     runCommand('sleep 601'),
     ({ result }) => assert.match(result, /Nothing will wake you/),
     runCommand(server(8001)),
     () => eventually(() => assertServes(8001)),
+    finishing.resolve,
   ];
   const steps = [
     subagent(world.model.script(child)),
     async ({ session }) => {
+      await finishing.promise;
       await ended('sleep 601');
       await assertServes(8001);
       assert.equal((await world.ostler('list', '--port', '8001')).leases[0].session, session);
@@ -217,13 +223,14 @@ test("a finished subagent's job ends, unless it is a server, which passes to the
   await eventually(() => assert.deepEqual(survivors(), []));
 });
 
-for (const [setting, options, signal] of [
-  ['bubblewrap', { sandbox: 'bubblewrap' }, 'SIGTERM'],
-  ['bubblewrap', { sandbox: 'bubblewrap' }, 'SIGKILL'],
-  ['Landlock', { sandbox: 'landlock' }, 'SIGKILL'],
-  ['full access', { mode: 'danger-full-access' }, 'SIGKILL'],
+for (const [setting, signal] of [
+  ['bubblewrap', 'SIGTERM'],
+  ['bubblewrap', 'SIGKILL'],
+  ['Landlock on rc.8', 'SIGKILL'],
+  ['full access', 'SIGKILL'],
 ]) {
-  test(`a pinned job outlives its session and its host, and a later host tells of its end (${signal}, ${setting})`, async (world) => {
+  const { test: testThere, options } = SANDBOXES[setting] ?? LEAKY_MODES[setting];
+  testThere(`a pinned job outlives its session and its host, and a later host tells of its end (${signal}, ${setting})`, async (world) => {
     const { host, session, use, ask } = await startWithPlugin(world, { ...windowOf(0), ...options });
     const archived = await converse(world, host);
     await archived.ask('lease_pin', { leaseId: leaseIdIn(await archived.use(runCommand(server(8001)))) });
@@ -231,7 +238,7 @@ for (const [setting, options, signal] of [
     const leaseId = leaseIdIn(await use(runCommand(`${until('go')}; echo survived`, { description: 'Long' })));
     await ask('lease_pin', { leaseId });
 
-    await host.rpc('workspace.archiveSession', { sessionId: archived.session });
+    await host.archive(archived.session);
     await ended('sleep 601');
     host.kill(signal);
     await host.exited();
@@ -248,26 +255,26 @@ for (const [setting, options, signal] of [
 test('job_kill of a pinned job says that its command runs on', async (world) => {
   const { use, ask } = await startWithPlugin(world, windowOf(0));
   await ask('lease_pin', { leaseId: leaseIdIn(await use(runCommand('sleep 601'))) });
-  assert.match(await use(call('job_kill', { job_id: 'command-1' })), /is pinned, so its command runs on/);
-  assert.match(await use(read({ wait: true })), /\[status: killed/);
+  assert.match(await use(call('job_kill', { job_id: jobId(world) })), /is pinned, so its command runs on/);
+  assert.match(await use(read(world, { wait: true })), /\[status: killed/);
   assert.ok(findProcess('sleep 601'));
 });
 
 test('a job that expires wakes the agent with the reason, and one that a person ends does not', async (world) => {
   const { use } = await startWithPlugin(world, windowOf(0, { jobTtlMinutes: 0.05 }));
   await use(runCommand('echo working; sleep 601'));
-  assert.match(await noticeOf(world, /command-1/), /status: killed.*\[ostler: Stopped by its deadline.*working/s);
-  assert.match(await use(read()), /\[ostler: Stopped by its deadline.*\n\[status: killed/);
+  assert.match(await noticeOf(world, /^background job command-/), /status: killed.*\[ostler: Stopped by its deadline.*working/s);
+  assert.match(await use(read(world)), /\[ostler: Stopped by its deadline.*\n\[status: killed/);
   await use(bash('sleep 602', { run_in_background: true }));
-  assert.match(await noticeOf(world, /bash-1/), /\[ostler: Stopped by its deadline/);
+  assert.match(await noticeOf(world, /^background job bash-/), /\[ostler: Stopped by its deadline/);
 
   const leaseId = leaseIdIn(await use(runCommand('sleep 603')));
   const requests = world.model.requests.length;
   await world.ostler('release', leaseId);
   await ended(/sleep 603/);
   assert.equal(world.model.requests.length, requests);
-  await use(read({ job_id: 'command-2', wait: true }));
-  assert.deepEqual(noticesOf(world, /command-2/).map((text) => /has ended\. Stopped by /.test(text)), [true]);
+  await use(read(world, { wait: true }));
+  assert.deepEqual(noticesOf(world, new RegExp(jobId(world))).map((text) => /has ended\. Stopped by /.test(text)), [true]);
 });
 
 test('a job and its output survive the daemon', async (world) => {
@@ -275,7 +282,7 @@ test('a job and its output survive the daemon', async (world) => {
   await use(runCommand(`${until('go')}; echo whole`));
   process.kill((await world.ostler('status')).daemon_pid, 'SIGKILL');
   world.write('go', '');
-  assert.match(await noticeOf(world, /command-1/), /exit code: 0.*```\nwhole\n```$/s);
+  assert.match(await noticeOf(world, /^background job command-/), /exit code: 0.*```\nwhole\n```$/s);
 });
 
 for (const fault of ['a missing binary', 'a hung daemon']) {
@@ -291,8 +298,8 @@ for (const fault of ['a missing binary', 'a hung daemon']) {
     assert.equal(await use(runCommand('echo short; exit 2')), '```\nshort\n```\n[exit code: 2]');
     assert.match(await use(runCommand(`${until('go')}; echo long`)), MOVED);
     world.write('go', '');
-    assert.match(await noticeOf(world, /command-1/), /```\nlong\n```$/);
-    assert.equal(await use(read()), '```\nlong\n```\n[status: completed, exit code: 0]');
+    assert.match(await noticeOf(world, /^background job command-/), /```\nlong\n```$/);
+    assert.equal(await use(read(world)), '```\nlong\n```\n[status: completed, exit code: 0]');
     assert.equal(warningsOf(host).length, 1, host.program.stderr);
   });
 }

@@ -2,7 +2,17 @@
 
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import { bash, call, eventually, findProcess, runHeadless, startWeb, test } from './harness/index.mjs';
+import {
+  bash,
+  call,
+  eventually,
+  findProcess,
+  LEAKY_MODES,
+  runHeadless,
+  SANDBOXES,
+  startWeb,
+  test,
+} from './harness/index.mjs';
 import {
   converse,
   ended,
@@ -12,17 +22,14 @@ import {
   setUp,
   started,
   survivors,
+  UNCONFINED,
 } from './harness/plugin.mjs';
 
 const probe = new URL('fixtures/probe.mjs', import.meta.url);
-const SANDBOXES = {
-  bubblewrap: { sandbox: 'bubblewrap' },
-  Landlock: { sandbox: 'landlock' },
-};
-const SETTINGS = { ...SANDBOXES, 'full access': { mode: 'danger-full-access' } };
+const MODES = { ...SANDBOXES, 'full access': LEAKY_MODES['full access'] };
 
-for (const [setting, options] of Object.entries(SETTINGS)) {
-  test(`results are those of stock DSH (${setting})`, async (world) => {
+for (const [setting, { test: testThere, options }] of Object.entries(MODES)) {
+  testThere(`results are those of stock DSH (${setting})`, async (world) => {
     world.write('notes.txt', 'a needle\n');
     async function results() {
       const told = [];
@@ -33,9 +40,11 @@ for (const [setting, options] of Object.entries(SETTINGS)) {
         bash('echo early; sleep 600', { timeoutMs: 3000 }),
         bash('no-such-program'),
         call('grep', { pattern: 'needle' }),
-        call('start_helper', { command: 'no-such-program' }),
+        call('start_helper', { command: 'no-such-program', wait: true }),
       ];
-      const steps = calls.flatMap((step) => [step, ({ result }) => void told.push(result)]);
+      // 0.2.1 makes a job of the command that times out, and the model is told of its lease.
+      const plain = (result) => result.replace(/job bash-\w+(\].*?)(\n\[ostler: Lease .*)?$/s, 'job$1');
+      const steps = calls.flatMap((step) => [step, ({ result }) => void told.push(plain(result))]);
       await runHeadless(world, steps, { ...options, plugins: [probe] });
       return told;
     }
@@ -45,7 +54,24 @@ for (const [setting, options] of Object.entries(SETTINGS)) {
     assert.deepEqual(await results(), stock);
   });
 
-  test(`leftovers are named, and end with the host (${setting})`, async (world) => {
+  testThere(`the persistent shell keeps its state and knows when it is idle (${setting})`, async (world) => {
+    await setUp(world, 'web');
+    const host = await startWeb(world, options);
+    const { session, use } = await converse(world, host, { agentPreset: 'minimal' });
+    const type = (command) => use(call('bash', { command }));
+    const firstLine = async (command) => (await type(command)).trim().split('\n')[0];
+    assert.equal(await firstLine('kept=yes; echo "$OSTLER_SESSION"'), session);
+    assert.equal(await firstLine('sleep 1; echo "$kept"'), 'yes');
+    assert.match(await type('(exit 3)'), /exit code:? 3/);
+    await type('setsid sleep 605 &');
+    await started('sleep 605');
+    host.kill('SIGKILL');
+    await eventually(() => assert.deepEqual(survivors(), []));
+  });
+}
+
+for (const [setting, { test: testThere, options }] of Object.entries(LEAKY_MODES)) {
+  testThere(`leftovers are named, and end with the host (${setting})`, async (world) => {
     await setUp(world, 'headless');
     const steps = [
       bash(`${leaveServer(8001)}; exit 4`),
@@ -65,24 +91,10 @@ for (const [setting, options] of Object.entries(SETTINGS)) {
     await eventually(() => assert.deepEqual(survivors(), []));
     assert.deepEqual(world.ports(), []);
   });
-
-  test(`the persistent shell keeps its state and knows when it is idle (${setting})`, async (world) => {
-    await setUp(world, 'web');
-    const host = await startWeb(world, options);
-    const { session, use } = await converse(world, host, { agentPreset: 'minimal' });
-    const type = (command) => use(call('bash', { command }));
-    assert.equal((await type('kept=yes; echo "$OSTLER_SESSION"')).trim(), session);
-    assert.equal((await type('sleep 1; echo "$kept"')).trim(), 'yes');
-    assert.match(await type('(exit 3)'), /exit code: 3/);
-    await type('setsid sleep 605 &');
-    await started('sleep 605');
-    host.kill('SIGKILL');
-    await eventually(() => assert.deepEqual(survivors(), []));
-  });
 }
 
-for (const [setting, options] of Object.entries(SANDBOXES)) {
-  test(`an escalation runs only if it is approved (${setting})`, async (world) => {
+for (const [setting, { test: testThere, options }] of Object.entries(SANDBOXES)) {
+  testThere(`an escalation runs only if it is approved (${setting})`, async (world) => {
     await setUp(world, 'headless');
     const wider = { sandbox_permissions: 'danger-full-access', justification: 'To write at home' };
     const names = ['approved', 'rejected', 'unanswered'];
@@ -96,7 +108,7 @@ for (const [setting, options] of Object.entries(SANDBOXES)) {
 
 test('a process with no session id belongs to the host', async (world) => {
   await setUp(world, 'web');
-  const host = await startWeb(world, { plugins: [probe] });
+  const host = await startWeb(world, { ...UNCONFINED, plugins: [probe] });
   const { session, use } = await converse(world, host);
   assert.equal(await use(call('start_helper', { command: 'sleep 606' })), 'started');
   await use(bash('sleep 607 &'));
@@ -109,7 +121,7 @@ test('a process with no session id belongs to the host', async (world) => {
   await ended('sleep 606');
 });
 
-test("the launcher also covers MCP servers and run_code's own children", async (world) => {
+test("run_code's own children end with the host, and the launcher also covers MCP servers", async (world) => {
   await setUp(world, 'headless');
   const code = `
     const { spawn } = await import('node:child_process');
@@ -123,10 +135,10 @@ test("the launcher also covers MCP servers and run_code's own children", async (
   const mcpServer = new URL('fixtures/mcp-server.mjs', import.meta.url).pathname;
   const config = { serverName: 'leaky', transport: 'stdio', command: 'node', args: [mcpServer, '610'] };
   const patch = [{ insert: [{ id: 'mcp-leaky', name: '@deepseek-ai/dsh-mcp-client', config }] }];
-  const options = { patch, env: { DSH_TOOLS_MODE: 'both' } };
+  const options = { ...UNCONFINED, patch, env: { DSH_TOOLS_MODE: 'ptc' } };
 
   await runHeadless(world, steps, { ...options, launcher: ['ostler', 'run', '--'] });
   assert.deepEqual(survivors(), []);
   await runHeadless(world, steps, options);
-  await eventually(() => assert.deepEqual(survivors().sort(), ['sleep 608', 'sleep 610']));
+  await eventually(() => assert.deepEqual([...new Set(survivors())], ['sleep 610']));
 });

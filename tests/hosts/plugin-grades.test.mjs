@@ -7,7 +7,7 @@ import { bash, eventually, startWeb, test, waitFor } from './harness/index.mjs';
 import { callRoute, converse, setUp, withSettings } from './harness/plugin.mjs';
 
 const ROOMY = { total: 16384, available: 8192, commit: 8192 };
-const guardOf = async (host) => (await callRoute(`${host.url}/rampart/api/stats`)).guard;
+const guardOf = async (host) => (await callRoute(host, '/rampart/api/stats')).guard;
 
 /** Starts a daemon with the default thresholds, and gives a function that sets its readings, in MiB. */
 async function startOnMadeUpMachine(world) {

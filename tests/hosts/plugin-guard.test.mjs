@@ -21,7 +21,9 @@ import {
   converse,
   ended,
   GRADES,
+  hog,
   isFrozen,
+  jobId,
   leaseIdIn,
   leaseOf,
   noticeOf,
@@ -31,6 +33,7 @@ import {
   setUpFromCopy,
   started,
   startWithPlugin,
+  UNCONFINED,
   until,
   warningsOf,
   withSettings,
@@ -41,8 +44,6 @@ const caller = new URL('fixtures/caller.mjs', import.meta.url);
 const at = (grade, more) => ({ plugins: [caller], patch: withSettings({ ...GRADES[grade], ...more }) });
 const made = (world) => fs.readdirSync(world.work).filter((name) => name.startsWith('made'));
 const crunch = (rounds, atOnce) => ['crunch_often', { rounds, atOnce }];
-/** It takes this much and no more, however the guard fails. */
-const hog = (megabytes) => `python3 -c 'import time; held = b"x" * (${megabytes} << 20); time.sleep(600)'`;
 
 /** Pins the grade of every host that has no thresholds of its own. */
 async function pinForAll(world, ask, grade) {
@@ -72,7 +73,10 @@ test('at critical a heavy call is refused before it runs, from the first call on
 });
 
 test('a refusal names the largest leases, and whatever relieves pressure passes', async (world) => {
-  const { use, ask } = await startWithPlugin(world, at('normal', { waitMsBeforeAsync: 0, sampleIntervalMs: 100 }));
+  const { use, ask } = await startWithPlugin(world, {
+    ...at('normal', { waitMsBeforeAsync: 0, sampleIntervalMs: 100 }),
+    ...UNCONFINED,
+  });
   await use(runCommand(hog(30), { description: 'Large' }));
   await use(runCommand('sleep 601', { description: 'Small' }));
   const third = leaseIdIn(await use(runCommand('sleep 602')));
@@ -83,8 +87,8 @@ test('a refusal names the largest leases, and whatever relieves pressure passes'
   assert.match(await use(bash('kill -0 $$; touch made')), DENIED);
   for (const step of [
     call('job_list'),
-    call('job_output', { job_id: 'command-1' }),
-    call('job_kill', { job_id: 'command-1' }),
+    call('job_output', { job_id: jobId(world, 0) }),
+    call('job_kill', { job_id: jobId(world, 0) }),
     call('interrupt_agent', { agent_id: 'nobody' }),
     call('lease_release', { leaseId: third }),
     bash('ps -e'),
@@ -151,10 +155,6 @@ test('the settings choose what is heavy, and what each grade does to it', async 
   const off = [bash('touch made-2'), ({ tools }) => assert.ok(!tools.includes('resource_guard'))];
   await runHeadless(world, off, at('critical', { enabled: false }));
   assert.deepEqual(made(world), ['made-1', 'made-2']);
-
-  const exit = await startHeadless(world, [], at('normal', { priority: 'lowest' })).exited();
-  assert.notEqual(exit.code, 0);
-  assert.match(exit.stderr, /priority.*below-normal/);
 });
 
 test('at normal no call asks the daemon, until it pushes another grade', async (world) => {
@@ -176,8 +176,8 @@ test('at normal no call asks the daemon, until it pushes another grade', async (
 test('200 calls at once are all counted, and 7,000 leak nothing', async (world) => {
   const { host, ask } = await startWithPlugin(world, at('warn', { heavyTools: ['crunch'], warnDelayMs: 1 }));
   async function holdings() {
-    await callRoute(`${host.url}/rampart/api/gc`, { body: {} });
-    const { heap } = await callRoute(`${host.url}/rampart/api/stats`);
+    await callRoute(host, '/rampart/api/gc', { body: {} });
+    const { heap } = await callRoute(host, '/rampart/api/stats');
     return { heapMb: heap.usedMb, descriptors: fs.readdirSync(`/proc/${host.pid}/fd`).length };
   }
   assert.equal((await ask(...crunch(1, 200))).ran, 200);
@@ -251,23 +251,26 @@ test('a running command can be frozen and resumed', async (world) => {
   const { host, use, ask } = await startWithPlugin(world, at('normal', { waitMsBeforeAsync: 0 }));
   const id = leaseIdIn(await use(runCommand(`setsid sleep 601 & ${until('go')}; touch made`)));
   const { pid } = await started('sleep 601');
-  const setFrozen = (frozen) => callRoute(`${host.url}/resource-lease/api/freeze`, { body: { id, frozen } });
+  const setFrozen = (frozen) => callRoute(host, '/resource-lease/api/freeze', { body: { id, frozen } });
   assert.equal((await setFrozen('yes')).status, 400);
 
   assert.equal((await setFrozen(true)).lease.frozen, true);
   const { frozenPids } = await ask('resource_guard');
   assert.ok(frozenPids.includes(pid) && isFrozen(pid));
   world.write('go', '');
-  assert.match(await use(call('job_output', { job_id: 'command-1', wait: true, timeout_ms: 500 })), /status: running/);
+  assert.match(await use(call('job_output', { job_id: jobId(world), wait: true, timeout_ms: 500 })), /status: running/);
   assert.deepEqual(made(world), []);
 
   await setFrozen(false);
-  assert.match(await noticeOf(world, /command-1/), /exit code: 0/);
+  assert.match(await noticeOf(world, /^background job command-/), /exit code: 0/);
   assert.deepEqual([made(world), isFrozen(pid), (await ask('resource_guard')).frozenPids], [['made'], false, []]);
 });
 
 test('the model is told of a memory cap, however the command was started', async (world) => {
-  const { use } = await startWithPlugin(world, at('normal', { commandMemoryMb: 64, waitMsBeforeAsync: 5000 }));
+  const { use } = await startWithPlugin(world, {
+    ...at('normal', { commandMemoryMb: 64, waitMsBeforeAsync: 5000 }),
+    ...UNCONFINED,
+  });
   const why = /went over the memory cap of 64\.0 MiB\. Its peak was [\d.]+ MiB\. Try /;
   const toldOnce = (text) => assert.equal(text.split(why).length, 2, text);
   toldOnce(await use(bash(hog(128))));
@@ -276,10 +279,10 @@ test('the model is told of a memory cap, however the command was started', async
 
   await use(runCommand(`${until('1')}; ${hog(128)}`));
   world.write('1', '');
-  toldOnce(await noticeOf(world, /^background job command-1/));
+  toldOnce(await noticeOf(world, /^background job command-/));
   await use(bash(`${until('2')}; ${hog(128)}`, { run_in_background: true }));
   world.write('2', '');
-  toldOnce(await noticeOf(world, /^background job bash-1/));
+  toldOnce(await noticeOf(world, /^background job bash-/));
 
   const leftover = `(${until('3')}; ${hog(128)}) &`;
   await use(bash(leftover));
@@ -321,7 +324,7 @@ test('a runaway that is stopped to rescue the machine wakes the agent with the r
   await use(runCommand('sleep 601'));
   await use(runCommand(`${until('go')}; ${hog(200)}`, { description: 'Runaway' }));
   world.write('go', '');
-  assert.match(await noticeOf(world, /command-2/), /status: killed.*\[ostler: Stopped `Runaway`.*peak/s);
+  assert.match(await noticeOf(world, /^background job command-/), /status: killed.*\[ostler: Stopped `Runaway`.*peak/s);
   assert.equal((await leaseOf(world, 'Runaway', 'closed')).close_reason, 'memory_pressure');
   await ended(/^python3/);
   assert.ok(findProcess('sleep 601'));

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { bash, findProcess, runCommand, runHeadless, test } from './harness/index.mjs';
-import { ended, leaseIdIn, setUp, started } from './harness/plugin.mjs';
+import { ended, leaseIdIn, setUp, started, UNCONFINED } from './harness/plugin.mjs';
 
 test("a kill by name is refused unless it hits only what is the conversation's own", async (world) => {
   await setUp(world, 'headless');
@@ -24,6 +24,6 @@ test("a kill by name is refused unless it hits only what is the conversation's o
     () => assert.ok(findProcess('./worker 301')),
     bash('pkill -xf "./worker 301"'),
     () => ended('./worker 301'),
-  ]);
+  ], UNCONFINED);
   assert.ok(stranger.running);
 });

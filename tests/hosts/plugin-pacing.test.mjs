@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { artifactPath, bash, call, openConversation, runCommand, test, waitFor } from './harness/index.mjs';
-import { leaseOf, noticeOf, startInWorkspace, until, withSettings } from './harness/plugin.mjs';
+import { jobId, leaseOf, noticeOf, startInWorkspace, until, withSettings } from './harness/plugin.mjs';
 
 /** Each run adds a line to `runs`. The first is large on any machine, and the others last until `end`. */
 const BUILD = `echo >>runs; if [ -e known ]; then ${until('end')}; else python3 -c 'b"x" * (270 << 20)'; fi`;
@@ -37,12 +37,12 @@ test('a command that the host times out while it waits says that it was queued',
 test('run_command promotes a queued command, and the panel shows it and can start it', async (world) => {
   const { host, use } = await startCrowded(world);
   const told = await use(runCommand(BUILD, { description: 'Second build' }));
-  assert.match(told, /^\[Command moved to background\] It is job command-1/);
+  assert.match(told, /^\[Command moved to background\] It is job command-/);
   assert.match(told, QUEUED);
-  assert.match(await use(call('job_output', { job_id: 'command-1' })), QUEUED);
+  assert.match(await use(call('job_output', { job_id: jobId(world) })), QUEUED);
   assert.equal((await leaseOf(world, 'Second build')).expires_at, null);
 
-  const page = await openConversation(world, host.url, { viewport: { width: 1360, height: 760 } });
+  const page = await openConversation(world, host, { viewport: { width: 1360, height: 760 } });
   await page.getByRole('tab', { name: 'Leases' }).click();
   const row = page.getByRole('row').filter({ hasText: 'Second build' });
   assert.match(await row.innerText(), /it is expected to need.*Waiting #1/s);
@@ -50,5 +50,5 @@ test('run_command promotes a queued command, and the panel shows it and can star
   await row.getByRole('button', { name: 'Start', exact: true }).click();
   await waitFor('the third run', () => runsOf(world) === 3);
   world.write('end', '');
-  assert.match(await noticeOf(world, /command-1/), /starting after .* in the queue for memory/);
+  assert.match(await noticeOf(world, /^background job command-/), /starting after .* in the queue for memory/);
 });

@@ -1,34 +1,48 @@
 // The panel, in Chromium, and the routes behind it.
 
 import assert from 'node:assert/strict';
-import { artifactPath, bash, call, eventually, findProcess, openConversation, test } from './harness/index.mjs';
+import {
+  artifactPath,
+  bash,
+  call,
+  eventually,
+  findProcess,
+  openConversation,
+  runCommand,
+  test,
+  testOn,
+} from './harness/index.mjs';
 import {
   browserPlugin,
   callRoute,
   ended,
   isFrozen,
+  jobId,
   leaseIdIn,
   leaseOf,
   server,
   startInWorkspace,
   startWithPlugin,
+  UNCONFINED,
+  until,
+  withSettings,
 } from './harness/plugin.mjs';
 
 const background = { run_in_background: true };
 
-const request = (host, route, options) => callRoute(`${host.url}/resource-lease/api/${route}`, options);
+const request = (host, route, options) => callRoute(host, `/resource-lease/api/${route}`, options);
 
 async function openPanel(world, host, { tab = 'Leases', ...options } = {}) {
-  const page = await openConversation(world, host.url, { viewport: { width: 1360, height: 760 }, ...options });
+  const page = await openConversation(world, host, { viewport: { width: 1360, height: 760 }, ...options });
   await page.getByRole('tab', { name: tab }).click();
   return page;
 }
 
 test('the routes list, pin, release and sweep', async (world) => {
-  const { host, use } = await startWithPlugin(world);
+  const { host, use } = await startWithPlugin(world, UNCONFINED);
   const id = leaseIdIn(await use(bash('sleep 601 &')));
   const { ok, leases } = await request(host, 'leases?fresh=1');
-  assert.deepEqual([ok, leases.map((lease) => lease.id)], [true, [id]]);
+  assert.deepEqual([ok, leases.filter(({ state }) => state === 'active').map((lease) => lease.id)], [true, [id]]);
 
   for (const [pinned, policy] of [[true, 'pinned'], [false, 'session'], [true, 'pinned']]) {
     assert.equal((await request(host, 'pin', { body: { id, pinned } })).ok, true);
@@ -41,8 +55,8 @@ test('the routes list, pin, release and sweep', async (world) => {
   assert.equal(findProcess('sleep 601'), undefined);
 });
 
-test('an untrusted caller or a bad request changes nothing', async (world) => {
-  const { host, use } = await startWithPlugin(world);
+testOn('rc.8')('where the host has no login, a caller from elsewhere changes nothing', async (world) => {
+  const { host, use } = await startWithPlugin(world, UNCONFINED);
   const id = leaseIdIn(await use(bash('sleep 601 &')));
   const statusOf = async (route, options) => (await request(host, route, options)).status;
 
@@ -60,7 +74,18 @@ test('an untrusted caller or a bad request changes nothing', async (world) => {
   for (const headers of [{ origin: host.url }, { origin: 'dsh-app://app' }, { host: `localhost:${host.port}` }]) {
     assert.equal(await statusOf('leases', { headers }), 200, JSON.stringify(headers));
   }
+  assert.ok(findProcess('sleep 601'));
+});
 
+test('a caller that the host does not trust, or a bad request, changes nothing', async (world) => {
+  const { host, use } = await startWithPlugin(world, UNCONFINED);
+  const id = leaseIdIn(await use(bash('sleep 601 &')));
+  const statusOf = async (route, options) => (await request(host, route, options)).status;
+
+  for (const headers of [{ cookie: '' }, { origin: 'https://other.example' }, { host: 'other.example' }]) {
+    assert.equal(await statusOf('leases', { headers }), 403, JSON.stringify(headers));
+    assert.equal(await statusOf('release', { headers, body: { id } }), 403);
+  }
   for (const body of ['{', '[]', 'null', '', { id: 7 }, { id, force: 'yes' }, { id, more: 'x'.repeat(20_000) }]) {
     assert.equal(await statusOf('release', { body }), 400, JSON.stringify(body).slice(0, 50));
   }
@@ -70,16 +95,8 @@ test('an untrusted caller or a bad request changes nothing', async (world) => {
   assert.ok(findProcess('sleep 601'));
 });
 
-test('where the host judges requests itself, its word counts', async (world) => {
-  const plugins = [new URL('fixtures/login.mjs', import.meta.url)];
-  const { host } = await startWithPlugin(world, { plugins });
-  assert.equal((await request(host, 'leases')).status, 403);
-  const headers = { cookie: 'login=yes', host: 'dsh.example' };
-  assert.equal((await request(host, 'leases', { headers })).status, 200);
-});
-
 test('the panel freezes, pins, closes and sweeps, and follows changes by itself', async (world) => {
-  const { host, use, ask } = await startInWorkspace(world);
+  const { host, use, ask } = await startInWorkspace(world, UNCONFINED);
   await use(bash('sleep 601 &'));
   const page = await openPanel(world, host);
   const row = (table, text) => page.getByRole('table', { name: table }).getByRole('row').filter({ hasText: text });
@@ -123,8 +140,21 @@ test('the panel freezes, pins, closes and sweeps, and follows changes by itself'
   assert.equal((await world.run(['ostler', 'list'])).includes('\x1b'), false);
 });
 
+test("DSH's own list of jobs shows the live output of a command", async (world) => {
+  const { host, use } = await startInWorkspace(world, { patch: withSettings({ waitMsBeforeAsync: 0 }) });
+  await use(runCommand(`echo early-$((1+1)); ${until('go')}; echo late-$((2+2)); sleep 601`, { description: 'Build' }));
+  const page = await openConversation(world, host);
+  await page.getByRole('button', { name: /background job/i }).first().click();
+  await page.getByRole('button', { name: 'Show live output of Build' }).click();
+  await page.getByText('early-2').last().waitFor();
+  world.write('go', '');
+  await page.getByText('late-4').waitFor();
+  await use(call('job_kill', { job_id: jobId(world) }));
+  await ended(/ostler logs/);
+});
+
 test('failed leases come first, in light and dark, English and Chinese', async (world) => {
-  const { host, use, ask } = await startInWorkspace(world, { plugins: [await browserPlugin(world)] });
+  const { host, use, ask } = await startInWorkspace(world, { ...UNCONFINED, plugins: [await browserPlugin(world)] });
   await use(call('browser_tab_new', { url: 'data:text/html,Checkout' }));
   await ask('lease_release', { leaseId: leaseIdIn(await use(bash('sleep 600 &'))) });
   await ask('lease_pin', { leaseId: leaseIdIn(await use(bash('python3 -m http.server -b 127.0.0.1 8000', background))) });

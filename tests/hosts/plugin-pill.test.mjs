@@ -4,10 +4,19 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { artifactPath, bash, call, eventually, openConversation, openPage, startWeb, test } from './harness/index.mjs';
-import { callRoute, GRADES, setUp, started, startInWorkspace, startWithPlugin, withSettings } from './harness/plugin.mjs';
+import {
+  callRoute,
+  GRADES,
+  setUp,
+  started,
+  startInWorkspace,
+  startWithPlugin,
+  UNCONFINED,
+  withSettings,
+} from './harness/plugin.mjs';
 
 const caller = new URL('fixtures/caller.mjs', import.meta.url);
-const request = (host, route, options) => callRoute(`${host.url}/rampart/api/${route}`, options);
+const request = (host, route, options) => callRoute(host, `/rampart/api/${route}`, options);
 const pillOf = (page) => page.getByRole('button', { name: /^CPU .* · DSH / });
 const styleOf = (locator, name) => locator.evaluate((node, key) => globalThis.getComputedStyle(node)[key], name);
 const rowsOf = async (page, name) =>
@@ -16,7 +25,7 @@ const rowsOf = async (page, name) =>
   );
 
 const openHost = (world, host, options) =>
-  openConversation(world, host.url, { viewport: { width: 1200, height: 700 }, ...options });
+  openConversation(world, host, { viewport: { width: 1200, height: 700 }, ...options });
 
 /** What a theme token comes to on this page. */
 function colourOf(page, token) {
@@ -123,7 +132,7 @@ test('the button collects the heap and says so, and the page spends no tokens', 
 });
 
 test("the routes give the host's whole tree, and refuse what they should", async (world) => {
-  const { host, use } = await startWithPlugin(world);
+  const { host, use } = await startWithPlugin(world, UNCONFINED);
   await use(bash('true'));
   const before = await request(host, 'stats');
   assert.deepEqual([before.grade, before.guard.grade, before.intervalMs], ['normal', 'normal', 2000]);
@@ -162,8 +171,8 @@ test("the tree includes a parent that is Electron's, and no other", async (world
   }
   const alone = await processCount(601);
   const desktopHost = path.join(world.root, 'app/dsh-desktop-host');
-  fs.symlinkSync(path.resolve('node_modules/@deepseek-ai/dsh'), desktopHost);
-  assert.equal(await processCount(602, `shift; node ${desktopHost}/lib/bin.js "$@"`), alone + 2);
+  fs.symlinkSync(`${process.env.DSH_HOSTS}/files/node`, desktopHost);
+  assert.equal(await processCount(602, `shift; node ${desktopHost}/runtime-bootstrap.mjs "$@"`), alone + 2);
   world.write(path.join(world.root, 'app/resources.pak'), '');
   assert.equal(await processCount(603), alone + 2);
 });
@@ -174,7 +183,7 @@ test('showStatusPill false removes the pill and its routes', async (world) => {
   assert.equal((await ask('resource_guard')).grade, 'normal');
   assert.equal((await request(host, 'stats')).guard, undefined);
   assert.equal((await request(host, 'gc', { body: {} })).freedMb, undefined);
-  const page = await openPage(world, host.url);
+  const page = await openPage(world, host);
   const asked = page.waitForResponse('**/rampart/api/stats');
   await page.getByText('Scripted session').first().click();
   await (await asked).finished();

@@ -4,11 +4,12 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { runCommand, test } from './harness/index.mjs';
-import { leaseOf, startWithPlugin } from './harness/plugin.mjs';
+import { leaseOf, startWithPlugin, withSettings } from './harness/plugin.mjs';
 
 const patch = [
   { id: 'bash-sandbox', disabled: true },
   { id: 'pwsh-sandbox', disabled: false },
+  ...withSettings({ waitMsBeforeAsync: 600_000 }),
 ];
 
 test('the model is told of PowerShell, and its commands run and are leased under their own text', async (world) => {
@@ -18,7 +19,7 @@ test('the model is told of PowerShell, and its commands run and are leased under
   assert.equal(fs.readFileSync(path.join(world.work, 'made'), 'utf8'), 'a "b"\n');
   assert.equal((await leaseOf(world, script, 'closed')).session, session);
 
-  const { body } = world.model.requests.at(-1);
-  assert.match(body.messages[0].content, /^run_command takes PowerShell script text.*Get-FileHash/m);
-  assert.match(body.tools.find((tool) => tool.function.name === 'run_command').function.description, /^Run a PowerShell/);
+  const { system, schemas } = world.model.requests.at(-1);
+  assert.match(system, /^run_command takes PowerShell script text.*Get-FileHash/m);
+  assert.match(schemas.run_command.description, /^Run a PowerShell/);
 });

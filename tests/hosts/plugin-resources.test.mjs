@@ -3,13 +3,14 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { bash, call, eventually, findProcess, startWeb, test, waitFor } from './harness/index.mjs';
+import { bash, call, eventually, findProcess, runCommand, startWeb, test, testOn, waitFor } from './harness/index.mjs';
 import {
   askChromium,
   browserPlugin,
   converse,
   ended,
   isBrowserOpen,
+  jobId,
   leaseIdIn,
   leaseOf,
   openTabs,
@@ -52,16 +53,55 @@ test('a job and its command are one lease, which closes with the job', async (wo
   );
   assert.ok(leases[0].pids.includes(pid));
 
-  await use(call('job_kill', { job_id: 'bash-1' }));
+  await use(call('job_kill', { job_id: jobId(world) }));
   await leaseOf(world, command, 'closed');
   assert.deepEqual([findProcess('sleep 601'), findProcess('sleep 602')], [undefined, undefined]);
 
   await use(bash('echo brief', background));
   assert.equal((await leaseOf(world, 'echo brief', 'closed')).close_reason, 'exited');
-  assert.match(await use(call('job_output', { job_id: 'bash-2', wait: true })), /brief\n.*completed/s);
+  assert.match(await use(call('job_output', { job_id: jobId(world), wait: true })), /brief\n.*completed/s);
 });
 
-test('a job with no process is leased, and stopped through the host', async (world) => {
+test('a workflow is leased, and stopped through the host', async (world) => {
+  const { use, ask } = await startWithPlugin(world);
+  const script = `await agent('${world.model.script([bash('sleep 601')])}')`;
+  const meta = { name: 'lingers', description: 'Lingers' };
+  const leaseId = leaseIdIn(await use(call('workflow', { script, meta, ...background })));
+  await started('sleep 601');
+  const { kind, state } = await ask('lease_release', { leaseId });
+  assert.deepEqual([kind, state], ['job', 'closed']);
+  assert.match(await use(call('job_list')), /killed.*lingers/);
+  await ended('sleep 601');
+});
+
+test('a bash call that DSH itself moves to the background is leased as that job', async (world) => {
+  const { use } = await startWithPlugin(world);
+  const leaseId = leaseIdIn(await use(bash('sleep 601', { timeoutMs: 500 })));
+  const { id, kind } = await leaseOf(world, 'sleep 601');
+  assert.deepEqual([id, kind], [leaseId, 'job']);
+  await world.ostler('release', id);
+  assert.equal(findProcess('sleep 601'), undefined);
+});
+
+test('a job in bubblewrap gets its time to save, however it is stopped', async (world) => {
+  const { host, session, use, ask } = await startWithPlugin(world, { patch: withSettings({ waitMsBeforeAsync: 0 }) });
+  const saving = (n) => `trap 'sleep 0.5; touch saved-${n}; exit' TERM; sleep 60${n} & wait`;
+  const stops = [
+    (leaseId) => ask('lease_release', { leaseId }),
+    (leaseId) => world.ostler('release', leaseId),
+    () => use(call('job_kill', { job_id: jobId(world) })),
+    () => host.archive(session),
+  ];
+  for (const [n, stop] of stops.entries()) {
+    const leaseId = leaseIdIn(await use(n % 2 ? runCommand(saving(n)) : bash(saving(n), background)));
+    await started(`sleep 60${n}`);
+    await stop(leaseId);
+    await leaseOf(world, saving(n), 'closed');
+    assert.ok(fs.existsSync(path.join(world.work, `saved-${n}`)), `stop ${n}`);
+  }
+});
+
+testOn('rc.8')('a subagent that is a job is leased, and stopped through the host', async (world) => {
   const config = { provider: 'spawn', toolName: 'subagent_job', backgroundMode: 'one-shot' };
   const patch = [{ insert: [{ id: 'subagent-job', name: '@deepseek-ai/dsh-tool-subagent', config }] }];
   const { use, ask } = await startWithPlugin(world, { patch });
@@ -118,7 +158,8 @@ test('tabs and jobs end at their deadline, unless pinned', async (world) => {
   assert.ok(host.program.running);
 });
 
-test("an earlier host's tab and job ids are never applied to a new host", async (world) => {
+// Only rc.8 numbers its jobs, so that a new host has the old ids.
+testOn('rc.8')("an earlier host's tab and job ids are never applied to a new host", async (world) => {
   const first = await startWithBrowser(world);
   await first.use(newTab('old'));
   await first.use(bash('sleep 601', background));
@@ -142,12 +183,12 @@ test("an earlier host's tab and job ids are never applied to a new host", async 
 });
 
 test('a conversation takes only its own tabs with it, in code mode too', async (world) => {
-  const { host, session, use } = await startWithBrowser(world, {}, { env: { DSH_TOOLS_MODE: 'code' } });
+  const { host, session, use } = await startWithBrowser(world, {}, { env: { DSH_TOOLS_MODE: 'ptc' } });
   const inCode = (name) =>
     call('run_code', { code: `await tools.browser_tab_new({ url: '${page(name)}' })`, description: 'Open' });
   await use(inCode('mine'));
   await (await converse(world, host)).use(inCode('theirs'));
-  await host.rpc('workspace.archiveSession', { sessionId: session });
+  await host.archive(session);
   await leaseOf(world, page('mine'), 'closed');
   assert.deepEqual(await tabNames(), ['theirs']);
 });
@@ -216,7 +257,7 @@ test('an unknown tool is a failure, and a custom lease is left for a person', as
   const { host, session, use, ask } = await startWithBrowser(world, { browserTools: { closeTab: 'not found' } });
   await use(newTab('a'));
   await ask('lease_register', { kind: 'custom', label: 'a staging database' });
-  await host.rpc('workspace.archiveSession', { sessionId: session });
+  await host.archive(session);
   assert.match((await leaseOf(world, page('a'), 'failed')).failure, /unknown tool/);
   await leaseOf(world, 'a staging database', 'failed');
   assert.deepEqual(await tabNames(), ['a']);

@@ -3,16 +3,16 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { call, runCommand, runHeadless, startHeadless, startWeb, test } from './harness/index.mjs';
-import { converse, leaseOf, setUp, startWithPlugin, withSettings } from './harness/plugin.mjs';
+import { bash, call, runCommand, runHeadless, SANDBOXES, test } from './harness/index.mjs';
+import { leaseOf, setUp, startWithPlugin, UNCONFINED, withSettings } from './harness/plugin.mjs';
 
 const probe = new URL('fixtures/probe.mjs', import.meta.url);
 const wider = { sandbox_permissions: 'danger-full-access', justification: 'To write at home' };
 const disabled = (...rows) => rows.map((id) => ({ id, disabled: true }));
-const toolOf = ({ body }) => body.tools.find((tool) => tool.function.name === 'run_command').function;
+const toolOf = ({ schemas }) => schemas.run_command;
 
 test('a short command answers with its merged, cleaned output and its exit code', async (world) => {
-  const { session, use } = await startWithPlugin(world);
+  const { session, use } = await startWithPlugin(world, UNCONFINED);
   const script = String.raw`echo one; echo two >&2; printf '\e[31m10%%\r100%%\e[0m\n\xff\n'; exit 3`;
   assert.equal(await use(runCommand(script)), '```\none\ntwo\n100%\n\ufffd\n```\n[exit code: 3]');
   assert.equal(await use(runCommand('cat')), '(no output)\n[exit code: 0]');
@@ -60,11 +60,11 @@ test('code gets the output and the exit code as values', async (world) => {
     const { output, exitCode } = await tools.run_command({ command: 'echo hi; exit 2' });
     return output.trim() + exitCode;`;
   const steps = [call('run_code', { code, description: 'Run' }), ({ result }) => assert.match(result, /hi2/)];
-  await runHeadless(world, steps, { env: { DSH_TOOLS_MODE: 'both' } });
+  await runHeadless(world, steps, { env: { DSH_TOOLS_MODE: 'ptc' } });
 });
 
-for (const sandbox of ['bubblewrap', 'landlock']) {
-  test(`the sandbox denies, and only an approved retry gets past it (${sandbox})`, async (world) => {
+for (const [sandbox, { test: testThere, options }] of Object.entries(SANDBOXES)) {
+  testThere(`the sandbox denies, and only an approved retry gets past it (${sandbox})`, async (world) => {
     await setUp(world, 'headless');
     const steps = [
       runCommand('touch ~/denied'),
@@ -83,10 +83,33 @@ for (const sandbox of ['bubblewrap', 'landlock']) {
       ({ result }) => assert.match(result, /^Error: .*requires a justification/),
     ];
     const plugins = [{ url: probe, config: { approvals: ['allowed-once', 'rejected'] } }];
-    await runHeadless(world, steps, { sandbox, plugins });
+    await runHeadless(world, steps, { ...options, plugins });
     assert.deepEqual(fs.readdirSync(world.home).filter((name) => !name.startsWith('.')), ['approved']);
   });
 }
+
+test('parameters that ask for nothing are taken, as bash takes them', async (world) => {
+  await setUp(world, 'headless');
+  const present = { sandbox_permissions: 'workspace-write' };
+  const idle = [{ justification: '' }, { justification: ' ' }, present, { ...present, justification: '' }];
+  const steps = idle.flatMap((args, n) => [bash(`touch bash-${n}`, args), runCommand(`touch ours-${n} ~/outside`, args)]);
+  await runHeadless(world, steps);
+  assert.equal(fs.readdirSync(world.work).length, steps.length);
+  assert.equal(fs.existsSync(path.join(world.home, 'outside')), false);
+});
+
+test('a command runs where the model has moved to, as bash does', async (world) => {
+  await setUp(world, 'headless');
+  world.write('app/src/file', '');
+  await runHeadless(world, [
+    call('working_directory', { cd: 'app' }),
+    bash('touch by-bash'),
+    runCommand('touch ours'),
+    runCommand('touch ours', { cwd: 'src' }),
+  ]);
+  const made = fs.readdirSync(world.work, { recursive: true }).sort();
+  assert.deepEqual(made, ['app', 'app/by-bash', 'app/ours', 'app/src', 'app/src/file', 'app/src/ours']);
+});
 
 test('with approvals off an escalation is refused', async (world) => {
   await setUp(world, 'headless');
@@ -127,11 +150,11 @@ test('a command that cannot start settles with its error', async (world) => {
 });
 
 test('a command is recorded before it runs', async (world) => {
-  const { use } = await startWithPlugin(world, { mode: 'danger-full-access' });
+  const { use } = await startWithPlugin(world, UNCONFINED);
   assert.match(await use(runCommand('ostler list --json | grep -c "$OSTLER_LEASE"')), /^```\n1\n/);
 });
 
-test('a host that lacks a service, or has a wrong setting, says so and runs nothing', async (world) => {
+test('a host that lacks a service says so and runs nothing', async (world) => {
   await setUp(world, 'headless');
   const refusal = (pattern) => [runCommand('touch made'), ({ result }) => assert.match(result, pattern)];
   await runHeadless(world, refusal(/^Error: .*jobs service/), { patch: disabled('jobs', 'tool-jobs') });
@@ -144,41 +167,13 @@ test('a host that lacks a service, or has a wrong setting, says so and runs noth
     patch: [...withoutShell, ...disabled('sandbox-policy', 'fs-sandbox', 'tool-fs', 'tool-str-replace-editor')],
     plugins: [new URL('fixtures/confining-shell.mjs', import.meta.url)],
   });
-
-  const exit = await startHeadless(world, [], { patch: withSettings({ waitMsBeforeAsync: '10s' }) }).exited();
-  assert.notEqual(exit.code, 0);
-  assert.match(exit.stderr, /waitMsBeforeAsync.*expected number/);
   assert.deepEqual(fs.readdirSync(world.work), []);
-});
-
-test('the preset is the standard one with one shell, and is updated unless edited', async (world) => {
-  const standard = await startWithPlugin(world);
-  await standard.use(runCommand('true'));
-  const { tools } = world.model.requests.at(-1);
-  assert.ok(tools.includes('bash'));
-  const { use } = await converse(world, standard.host, { agentPreset: 'background-shell' });
-  assert.match(await use(runCommand('echo hi')), /^```\nhi\n/);
-  assert.deepEqual(world.model.requests.at(-1).tools, tools.filter((tool) => tool !== 'bash'));
-
-  const file = path.join(world.env.DSH_HOME, '.agent-presets/background-shell/agent.cordis.yml');
-  const row = (name) => `- id: ${name}\n  name: '@deepseek-ai/dsh-${name}'\n`;
-  async function bootWith(rows) {
-    const NODE_OPTIONS = `--import ${new URL('fixtures/newer-preset.mjs', import.meta.url)}`;
-    const host = await startWeb(world, { env: { NODE_OPTIONS, STANDARD_PRESET: rows } });
-    host.kill('SIGTERM');
-    await host.exited();
-    return fs.readFileSync(file, 'utf8');
-  }
-  const updated = await bootWith(row('tool-bash') + row('tool-todo'));
-  assert.equal(updated.replace(/^#.*\n/, ''), row('tool-todo'));
-  fs.appendFileSync(file, row('tool-fs'));
-  assert.equal(await bootWith(row('tool-bash') + row('tool-web')), updated + row('tool-fs'));
 });
 
 test('the prompt section and the schema are the same on every turn', async (world) => {
   const { use } = await startWithPlugin(world, { patch: withSettings({ waitMsBeforeAsync: 500 }) });
   for (const command of ['true', 'sleep 601', 'exit 1']) await use(runCommand(command));
-  const systemPrompts = new Set(world.model.requests.map(({ body }) => body.messages[0].content));
+  const systemPrompts = new Set(world.model.requests.map(({ system }) => system));
   const schemas = new Set(world.model.requests.map((request) => JSON.stringify(toolOf(request))));
   assert.deepEqual([systemPrompts.size, schemas.size], [1, 1]);
   const [section] = /^run_command takes .*/m.exec([...systemPrompts][0]);

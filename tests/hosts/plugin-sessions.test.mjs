@@ -7,6 +7,7 @@ import {
   call,
   eventually,
   findProcess,
+  LEAKY_MODES,
   runHeadless,
   startWeb,
   subagent,
@@ -26,19 +27,21 @@ import {
   started,
   startWithPlugin,
   survivors,
+  UNCONFINED,
   warningsOf,
 } from './harness/plugin.mjs';
 
 const background = { run_in_background: true };
 
-for (const [setting, options, signal] of [
-  ['bubblewrap', { sandbox: 'bubblewrap' }, 'SIGKILL'],
-  ['Landlock', { sandbox: 'landlock' }, 'SIGKILL'],
-  ['full access', { mode: 'danger-full-access' }, 'SIGKILL'],
-  ['bubblewrap', { sandbox: 'bubblewrap' }, 'SIGTERM'],
-  ['the launcher', { launcher: ['ostler', 'run', '--'] }, 'SIGKILL'],
+const LAUNCHED = { test, options: { ...UNCONFINED, launcher: ['ostler', 'run', '--'] } };
+
+for (const [setting, signal] of [
+  ...Object.keys(LEAKY_MODES).map((name) => [name, 'SIGKILL']),
+  ['full access', 'SIGTERM'],
+  ['the launcher', 'SIGKILL'],
 ]) {
-  test(`after ${signal} to the host, only pins remain and serve (${setting})`, async (world) => {
+  const { test: testThere, options } = LEAKY_MODES[setting] ?? LAUNCHED;
+  testThere(`after ${signal} to the host, only pins remain and serve (${setting})`, async (world) => {
     const { host, use, ask } = await startWithPlugin(world, options);
     for (const step of [bash(leaveServer(8001)), bash(`exec ${server(8002)}`, background)]) {
       await ask('lease_pin', { leaseId: leaseIdIn(await use(step)) });
@@ -59,13 +62,13 @@ for (const [setting, options, signal] of [
 }
 
 test('archiving a conversation reclaims its leases and no others', async (world) => {
-  const { host, session, use } = await startWithPlugin(world);
+  const { host, session, use } = await startWithPlugin(world, UNCONFINED);
   const other = await converse(world, host);
   await use(bash('setsid sleep 601 &'));
   await use(bash('sleep 602', background));
   await other.use(bash('setsid sleep 603 &'));
 
-  await host.rpc('workspace.archiveSession', { sessionId: session });
+  await host.archive(session);
   for (const label of ['setsid sleep 601 &', 'sleep 602']) {
     assert.equal((await leaseOf(world, label, 'closed')).close_reason, 'session_end');
   }
@@ -73,7 +76,7 @@ test('archiving a conversation reclaims its leases and no others', async (world)
 });
 
 test('unloading the plugin reclaims, and the host works on', async (world) => {
-  const { host, use } = await startWithPlugin(world);
+  const { host, use } = await startWithPlugin(world, UNCONFINED);
   await use(bash('setsid sleep 601 &'));
 
   reconfigure(world, { disabled: true });
@@ -91,7 +94,7 @@ test('of three subagents, the two that finish lose their sleepers', async (world
   await setUp(world, 'headless');
   const gates = [601, 602, 603].map((seconds) => ({ seconds, ...Promise.withResolvers() }));
   const children = gates.map(({ seconds, promise }) =>
-    subagent(world.model.script([bash(`setsid sleep ${seconds} &`), () => promise]), background),
+    subagent(world.model.script([bash(`setsid sleep ${seconds} &`), () => promise])),
   );
   await runHeadless(world, [
     ...children,
@@ -109,30 +112,32 @@ test('of three subagents, the two that finish lose their sleepers', async (world
       gates[2].resolve('finished');
       return ended('sleep 603');
     },
-  ]);
+  ], UNCONFINED);
 });
 
 test("a finished subagent's server passes to its parent", async (world) => {
+  const finishing = Promise.withResolvers();
   await setUp(world, 'headless');
   await runHeadless(world, [
-    subagent(world.model.script([bash(leaveServer(8001)), bash('setsid sleep 601 &')])),
+    subagent(world.model.script([bash(leaveServer(8001)), bash('setsid sleep 601 &'), finishing.resolve])),
     async ({ session }) => {
+      await finishing.promise;
       await ended('sleep 601');
       await assertServes(8001);
       assert.equal((await world.ostler('list', '--port', '8001')).leases[0].session, session);
     },
-  ]);
+  ], UNCONFINED);
   await eventually(() => assert.deepEqual(survivors(), []));
 });
 
 test('a conversation that another host holds gets a session of its own', async (world) => {
-  const { host, session, use } = await startWithPlugin(world);
+  const { host, session, use } = await startWithPlugin(world, UNCONFINED);
   const rival = world.start(['sleep', '600']);
   const owner = ['--session', session, '--holder', String(rival.pid)];
   await world.run(['ostler', 'exec', ...owner, '--', 'sh', '-c', 'sleep 601 &']);
   await use(bash('sleep 602 &'));
   assert.equal((await leaseOf(world, 'sleep 602 &')).session, `${session}@${host.pid}`);
-  await host.rpc('workspace.archiveSession', { sessionId: session });
+  await host.archive(session);
   await ended('sleep 602');
   assert.ok(findProcess('sleep 601'));
 });
@@ -141,7 +146,7 @@ test('without the binary DSH works on and says so once, and the plugin finds it 
   const binary = await setUpFromCopy(world);
   fs.renameSync(binary, `${binary}.away`);
 
-  const host = await startWeb(world);
+  const host = await startWeb(world, UNCONFINED);
   const { use } = await converse(world, host);
   for (const word of ['one', 'two']) assert.equal((await use(bash(`echo ${word}`))).trim(), word);
   assert.match(await use(call('lease_list')), /cannot run the binary/);
@@ -153,7 +158,7 @@ test('without the binary DSH works on and says so once, and the plugin finds it 
 });
 
 test('the plugin replaces a killed daemon, and says so once', async (world) => {
-  const { host, use, ask } = await startWithPlugin(world);
+  const { host, use, ask } = await startWithPlugin(world, UNCONFINED);
   const leaseId = leaseIdIn(await use(bash('sleep 601', background)));
   process.kill((await world.ostler('status')).daemon_pid, 'SIGKILL');
 
@@ -165,7 +170,7 @@ test('the plugin replaces a killed daemon, and says so once', async (world) => {
 });
 
 test('with a hung daemon DSH works on and says so once, and the daemon catches up', async (world) => {
-  const { host, use } = await startWithPlugin(world);
+  const { host, use } = await startWithPlugin(world, UNCONFINED);
   const other = await converse(world, host);
   await other.use(bash('setsid sleep 601 &'));
   const { daemon_pid: daemon } = await world.ostler('status');
@@ -174,7 +179,7 @@ test('with a hung daemon DSH works on and says so once, and the daemon catches u
   for (const word of ['one', 'two']) assert.equal((await use(bash(`echo ${word}`))).trim(), word);
   assert.match(await use(bash('sleep 602', background)), /started background job/);
   await started('sleep 602');
-  await host.rpc('workspace.archiveSession', { sessionId: other.session });
+  await host.archive(other.session);
   assert.match(await use(call('lease_list')), /^Error: .*daemon/);
 
   process.kill(daemon, 'SIGCONT');

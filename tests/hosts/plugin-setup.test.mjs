@@ -1,10 +1,13 @@
 // `ostler setup dsh`, and the plugin's settings.
 
 import assert from 'node:assert/strict';
+import { hash } from 'node:crypto';
+import { once } from 'node:events';
 import fs from 'node:fs';
+import http from 'node:http';
 import path from 'node:path';
-import { bash, runHeadless, startHeadless, test } from './harness/index.mjs';
-import { setUp, withSettings } from './harness/plugin.mjs';
+import { bash, runCommand, runHeadless, test } from './harness/index.mjs';
+import { leaseOf, setUp, withSettings } from './harness/plugin.mjs';
 
 const profileFolder = (world, name) => path.join(world.env.DSH_HOME, 'profiles', name);
 const tarballsIn = (folder) => fs.readdirSync(folder).filter((name) => name.endsWith('.tar'));
@@ -68,7 +71,58 @@ test('setup says what is in its way', async (world) => {
   assert.equal(fs.existsSync(path.join(profileFolder(world, 'headless'), 'package.json')), false);
 });
 
-test('old settings are accepted, and a wrong one is named', async (world) => {
+test('a profile that was cloned gets its other packages too, and a failure leaves no tarball', async (world) => {
+  const tarball = world.uniquePath('greeter.tgz');
+  await world.run(['pnpm', '--dir', path.join(import.meta.dirname, 'fixtures/greeter'), 'pack', '--out', tarball]);
+  let isUp = true;
+  const registry = http.createServer((request, response) => {
+    const dist = { tarball: `http://${request.headers.host}/greeter.tgz`, integrity: `sha512-${hash('sha512', fs.readFileSync(tarball), 'base64')}` };
+    const versions = { '0.0.0': { name: 'dsh-greeter', version: '0.0.0', dist } };
+    if (!isUp) response.writeHead(404).end();
+    else if (request.url === '/greeter.tgz') response.end(fs.readFileSync(tarball));
+    else response.end(JSON.stringify({ name: 'dsh-greeter', 'dist-tags': { latest: '0.0.0' }, versions }));
+  });
+  await once(registry.listen(8000, '127.0.0.1').unref(), 'listening');
+  const npmrc = () => world.write(path.join(world.home, '.npmrc'), 'registry=http://127.0.0.1:8000/\n');
+  npmrc();
+  await world.run(['dsh', 'plugin', '--profile', 'headless', 'add', 'dsh-greeter']);
+  const profile = profileFolder(world, 'headless');
+  for (const folder of [path.join(profile, 'node_modules'), world.home]) fs.rmSync(folder, { recursive: true });
+  npmrc();
+
+  isUp = false;
+  const manifest = fs.readFileSync(path.join(profile, 'package.json'), 'utf8');
+  assert.equal((await world.start(['ostler', 'setup', 'dsh', '--profile', 'headless']).exited()).code, 1);
+  assert.deepEqual([tarballsIn(profile), fs.readFileSync(path.join(profile, 'package.json'), 'utf8')], [[], manifest]);
+
+  isUp = true;
+  await setUp(world, 'headless');
+  await runHeadless(world, [({ tools }) => assert.ok(tools.includes('greet') && tools.includes('lease_list'))]);
+  registry.close();
+});
+
+test("the desktop app's profile is set up through the app's own dsh, and no other", async (world) => {
+  await world.run(['dsh', '--profile', 'web', '--dump-config']);
+  const profile = profileFolder(world, 'desktop');
+  fs.cpSync(profileFolder(world, 'web'), profile, { recursive: true });
+  const isInstalled = () => fs.existsSync(path.join(profile, 'node_modules/dsh-ostler'));
+
+  assert.match(await world.run(['ostler', 'setup', 'dsh']), /desktop app is unchanged: only the `dsh` command that/);
+  assert.equal((await world.start(['ostler', 'setup', 'dsh', '--profile', 'desktop']).exited()).code, 1);
+  assert.match(await world.run(['ostler', 'doctor']), /profile desktop: not set up/);
+  assert.equal(isInstalled(), false);
+
+  // The app's command is the same program with one option more.
+  const cli = `${process.env.DSH_HOSTS}/files/node/node_modules/@deepseek-ai/dsh/lib/bin.js`;
+  const source = `#!/usr/bin/env node\nimport('${cli}').then(({ runCli }) => runCli({ manageDesktopProfile: true }));\n`;
+  world.env.PATH += `:${path.dirname(world.write(path.join(world.root, 'app/dsh'), source, 0o755))}`;
+  assert.deepEqual(await actions(world), { headless: 'none', web: 'none', desktop: 'install' });
+  assert.ok(isInstalled());
+  await actions(world, '--remove', '--profile', 'desktop');
+  assert.equal(isInstalled(), false);
+});
+
+test('the settings of the replaced plugins are accepted, and an unknown one is named', async (world) => {
   await setUp(world, 'headless');
   const patch = withSettings({
     sweepIntervalMs: 30000,
@@ -80,15 +134,20 @@ test('old settings are accepted, and a wrong one is named', async (world) => {
     registryFile: 'leases.json',
     logFile: 'lease.log',
     jobTTLMinutes: 5,
+    browserTools: { newtab: 'open' },
   });
   const { stderr } = await runHeadless(world, ['fine'], { patch });
-  assert.deepEqual(stderr.trim().split('\n').sort(), [
-    'ostler: the setting logFile no longer applies: ostler keeps its own ledger',
-    'ostler: the setting registryFile no longer applies: ostler keeps its own ledger',
-    'ostler: there is no setting "jobTTLMinutes"',
-  ]);
+  const unknown = ['browserTools.newtab', 'jobTTLMinutes', 'logFile', 'registryFile'];
+  assert.deepEqual(stderr.trim().split('\n').sort(), unknown.map((name) => `ostler: there is no setting "${name}"`));
+});
 
-  const exit = await startHeadless(world, [], { patch: withSettings({ jobTtlMinutes: 'long' }) }).exited();
-  assert.notEqual(exit.code, 0);
-  assert.match(exit.stderr, /jobTtlMinutes.*expected number/);
+test('a wrong setting is named, shortens no lease, and leaves the others in force', async (world) => {
+  await setUp(world, 'headless');
+  const patch = withSettings({ jobTtlMinutes: 'never', priority: 'lowest', waitMsBeforeAsync: 0 });
+  const steps = [runCommand('sleep 601'), async () => assert.equal((await leaseOf(world, 'sleep 601')).expires_at, null)];
+  const { stderr } = await runHeadless(world, steps, { patch });
+  for (const said of [stderr, await world.run(['ostler', 'doctor'])]) {
+    assert.match(said, /the setting jobTtlMinutes is wrong \(expected number.*\), so it counts as 0/);
+    assert.match(said, /the setting priority is wrong .*, so it counts as "below-normal"/);
+  }
 });

@@ -11,13 +11,14 @@ import {
   server,
   started,
   startWithPlugin,
+  UNCONFINED,
   withSettings,
 } from './harness/plugin.mjs';
 
 const labelsOf = ({ leases }) => leases.map(({ label }) => label).sort();
 
 test("lease_list shows this session's active leases, or all", async (world) => {
-  const { host, use, ask } = await startWithPlugin(world);
+  const { host, use, ask } = await startWithPlugin(world, UNCONFINED);
   await use(bash('sleep 601 &'));
   await ask('lease_release', { leaseId: leaseIdIn(await use(bash('sleep 602 &'))) });
   await (await converse(world, host)).use(bash('sleep 603 &'));
@@ -34,7 +35,7 @@ test("lease_list shows this session's active leases, or all", async (world) => {
 test('a closed lease is forgotten after keepClosedHours', async (world) => {
   // This also starts the daemon, which plans its pruning before it hears of the host.
   await world.run(['ostler', 'exec', '--label', 'Not of this host', '--', 'true']);
-  const { use, ask } = await startWithPlugin(world, { patch: withSettings({ keepClosedHours: 1 / 3600 }) });
+  const { use, ask } = await startWithPlugin(world, { ...UNCONFINED, patch: withSettings({ keepClosedHours: 1 / 3600 }) });
   await use(bash('sleep 601 &'));
   await ask('lease_release', { leaseId: leaseIdIn(await use(bash('sleep 602 &'))) });
   const kept = ['Not of this host', 'sleep 601 &'];
@@ -42,7 +43,7 @@ test('a closed lease is forgotten after keepClosedHours', async (world) => {
 });
 
 test('lease_register takes a process, a port or a reminder, once', async (world) => {
-  const { host, session, use, ask } = await startWithPlugin(world);
+  const { host, session, use, ask } = await startWithPlugin(world, UNCONFINED);
   const { pid } = world.start(['sleep', '601']);
   world.start(server(8001).split(' '));
   await eventually(() => assertServes(8001));
@@ -73,13 +74,13 @@ test('lease_register takes a process, a port or a reminder, once', async (world)
     assert.match(told, why);
   }
 
-  await host.rpc('workspace.archiveSession', { sessionId: session });
+  await host.archive(session);
   await ended('sleep 601');
   await ended(server(8001));
 });
 
 test('a pin holds against release and sweep, until force or unpinning', async (world) => {
-  const { session, use, ask } = await startWithPlugin(world);
+  const { session, use, ask } = await startWithPlugin(world, UNCONFINED);
   const ids = [];
   for (const seconds of [601, 602, 603]) ids.push(leaseIdIn(await use(bash(`sleep ${seconds} &`))));
   const alive = () => [601, 602, 603].filter((seconds) => findProcess(`sleep ${seconds}`));
@@ -99,9 +100,9 @@ test('a pin holds against release and sweep, until force or unpinning', async (w
 });
 
 test('a shared program becomes a system lease, and outlives its session', async (world) => {
-  const { host, session, use } = await startWithPlugin(world, { mode: 'danger-full-access' });
+  const { host, session, use } = await startWithPlugin(world, UNCONFINED);
   await use(bash('ssh-agent -a agent.sock; sleep 601 &'));
-  await host.rpc('workspace.archiveSession', { sessionId: session });
+  await host.archive(session);
   await ended('sleep 601');
   await eventually(async () => {
     const { leases } = await world.ostler('list');
@@ -110,7 +111,7 @@ test('a shared program becomes a system lease, and outlives its session', async 
 });
 
 test("a model can end its subagent's leases, but not another live session's", async (world) => {
-  const { host, session, use, ask } = await startWithPlugin(world);
+  const { host, session, use, ask } = await startWithPlugin(world, UNCONFINED);
   const leaseId = leaseIdIn(await use(bash('sleep 601 &')));
   const other = await converse(world, host);
   for (const step of [
@@ -124,7 +125,7 @@ test("a model can end its subagent's leases, but not another live session's", as
 
   const gate = Promise.withResolvers();
   const child = world.model.script([bash('sleep 602 &'), () => gate.promise]);
-  await use(subagent(child, { run_in_background: true }));
+  await use(subagent(child));
   await started('sleep 602');
   await ask('lease_release', { leaseId: (await leaseOf(world, 'sleep 602 &')).id });
   assert.equal(findProcess('sleep 602'), undefined);

@@ -12,7 +12,7 @@ const MOVED = '[Command moved to background]';
  * @typedef {import('../types.js').Agent} Agent
  * @typedef {import('./command.js').Command} Command
  * @typedef {import('@deepseek-ai/dsh-jobs').JobOutcome} JobOutcome
- * @typedef {{command: Command, lastLines: string[]}} Job
+ * @typedef {{command: Command, lastLines: string[], endLiveOutput?: () => Promise<void>}} Job
  */
 
 export class Background {
@@ -20,32 +20,25 @@ export class Background {
   /** @type {WeakMap<Agent, Map<string, Job>>} The host too keeps a job for as long as its owner. */
   #jobs = new WeakMap();
 
-  /** @param {import('../index.js').Plugin} plugin */
+  /** @param {import('../plugin.js').Plugin} plugin */
   constructor(plugin) {
     this.#plugin = plugin;
     // The host reads a job synchronously, and would stand still while ostler renders the output.
     plugin.ctx.on('tools/execute', async (exec, next) => {
       const result = await next();
-      if (exec.name !== 'job_output' || result.isError || !exec.agent) return result;
-      const value = Object(result.value);
-      const job = this.#jobs.get(exec.agent)?.get(value.job?.id);
-      if (!job) return result;
-      const { output, notes } = await job.command.read();
-      const isRunning = value.job.status === 'running';
-      const last = isRunning ? [`${MOVED} ${this.#advice(value.job.id, exec.agent)}`] : job.lastLines;
-      const text = [...fenced(output), ...notes.map(remark), ...last].join('\n');
-      return { ...result, value: { ...value, text } };
+      return (await plugin.part.attemptAsync(() => this.#withOutput(exec, result))) ?? result;
     });
   }
 
   /**
    * @param {Command} command
    * @param {string} label
-   * @param {Agent | undefined} owner
+   * @param {import('../types.js').ToolExecution} exec
    * @returns {{jobId?: string, heading: string}}
    */
-  adopt(command, label, owner) {
+  adopt(command, label, exec) {
     const { child, leaseId } = command;
+    const owner = exec.agent;
     /** @type {Job} */
     const job = { command, lastLines: [] };
     /** @type {(outcome: JobOutcome) => void} */
@@ -61,13 +54,36 @@ export class Background {
     };
     let jobId;
     try {
-      jobId = new Jobs(this.#plugin.ctx).adopt({ kind: 'command', label, owner }, hooks);
+      jobId = new Jobs(this.#plugin.ctx).adopt({ kind: 'command', label, exec }, (output) => {
+        job.endLiveOutput = output && command.showLive(output);
+        return hooks;
+      });
     } catch (error) {
       return { heading: `${MOVED} ${refusal(command, error)}` };
     }
     if (owner) this.#jobs.set(owner, (this.#jobs.get(owner) ?? new Map()).set(jobId, job));
-    void this.#follow(job, jobId, owner).then((outcome) => settle(outcome));
+    this.#follow(job, jobId, owner).then(
+      (outcome) => settle(outcome),
+      (error) => settle({ status: 'failed', detail: messageOf(error) }),
+    );
     return { jobId, heading: `${MOVED} It is job ${jobId}. ${this.#advice(jobId, owner)}` };
+  }
+
+  /**
+   * @param {import('../types.js').ToolExecution} exec
+   * @param {import('../types.js').ToolExecutionResult} result
+   */
+  async #withOutput(exec, result) {
+    if (exec.name !== 'job_output' || result.isError || !exec.agent) return result;
+    const value = Object(result.value);
+    const job = this.#jobs.get(exec.agent)?.get(value.job?.id);
+    if (!job) return result;
+    // That a command did not start is news for the model, and no fault of ours.
+    const { output, notes } = await job.command.read().catch((error) => ({ output: '', notes: [messageOf(error)] }));
+    const isRunning = value.job.status === 'running';
+    const last = isRunning ? [`${MOVED} ${this.#advice(value.job.id, exec.agent)}`] : job.lastLines;
+    const text = [...fenced(output), ...notes.map(remark), ...last].join('\n');
+    return { ...result, value: { ...value, text } };
   }
 
   /**
@@ -80,7 +96,7 @@ export class Background {
     const { child, leaseId = '' } = job.command;
     const { notices } = this.#plugin;
     await child.done;
-    const { summary, tail } = await job.command.conclusion();
+    const [{ summary, tail }] = await Promise.all([job.command.conclusion(), job.endLiveOutput?.()]);
     notices.followed.delete(leaseId);
     const sandbox = sandboxLines(child);
     job.lastLines = [...whyStopped(summary), ...sandbox];

@@ -2,8 +2,7 @@
 // its output and decides when it moves to the background.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { currentResult, report } from '../core/cli.js';
-import { startInShell } from '../core/host.js';
+import { currentResult, followLog, report } from '../core/cli.js';
 import { newLeaseId } from '../core/spawns.js';
 import { messageOf } from '../core/text.js';
 
@@ -21,20 +20,19 @@ const OVERDUE_MS = 5000;
  */
 
 /**
- * @param {import('../index.js').Plugin} plugin
- * @param {unknown} shell the host's shell service
- * @param {import('@deepseek-ai/dsh-shell').ShellExecRequest} request
+ * @param {import('../plugin.js').Plugin} plugin
+ * @param {() => Promise<ShellProcess>} startInShell
  * @param {{waitMs: number, label: string | undefined}} terms
  * @returns {Promise<Command>}
  */
-export async function startCommand({ bridge, calls, spawns }, shell, request, { waitMs, label }) {
+export async function startCommand({ bridge, calls, spawns }, startInShell, { waitMs, label }) {
   const leaseId = newLeaseId();
   // `start` runs nothing without a daemon, and this may be the agent's only shell.
   const hasDaemon = await bridge.unlessDown(bridge.request('ping'));
   const capture = hasDaemon ? ['--attached', `--wait=${Math.ceil(waitMs)}ms`] : [];
   const options = [...capture, ...(label ? [`--label=${label}`] : [])];
   const choice = { verb: hasDaemon ? 'start' : 'exec', options, leaseId };
-  const child = await spawns.choose(choice, () => startInShell(shell, request));
+  const child = await spawns.choose(choice, startInShell);
   const isCaptured = hasDaemon && calls.current?.leaseIds.includes(leaseId);
   return isCaptured ? new CapturedCommand(child, waitMs, leaseId) : new PlainCommand(child, waitMs);
 }
@@ -73,6 +71,11 @@ class PlainCommand {
   /** @returns {Promise<{summary?: Result, tail: string}>} */
   async conclusion() {
     return { tail: this.#peek().slice(-TAIL.characters) };
+  }
+
+  /** The host's output can be read only once, and that is for the model. */
+  showLive() {
+    return async () => {};
   }
 
   #peek() {
@@ -149,6 +152,11 @@ class CapturedCommand {
       report('logs', [this.leaseId, ...tailOptions]).catch(() => undefined),
     ]);
     return { summary, tail: log?.output ?? '' };
+  }
+
+  /** @param {import('../core/host.js').LiveOutput} output */
+  showLive(output) {
+    return followLog(this.leaseId, (text) => output.append(text));
   }
 
   async #readFirst() {

@@ -9,6 +9,7 @@ import {
   sandboxDenialMarker,
   validateEscalationArgs,
 } from '@deepseek-ai/dsh-sandbox';
+import { workingDirectory } from '../core/host.js';
 
 export const ESCALATION_PARAMETERS = /** @type {const} */ ({
   sandbox_permissions: {
@@ -32,13 +33,17 @@ export const ESCALATION_PARAMETERS = /** @type {const} */ ({
  * @returns {Promise<import('@deepseek-ai/dsh-shell').ShellExecRequest>}
  */
 export async function requestFor(ctx, args, exec) {
-  const { command, cwd, sandbox_permissions: requestedMode, justification = '' } = args;
+  const { command, cwd, justification = '' } = args;
   if (command.trim() === '') throw new Error('the command is empty');
-  validateEscalationArgs(requestedMode, args.justification);
   let sandboxPolicy = policyOf(ctx, exec);
+  // Some models fill in every parameter, with the present mode and an empty reason.
+  const isPresentMode = sandboxPolicy !== undefined && args.sandbox_permissions === sandboxPolicy.mode;
+  const requestedMode = isPresentMode ? undefined : args.sandbox_permissions;
+  if (!isPresentMode && (requestedMode !== undefined || justification.trim() !== '')) {
+    validateEscalationArgs(requestedMode, args.justification);
+  }
 
-  const workspace = sandboxPolicy?.workspaceRoot ?? exec.agent?.session.header.cwd ?? '';
-  const workdir = path.resolve(workspace, cwd ?? '');
+  const workdir = path.resolve(await workingDirectory(ctx, exec, sandboxPolicy?.workspaceRoot), cwd ?? '');
   if (!fs.statSync(workdir, { throwIfNoEntry: false })?.isDirectory()) {
     throw new Error(`the command cannot start in ${workdir}, which is not a folder`);
   }

@@ -1,6 +1,7 @@
 // The tool `run_command`, and its section of the prompt.
 
 import { defineTool } from '@deepseek-ai/dsh-tools';
+import { shellStarter } from '../core/host.js';
 import { milliseconds } from '../core/settings.js';
 import { fenced, remark, warn } from '../core/text.js';
 import { Background } from './background.js';
@@ -34,7 +35,7 @@ function textsFor(service) {
 
 const PARAMETERS = /** @type {const} */ ({
   command: { type: 'string', required: true },
-  cwd: { type: 'string', description: 'Default: the workspace, against which a relative path resolves.' },
+  cwd: { type: 'string', description: 'Default: the working directory, against which a relative path resolves.' },
   description: { type: 'string', description: 'A few words that label it for the user.' },
 });
 const REPLY = /** @type {const} */ ({
@@ -54,30 +55,29 @@ const REPLY = /** @type {const} */ ({
  * @typedef {import('./command.js').Command} Command
  */
 
-export const settings = { waitMsBeforeAsync: milliseconds(10_000) };
+const SETTINGS = { waitMsBeforeAsync: milliseconds(10_000) };
 
-/**
- * @param {import('../index.js').Plugin} plugin
- * @param {import('../types.js').SettingsOf<typeof settings>} config
- */
-export function apply(plugin, { waitMsBeforeAsync: waitMs }) {
-  const { ctx, calls, notices } = plugin;
+/** @param {import('../plugin.js').Plugin} plugin */
+export function apply(plugin) {
+  const { ctx, part, settings, calls, notices } = plugin;
+  const waitMs = settings.read(SETTINGS).waitMsBeforeAsync;
   const background = new Background(plugin);
   /** @type {WeakMap<object, string>} by call. The host replaces the result of one that is aborted. */
   const replies = new WeakMap();
 
   /**
    * @param {import('../types.js').Context} scope one that injects `shell`
+   * @param {ReturnType<typeof shellStarter>} start
    * @param {Parameters<typeof requestFor>[1] & {description?: string}} args
    * @param {import('../types.js').ToolExecution} exec
    * @returns {Promise<Reply>}
    */
-  async function run(scope, args, exec) {
+  async function run(scope, start, args, exec) {
     if (!ctx.get('jobs')) throw new Error(`${NAME} needs DSH's jobs service, which is not loaded`);
     const request = await requestFor(scope, args, exec);
     exec.signal.throwIfAborted();
     const label = args.description?.trim().slice(0, MAX_LABEL_CHARACTERS);
-    const command = await startCommand(plugin, scope.shell, request, { waitMs, label });
+    const command = await startCommand(plugin, () => start(request), { waitMs, label });
     const { child, leaseId = '' } = command;
     notices.followed.add(leaseId);
     let jobId;
@@ -86,7 +86,7 @@ export function apply(plugin, { waitMsBeforeAsync: waitMs }) {
       // This one look decides, so a command that ends with its window is reported once.
       if (child.status !== 'running' && waitMs > 0) return await finished(command);
       const { output, notes, ports = [] } = await command.read();
-      const job = background.adopt(command, label || args.command, exec.agent);
+      const job = background.adopt(command, label || args.command, exec);
       jobId = job.jobId;
       if (calls.current) calls.current.jobId = jobId;
       const listening = ports.length > 0 ? [`It is listening on port ${ports.join(', ')}.`] : [];
@@ -98,16 +98,17 @@ export function apply(plugin, { waitMsBeforeAsync: waitMs }) {
     }
   }
 
-  ctx.inject(['shell', 'systemPrompt'], (scope) => {
+  /** @param {import('../types.js').Context} scope */
+  function offer(scope) {
+    const start = shellStarter(scope);
     const confines = scope.shell.sandboxMode !== undefined;
     const texts = textsFor(scope.shell);
-    scope.systemPrompt.section({ name: `tool:${NAME}`, order: 105, text: texts.section });
     const tool = defineTool({
       name: NAME,
       description: texts.description,
       parameters: confines ? { ...PARAMETERS, ...ESCALATION_PARAMETERS } : PARAMETERS,
       output: { schema: REPLY, render: (_args, { text }) => [{ type: 'text', text }] },
-      execute: (args, exec) => run(scope, args, exec),
+      execute: (args, exec) => run(scope, start, args, exec),
       presentCall: ({ command, cwd, description }) => ({ card: 'terminal', title: command, cwd, description }),
       finalizeContent(exec, { isError, content }) {
         const text = replies.get(exec);
@@ -115,8 +116,10 @@ export function apply(plugin, { waitMsBeforeAsync: waitMs }) {
       },
     });
     scope.tools.register(tool);
-  });
+    scope.systemPrompt.section({ name: `tool:${NAME}`, order: 105, text: texts.section });
+  }
 
+  ctx.inject(['shell', 'systemPrompt'], (scope) => void part.attempt(() => offer(scope)));
   const reportMissingShell = () => ctx.get('shell') || warn(`there is no ${NAME}, since DSH has no shell service`);
   ctx.get('loader')?.await().then(reportMissingShell).catch(() => {});
 }

@@ -1,7 +1,7 @@
 // Follows each tool call: what it started, what it returned, and what the model is told of that.
 
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { messageOf, remark, warn } from './text.js';
+import { remark } from './text.js';
 
 /** The host's page reads a command's status from the last line of its result. */
 const STATUS_LINE = /\n\[(exit code|killed by signal|status): [^\]\n]+\]$|$/;
@@ -10,6 +10,7 @@ const STATUS_LINE = /\n\[(exit code|killed by signal|status): [^\]\n]+\]$|$/;
  * @typedef {object} Call
  * @property {import('../types.js').ToolExecution} exec
  * @property {string[]} leaseIds of the commands that it started and has not yet told the model of
+ * @property {PromiseWithResolvers<void>} spawned settles with its first command, which may come after its result
  * @property {string[]} notes lines to add to its result
  * @property {string} [jobId] the job that it started, which an aborted call's result does not say
  */
@@ -26,26 +27,29 @@ export class Calls {
 
   /**
    * @param {import('../types.js').Context} ctx
+   * @param {import('./parts.js').Part} part
    * @param {import('./sessions.js').Sessions} sessions
    */
-  constructor(ctx, sessions) {
+  constructor(ctx, part, sessions) {
     ctx.on('tools/execute', async (exec, next) => {
-      await sessions.open(exec.agent);
+      await part.attemptAsync(() => sessions.open(exec.agent));
       /** @type {Call} */
-      const call = { exec, leaseIds: [], notes: [] };
+      const call = { exec, leaseIds: [], spawned: Promise.withResolvers(), notes: [] };
       this.#running.set(exec.token, call);
       const result = await this.#current.run(call, next);
-      await this.#observe(call, result);
+      for (const observer of this.#observers) await observer(call, result);
       // The model sees the result of `run_code`, and not those of the calls that its code made.
       if (exec.parent) this.#running.get(exec.parent)?.notes.push(...call.notes.splice(0));
       return result;
     });
     ctx.on('tools/post-execute', async (exec, result, next) => {
       const decision = await next();
-      const notes = this.#running.get(exec.token)?.notes ?? [];
-      if (notes.length === 0 || decision.kind !== 'accept' || 'value' in decision) return decision;
-      const { content = result.content, additionalContexts } = decision;
-      return { kind: 'accept', content: withNotes(content, notes), additionalContexts };
+      const noted = part.attempt(() => {
+        const notes = this.#running.get(exec.token)?.notes ?? [];
+        if (notes.length === 0 || decision.kind !== 'accept' || 'value' in decision) return decision;
+        return { ...decision, content: withNotes(decision.content ?? result.content, notes) };
+      });
+      return noted ?? decision;
     });
     ctx.on('tools/result', (exec) => void this.#running.delete(exec.token));
   }
@@ -55,23 +59,12 @@ export class Calls {
     return this.#current.getStore();
   }
 
-  /** @param {Observer} observer awaited after each tool, in the order of adding */
-  observe(observer) {
-    this.#observers.push(observer);
-  }
-
   /**
-   * @param {Call} call
-   * @param {import('../types.js').ToolExecutionResult} result
+   * @param {import('./parts.js').Part} part whose observer it is
+   * @param {Observer} observer awaited after each tool, in the order of adding
    */
-  async #observe(call, result) {
-    for (const observer of this.#observers) {
-      try {
-        await observer(call, result);
-      } catch (error) {
-        warn(`cannot follow a call of ${call.exec.name}: ${messageOf(error)}`);
-      }
-    }
+  observe(part, observer) {
+    this.#observers.push((call, result) => part.attemptAsync(() => observer(call, result)));
   }
 }
 

@@ -1,11 +1,13 @@
 // Runs ostler's commands, for what the daemon does not do itself, such as reading a log.
 
-import { execFile } from 'node:child_process';
+import { execFile, spawn } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { BINARY } from '../binary.js';
 import { Failure } from './bridge.js';
 
 const REPORT_MS = 15_000;
 const MAX_REPORT_BYTES = 64 * 2 ** 20;
+const LAST_OUTPUT_MS = 500;
 
 /**
  * Gives a command's JSON document, whatever its exit status. Rejects with a `Failure`.
@@ -37,4 +39,22 @@ export function report(verb, args, signal) {
  */
 export function currentResult(leaseId, ...options) {
   return report('wait', [leaseId, '--timeout=0s', ...options]);
+}
+
+/**
+ * Passes on a command's output as it is written.
+ * @param {string} leaseId
+ * @param {(text: string) => void} listener
+ * @returns {() => Promise<void>} to call once the command has ended
+ */
+export function followLog(leaseId, listener) {
+  const child = spawn(BINARY, ['logs', '--follow', leaseId], { stdio: ['ignore', 'pipe', 'ignore'], windowsHide: true });
+  const closed = new Promise((resolve) => child.on('close', resolve).on('error', resolve));
+  child.stdout?.setEncoding('utf8').on('data', listener);
+  return async () => {
+    // Leftovers would keep it going.
+    await Promise.race([closed, sleep(LAST_OUTPUT_MS)]);
+    child.stdout?.destroy();
+    if (child.pid !== undefined) child.kill('SIGKILL');
+  };
 }

@@ -1,39 +1,61 @@
-// The calls into the host whose shapes differ between versions of DSH.
+// All that differs between versions of DSH. Only 0.1.0-rc.8 publishes its types, so the shapes of
+// 0.2.1 are written out here. A host that has neither shape makes these functions throw.
 
 import { randomUUID } from 'node:crypto';
+import { createRequire } from 'node:module';
 
 const TOOL_MS = 20_000;
 const JOB_STOP_MS = 5000;
 const OWN_CALL = 'ostler-';
+const NEWEST_LOG_FORMAT = 4;
 
 /**
  * @typedef {import('../types.js').Context} Context
  * @typedef {import('../types.js').Agent} Agent
- * @typedef {{id: string, label: string, status: string}} Job
+ * @typedef {import('../types.js').ToolExecution} ToolExecution
+ * @typedef {import('../types.js').UserMessage} UserMessage
+ * @typedef {import('@deepseek-ai/dsh-jobs').JobHooks} JobHooks
+ * @typedef {import('@deepseek-ai/dsh-shell').ShellExecRequest} ShellRequest
+ * @typedef {import('@deepseek-ai/dsh-shell').ShellProcess} ShellProcess
  */
 
+export const VERSION = readVersion();
+export const IS_TESTED = /^(0\.1\.0-rc\.8|0\.2\.1(-rc\.\d+)?)$/.test(VERSION);
+
+/** All of DSH's packages have its version. */
+function readVersion() {
+  try {
+    /** @type {{version: string}} */
+    const manifest = createRequire(import.meta.url)('@deepseek-ai/dsh-tools/package.json');
+    return manifest.version;
+  } catch {
+    return 'of an unknown version';
+  }
+}
+
+// Messages
+
 /**
- * The job that a tool started, if it did. From 0.1.7, `bash` promotes a command that times out.
- * @param {import('../types.js').ToolExecutionResult} result
- * @returns {string | undefined}
+ * The source of a message of ours. A log refuses the form of another format, and the conversation breaks.
+ * @param {Agent} agent
+ * @param {string} summary
  */
-export function startedJobId({ value }) {
-  const { kind, jobId } = Object(value);
-  return (kind === 'background' || kind === 'promoted') && jobId ? String(jobId) : undefined;
+export function noticeSource(agent, summary) {
+  const format = agent.session.header.version;
+  if (!(format <= NEWEST_LOG_FORMAT)) throw new Error(`its conversations have the unknown format ${format}`);
+  const producer = format === NEWEST_LOG_FORMAT ? { kind: 'plugin:ostler' } : { kind: 'plugin', plugin: 'ostler' };
+  return /** @type {UserMessage['source']} */ ({ ...producer, form: 'notice', summary });
 }
 
 /**
  * The job whose end a message announces, if it is the host's notice of that.
- * @param {import('../types.js').UserMessage} message
+ * @param {UserMessage} message
  */
 export function announcedJobId({ source, content: [first] }) {
-  const isNotice = Object(source).plugin === 'tool-jobs' && first?.type === 'text';
+  /** @type {{kind: string, plugin?: string}} */
+  const { kind, plugin = kind } = source;
+  const isNotice = plugin === 'tool-jobs' && first?.type === 'text';
   return isNotice ? /^background job (\S+)/.exec(first.text)?.[1] : undefined;
-}
-
-/** @param {string | undefined} reason that the host gives for cancelling a job */
-export function meansOwnerIsGone(reason) {
-  return reason === 'owner disposed';
 }
 
 /**
@@ -45,53 +67,137 @@ export function canBeWoken(ctx, agent) {
   return agent !== undefined && agent.session.header.origin !== 'subagent' && !ctx.get('headlessStartup');
 }
 
+// Processes
+
 /**
- * Starts a command with no time limit. From 0.1.5 that takes a promise, and from 0.1.7 `execute`.
- * @param {any} shell the host's shell service
- * @param {import('@deepseek-ai/dsh-shell').ShellExecRequest} request
- * @returns {Promise<import('@deepseek-ai/dsh-shell').ShellProcess>}
+ * Whether it is a terminal that the person opened in the page's sidebar.
+ * @param {{argv: readonly string[], shellActivity?: boolean}} spec
  */
-export async function startInShell(shell, request) {
-  if (shell.execute) return shell.execute(shell.resolve({ ...request, onExpiry: 'none' }));
-  return shell.start(shell.resolve(request));
+export function isPersonsTerminal(spec) {
+  return spec.shellActivity === true;
 }
 
-/** The host's jobs service. From 0.1.7 it has `events`, and knows a caller by its session id. */
+/**
+ * Keeps what `spawn` starts out of the systemd scope or Job Object that 0.2.1 would give it. The host
+ * kills all that is in one when it stops a command or exits, the keeper and its pins included.
+ * @template T
+ * @param {object} provider the host's local subprocess provider
+ * @param {() => T} spawn
+ */
+export function withoutHostContainment(provider, spawn) {
+  const method = 'selectContainmentMode';
+  Object.defineProperty(provider, method, { value: () => 'fallback', configurable: true });
+  try {
+    return spawn();
+  } finally {
+    Reflect.deleteProperty(provider, method);
+  }
+}
+
+/** @typedef {(spec: object) => ShellProcess | Promise<ShellProcess>} Starter */
+
+/**
+ * @typedef {object} Shell
+ * @property {(request: ShellRequest & {onExpiry?: 'none'}) => object} resolve
+ * @property {Starter} [execute] in 0.2.1
+ * @property {Starter} [start] in 0.1.0
+ */
+
+/**
+ * Gives a function that starts a command with no time limit.
+ * @param {Context} ctx one that injects `shell`
+ * @returns {(request: ShellRequest) => Promise<ShellProcess>}
+ */
+export function shellStarter(ctx) {
+  const shell = /** @type {Shell} */ (ctx.shell);
+  const start = shell.execute ?? shell.start;
+  if (!start || !shell.resolve) throw new Error('its shell service has no known way to start a command');
+  return async (request) => start.call(shell, shell.resolve({ ...request, onExpiry: 'none' }));
+}
+
+/**
+ * Where the host's own shell tool would run a command. From 0.2.1 the model can change that.
+ * @param {Context} ctx
+ * @param {ToolExecution} exec
+ * @param {string | undefined} workspace the sandbox's
+ */
+export async function workingDirectory(ctx, { agent, signal }, workspace) {
+  /** @type {{ensure(agent: Agent, signal: AbortSignal): Promise<string>} | undefined} */
+  const service = ctx.get('workingDirectory');
+  return (agent && (await service?.ensure(agent, signal))) ?? workspace ?? agent?.session.header.cwd ?? '';
+}
+
+// Jobs
+
+/**
+ * @typedef {{id: string, label: string, status: string}} Job
+ * @typedef {Agent | string | undefined} Caller an agent in 0.1.0, and its id in 0.2.1
+ * @typedef {{append(text: string): void}} LiveOutput what the page shows of a job, in 0.2.1
+ */
+
+/**
+ * @typedef {object} JobSpec
+ * @property {string} kind
+ * @property {string} label
+ * @property {Caller} owner
+ * @property {{callId: string, rootCallId: string}} toolCall
+ * @property {(output?: LiveOutput) => JobHooks} run
+ */
+
+/**
+ * @typedef {object} JobService
+ * @property {(spec: JobSpec) => string} start
+ * @property {(caller: Caller) => Job[]} list
+ * @property {(id: string, caller: Caller, reason: string) => unknown} kill
+ * @property {(id: string, timeoutMs: number, caller: Caller) => Promise<Job>} wait
+ * @property {{subscribe(filter: {owners: 'all'}, listener: (event: {type: string, job: Job}) => void): unknown}} [events] in 0.2.1
+ * @property {(listener: (job: Job) => void) => unknown} [onJobDone] in 0.1.0
+ */
+
+/**
+ * The job that a tool started, if it did. In 0.2.1, `bash` promotes a command that times out.
+ * @param {import('../types.js').ToolExecutionResult} result
+ */
+export function startedJobId({ value }) {
+  const { kind, jobId } = /** @type {{kind?: unknown, jobId?: unknown}} */ (value ?? {});
+  return (kind === 'background' || kind === 'promoted') && jobId ? String(jobId) : undefined;
+}
+
+/** @param {string | undefined} reason that the host gives for cancelling a job */
+export function meansOwnerIsGone(reason) {
+  return reason === 'owner disposed';
+}
+
 export class Jobs {
   #ctx;
-  /** @type {any} */
   #service;
 
   /** @param {Context} ctx one that has `jobs` */
   constructor(ctx) {
     this.#ctx = ctx;
-    this.#service = ctx.get('jobs');
-  }
-
-  /** @param {Agent | undefined} agent */
-  callerFor(agent) {
-    return this.#service.events ? agent?.id : agent;
+    this.#service = /** @type {JobService} */ (/** @type {unknown} */ (ctx.get('jobs')));
   }
 
   /**
    * Makes a job of work that is under way. Throws if the host refuses it.
-   * @param {{kind: string, label: string, owner: Agent | undefined}} job
-   * @param {import('@deepseek-ai/dsh-jobs').JobHooks} hooks
+   * @param {{kind: string, label: string, exec: ToolExecution}} job
+   * @param {JobSpec['run']} run
    * @returns {string} its id
    */
-  adopt({ kind, label, owner }, hooks) {
-    return this.#service.start({ kind, label, owner: this.callerFor(owner), run: () => hooks });
+  adopt({ kind, label, exec: { agent, callId, rootCallId } }, run) {
+    return this.#service.start({ kind, label, owner: this.#callerFor(agent), toolCall: { callId, rootCallId }, run });
   }
 
   /** @param {(id: string) => void} listener */
   onSettled(listener) {
-    if (!this.#service.events) {
-      this.#service.onJobDone((/** @type {Job} */ job) => listener(job.id));
-      return;
+    const service = this.#service;
+    if (service.events) {
+      service.events.subscribe({ owners: 'all' }, (event) => event.type === 'settled' && listener(event.job.id));
+    } else if (service.onJobDone) {
+      service.onJobDone((job) => listener(job.id));
+    } else {
+      throw new Error('its jobs service has no known way to say that a job has ended');
     }
-    this.#service.events.subscribe({ owners: 'all' }, (/** @type {any} */ event) => {
-      if (event.type === 'settled') listener(event.job.id);
-    });
   }
 
   /** @param {string} id */
@@ -110,7 +216,8 @@ export class Jobs {
   }
 
   /**
-   * Returns once the job has ended, and rejects if it does not.
+   * Returns once the job has ended, and rejects if it does not. The host sends no notice of a job
+   * that somebody waits for.
    * @param {string} id
    */
   async stop(id) {
@@ -122,20 +229,33 @@ export class Jobs {
   }
 
   /**
+   * @param {Agent | undefined} agent
+   * @returns {Caller}
+   */
+  #callerFor(agent) {
+    return this.#service.onJobDone ? agent : agent?.id;
+  }
+
+  /**
    * Only its owner can see a job, and a lease may have changed hands.
    * @param {string} id
    */
   #find(id) {
     for (const agent of [undefined, ...this.#ctx.agents.list()]) {
-      const caller = this.callerFor(agent);
-      /** @type {Job[]} */
-      const visible = this.#service.list(caller);
-      const job = visible.find((candidate) => candidate.id === id);
+      const caller = this.#callerFor(agent);
+      const job = this.#service.list(caller).find((candidate) => candidate.id === id);
       if (job) return { job, caller, agent };
     }
     return undefined;
   }
 }
+
+/** @param {Job | undefined} job */
+function isLive(job) {
+  return job?.status === 'running' || job?.status === 'stopping';
+}
+
+// Tools
 
 /**
  * Calls a tool on the plugin's own behalf, through the host's policies.
@@ -147,34 +267,68 @@ export function callTool(ctx, name, args) {
   // A tool that belongs to a preset is visible only to that preset's agents.
   const agent = [undefined, ...ctx.agents.list()].find((scope) => ctx.tools.get(name, scope));
   return ctx.tools.execute({
-    callId: /** @type {any} */ (OWN_CALL + randomUUID()),
+    callId: /** @type {ToolExecution['callId']} */ (OWN_CALL + randomUUID()),
     name,
     arguments: args,
     agent,
     // In code mode, a call with no parent is taken for the model's own, and finds no tools.
-    parent: /** @type {any} */ (Symbol('ostler')),
+    parent: /** @type {ToolExecution['token']} */ (Symbol('ostler')),
     signal: AbortSignal.timeout(TOOL_MS),
   });
 }
 
-/** @param {import('../types.js').ToolExecution} exec */
+/** @param {ToolExecution} exec */
 export function isOwnCall(exec) {
   return exec.callId.startsWith(OWN_CALL);
 }
 
+// Presets
+
 /**
- * The host's verdict on a web request, in the versions that give one.
- * @param {Context} ctx
- * @param {import('node:http').IncomingMessage} request
- * @returns {boolean | undefined}
+ * @typedef {{name?: string}} PresetRow
+ * @typedef {{id: string, name?: string, description?: string, plugins: PresetRow[]}} Preset
+ * @typedef {{options: {name: string, config?: Partial<Preset>}, disabled: boolean}} LoaderEntry
  */
-export function hostTrusts(ctx, request) {
-  /** @type {any} */
-  const connection = ctx.get('connection');
-  return connection?.requestRejection && connection.requestRejection(request) === undefined;
+
+/**
+ * In 0.1.0 a preset is a folder. In 0.2.1 it is declared by a row of the profile, or by a plugin.
+ * @param {Context} ctx one that injects `agentPresets`
+ */
+export function hasPresetFolders(ctx) {
+  return 'roots' in ctx.agentPresets;
 }
 
-/** @param {Job | undefined} job */
-function isLive(job) {
-  return job?.status === 'running' || job?.status === 'stopping';
+/**
+ * Declares a preset for as long as `ctx` lasts, unless the user has declared one with its id.
+ * @param {Context} ctx one that injects `agentPresets`
+ * @param {Omit<Preset, 'plugins'>} preset
+ * @param {(row: PresetRow) => boolean} keeps picks among the rows of the standard preset
+ */
+export async function declarePreset(ctx, preset, keeps) {
+  const loader = /** @type {{entries(): Iterable<LoaderEntry>}} */ (/** @type {unknown} */ (ctx.get('loader')));
+  const declared = [...loader.entries()]
+    .filter(({ options, disabled }) => options.name === '@deepseek-ai/dsh-agent-preset' && !disabled)
+    .map(({ options }) => options.config);
+  if (declared.some((other) => other?.id === preset.id)) return;
+  const rows = declared.find((other) => other?.id === 'standard')?.plugins;
+  if (!rows) throw new Error('it has no standard preset to derive one from');
+  const registry = /** @type {{register(preset: Preset): Promise<() => Promise<void>>}} */ (
+    /** @type {unknown} */ (ctx.agentPresets)
+  );
+  const registering = registry.register({ ...preset, plugins: structuredClone(rows.filter(keeps)) });
+  ctx.effect(() => () => registering.then((unregister) => unregister(), () => {}));
+  await registering;
+}
+
+// The web server
+
+/**
+ * The host's verdict on a web request. 0.1.0 gives none.
+ * @param {Context} ctx
+ * @param {import('node:http').IncomingMessage} request
+ */
+export function hostTrusts(ctx, request) {
+  /** @type {{requestRejection?: (request: import('node:http').IncomingMessage) => number | undefined} | undefined} */
+  const connection = ctx.get('connection');
+  return connection?.requestRejection && connection.requestRejection(request) === undefined;
 }

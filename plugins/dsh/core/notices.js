@@ -1,9 +1,9 @@
 // Tells the model what happened in the background. Only the host's own notices wake an agent, so
 // that its limit on wakes holds; the rest waits for the agent's next step.
 
-import { boundContextSummary, createUserMessage } from '@deepseek-ai/dsh-llm';
+import * as llm from '@deepseek-ai/dsh-llm';
 import { report } from './cli.js';
-import { announcedJobId } from './host.js';
+import { announcedJobId, noticeSource } from './host.js';
 import { fenced, whyStopped } from './text.js';
 
 /** The rest come with the following steps. */
@@ -20,24 +20,30 @@ export class Notices {
   followed = new Set();
   /** @type {WeakMap<Agent, Map<string, Lines>>} by job */
   #additions = new WeakMap();
+  #part;
   #bridge;
   #sessions;
 
   /**
    * @param {import('../types.js').Context} ctx
+   * @param {import('./parts.js').Part} part
    * @param {import('./bridge.js').Bridge} bridge
    * @param {import('./sessions.js').Sessions} sessions
    */
-  constructor(ctx, bridge, sessions) {
+  constructor(ctx, part, bridge, sessions) {
+    this.#part = part;
     this.#bridge = bridge;
     this.#sessions = sessions;
-    ctx.on('agent/pre-step', async ({ agent, signal }, next) => {
+    ctx.on('agent/pre-step', async (step, next) => {
       const decision = await next();
-      if (decision.kind !== 'enter') return decision;
-      // The daemon keeps what cannot be fetched now.
-      const kept = await this.#collect(agent, signal).catch(() => []);
-      const messages = await Promise.all(decision.messages.map((message) => this.#amended(agent, message)));
-      return { ...decision, messages: [...messages, ...kept] };
+      const informed = await part.attemptAsync(async () => {
+        if (decision.kind !== 'enter') return decision;
+        const messages = await Promise.all(decision.messages.map((message) => this.#amended(step.agent, message)));
+        // The daemon keeps what cannot be fetched now.
+        const kept = await part.attemptAsync(() => this.#collect(step.agent, step.signal));
+        return { ...decision, messages: [...messages, ...(kept ?? [])] };
+      });
+      return informed ?? decision;
     });
   }
 
@@ -56,7 +62,7 @@ export class Notices {
    * @param {string} text
    */
   tell(agent, text) {
-    agent.inject(messageFrom(text));
+    this.#part.attempt(() => agent.inject(messageFor(agent, text)));
   }
 
   /**
@@ -69,7 +75,11 @@ export class Notices {
     const lines = await this.#additions.get(agent)?.get(jobId)?.();
     this.#additions.get(agent)?.delete(jobId);
     if (!lines?.length) return message;
-    return { ...message, content: [...message.content, { type: 'text', text: `\n${lines.join('\n')}` }] };
+    // One block, since a provider may put anything between two.
+    const content = message.content.map((block, index) =>
+      index === 0 && block.type === 'text' ? { ...block, text: [block.text, ...lines].join('\n') } : block,
+    );
+    return { ...message, content };
   }
 
   /**
@@ -86,12 +96,13 @@ export class Notices {
     /** @type {{notices: import('../types.js').Notice[]}} */
     const { notices } = await report('notices', [`--session=${session}`]);
     const news = notices.filter(isNews).slice(0, MAX_PER_STEP);
-    signal.throwIfAborted();
-    await this.#bridge.request('acknowledge', { ids: news.map(({ id }) => id) });
-    return news.map((notice) => {
+    const messages = news.map((notice) => {
       const first = `Lease ${notice.id} (${notice.label}) ${endingOf(notice)}.`;
-      return messageFrom(first, detailsOf(notice, notice.tail));
+      return messageFor(agent, first, detailsOf(notice, notice.tail));
     });
+    if (signal.aborted) return [];
+    await this.#bridge.request('acknowledge', { ids: news.map(({ id }) => id) });
+    return messages;
   }
 }
 
@@ -115,12 +126,13 @@ function endingOf({ exit_code, signal }) {
 }
 
 /**
+ * @param {Agent} agent
  * @param {string} first
  * @param {string[]} [rest]
  */
-function messageFrom(first, rest = []) {
-  return createUserMessage({
+function messageFor(agent, first, rest = []) {
+  return llm.createUserMessage({
     content: [{ type: 'text', text: [first, ...rest].join('\n') }],
-    source: { kind: 'plugin', plugin: 'ostler', form: 'notice', summary: boundContextSummary(first) },
+    source: noticeSource(agent, llm.boundContextSummary(first)),
   });
 }

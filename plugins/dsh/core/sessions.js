@@ -25,18 +25,13 @@ export class Sessions {
 
   /**
    * @param {import('../types.js').Context} ctx
+   * @param {import('./parts.js').Part} part
    * @param {import('./bridge.js').Bridge} bridge
    */
-  constructor(ctx, bridge) {
+  constructor(ctx, part, bridge) {
     this.#bridge = bridge;
-    ctx.on('session/disposed', ({ id }) => this.#finish(id));
-    // The host never disposes of a top-level conversation. Archiving is how a user ends one.
-    ctx.on('domain/changed', ({ domain, value }) => {
-      const ids = /** @type {{archivedSessionIds?: string[]}} */ (value)?.archivedSessionIds;
-      if (domain !== 'workspace' || !ids) return;
-      for (const id of ids) if (!this.#archived.has(id)) this.#end(id, 'archiving');
-      this.#archived = new Set(ids);
-    });
+    ctx.on('session/disposed', (session) => part.attempt(() => this.#finish(session.id)));
+    ctx.on('domain/changed', (change) => part.attempt(() => this.#endArchived(change)));
   }
 
   /**
@@ -107,6 +102,17 @@ export class Sessions {
       session.name = `${id}@${process.pid}`;
       await open();
     }
+  }
+
+  /**
+   * The host never disposes of a top-level conversation. Archiving is how a user ends one.
+   * @param {{domain: string, value?: unknown}} change
+   */
+  #endArchived({ domain, value }) {
+    const ids = /** @type {{archivedSessionIds?: string[]}} */ (value)?.archivedSessionIds;
+    if (domain !== 'workspace' || !ids) return;
+    for (const id of ids) if (!this.#archived.has(id)) this.#end(id, 'archiving');
+    this.#archived = new Set(ids);
   }
 
   /**

@@ -5,6 +5,7 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { BINARY } from '../binary.js';
+import { isPersonsTerminal } from './host.js';
 
 const ID_ALPHABET = '0123456789abcdefghjkmnpqrstvwxyz';
 const ID_LENGTH = 12;
@@ -24,21 +25,6 @@ const ID_LENGTH = 12;
  * @property {string} [leaseId]
  */
 
-/** @type {Spawns | undefined} The provider outlives the plugin, and then adds nothing. */
-let loaded;
-
-/**
- * @template {Spec} T
- * @param {T} spec
- * @param {{isTerminal: boolean}} kind
- * @returns {T}
- */
-export function prefixed(spec, kind) {
-  // The host tells a program that is missing from one that failed, so it must see that itself.
-  if (!loaded || !canRun(BINARY, spec) || !canRun(spec.argv[0] ?? '', spec)) return spec;
-  return { ...spec, argv: [...loaded.prefixFor(spec, kind), '--', ...spec.argv] };
-}
-
 export function newLeaseId() {
   return Array.from(randomBytes(ID_LENGTH), (byte) => ID_ALPHABET[byte % 32]).join('');
 }
@@ -52,19 +38,12 @@ export class Spawns {
   #calls;
 
   /**
-   * @param {import('../types.js').Context} ctx
    * @param {import('./sessions.js').Sessions} sessions
    * @param {import('./calls.js').Calls} calls
    */
-  constructor(ctx, sessions, calls) {
+  constructor(sessions, calls) {
     this.#sessions = sessions;
     this.#calls = calls;
-    ctx.effect(() => {
-      loaded = this;
-      return () => {
-        if (loaded === this) loaded = undefined;
-      };
-    });
   }
 
   /**
@@ -80,8 +59,20 @@ export class Spawns {
   /**
    * @param {Spec} spec
    * @param {{isTerminal: boolean}} kind
+   * @returns {string[] | undefined} nothing for a process that is to start as it is
    */
-  prefixFor(spec, { isTerminal }) {
+  argvFor(spec, kind) {
+    if (spec.env?.DSH_SESSION_ID !== undefined) this.#calls.current?.spawned.resolve();
+    // The host tells a program that is missing from one that failed, so it must see that itself.
+    if (isPersonsTerminal(spec) || !canRun(BINARY, spec) || !canRun(spec.argv[0] ?? '', spec)) return undefined;
+    return [...this.#prefixFor(spec, kind), '--', ...spec.argv];
+  }
+
+  /**
+   * @param {Spec} spec
+   * @param {{isTerminal: boolean}} kind
+   */
+  #prefixFor(spec, { isTerminal }) {
     const id = spec.env?.DSH_SESSION_ID;
     const common = ['--quiet', ...this.#sessions.ownerOptions(id)];
     // A language server, say, goes on to serve other conversations than the one that needed it.

@@ -30,11 +30,11 @@ LOOPBACK.addAddress('::1', 'ipv6');
 
 /**
  * Serves the routes whenever the host has a web server.
- * @param {import('../types.js').Context} ctx
+ * @param {Pick<import('../plugin.js').Plugin, 'ctx' | 'part'>} plugin
  * @param {string} prefix such as `/resource-lease/api`
  * @param {Record<string, Route>} routes by the rest of the path, such as `/leases`
  */
-export function serve(ctx, prefix, routes) {
+export function serve({ ctx, part }, prefix, routes) {
   /**
    * @param {Request} request
    * @param {import('node:http').ServerResponse} response
@@ -68,7 +68,7 @@ export function serve(ctx, prefix, routes) {
   }
 
   ctx.inject(['webServer'], (web) => {
-    web.effect(() => web.webServer.register({ kind: 'prefix', path: prefix, handler }));
+    part.attempt(() => web.effect(() => web.webServer.register({ kind: 'prefix', path: prefix, handler })));
   });
 }
 

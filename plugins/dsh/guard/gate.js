@@ -37,13 +37,20 @@ export class Gate {
   }
 
   /**
-   * A listener for `tools/pre-execute`.
-   * @template T
+   * Returns when the call may run.
    * @param {ToolExecution} exec
-   * @param {() => Promise<T>} next
+   * @returns {Promise<HarnessError | undefined>} its refusal, if it may not
    */
-  admit(exec, next) {
-    return this.#grade === 'normal' && !commandOf(exec)?.includes('kill') ? next() : this.#obey(exec).then(next);
+  async admit(exec) {
+    if (this.#grade === 'normal' && !commandOf(exec)?.includes('kill')) return undefined;
+    const ruling = await this.#ask(exec);
+    // The model sees only the text.
+    if (ruling?.action === 'deny') return new HarnessError(`${ruling.code}: ${ruling.reason}`, String(ruling.code));
+    if (ruling?.action === 'delay') {
+      // The host sees for itself that a call was aborted.
+      await sleep(ruling.delay_ms, undefined, { signal: exec.signal }).catch(() => {});
+    }
+    return undefined;
   }
 
   /** @param {object} rules */
@@ -57,20 +64,6 @@ export class Gate {
       if (isUnavailable(error)) return;
       this.#grade = 'normal';
       warn(`the guard is off: ${messageOf(error)}`);
-    }
-  }
-
-  /** @param {ToolExecution} exec */
-  async #obey(exec) {
-    // A fault in the guard lets the call through.
-    const ruling = await this.#ask(exec).catch(() => undefined);
-    if (ruling?.action === 'deny') {
-      // The model sees only the text.
-      throw new HarnessError(`${ruling.code}: ${ruling.reason}`, String(ruling.code));
-    }
-    if (ruling?.action === 'delay') {
-      // The host sees for itself that a call was aborted.
-      await sleep(ruling.delay_ms, undefined, { signal: exec.signal }).catch(() => {});
     }
   }
 

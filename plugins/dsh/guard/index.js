@@ -12,10 +12,10 @@ const SHORTEST_PILL_INTERVAL_MS = 500;
 const LARGEST = 2 ** 31 - 1;
 const amount = () => z.number().min(0).max(LARGEST);
 const whole = () => z.natural().max(LARGEST);
-const names = () => z.array(z.string()).default(/** @type {any} */ (undefined));
+const names = () => z.array(z.string()).default(/** @type {never} */ (undefined));
 
 // What has no default here takes it from ostler's own settings, which scale with the machine.
-export const settings = {
+const SETTINGS = {
   enabled: z.boolean().default(true),
   warnFreeMemoryMb: amount(),
   criticalFreeMemoryMb: amount(),
@@ -37,16 +37,18 @@ export const settings = {
   statusPillIntervalMs: milliseconds(2000),
 };
 
-/** @typedef {import('../types.js').SettingsOf<typeof settings>} Config */
+/** @typedef {import('../types.js').SettingsOf<typeof SETTINGS>} Config */
 
-/**
- * @param {import('../index.js').Plugin} plugin
- * @param {Config} config
- */
-export function apply({ ctx, bridge, sessions, spawns }, config) {
+/** @param {import('../plugin.js').Plugin} plugin */
+export function apply({ ctx, part, settings, bridge, sessions, spawns }) {
+  const config = settings.read(SETTINGS);
   if (!config.enabled) return;
   const gate = new Gate(bridge, sessions, rulesIn(config));
-  ctx.on('tools/pre-execute', (exec, next) => gate.admit(exec, next));
+  ctx.on('tools/pre-execute', async (exec, next) => {
+    const refusal = await part.attemptAsync(() => gate.admit(exec));
+    if (refusal) throw refusal;
+    return next();
+  });
   spawns.commandOptions.push(...limitsIn(config));
 
   const readings = new Readings(bridge);
@@ -67,7 +69,7 @@ export function apply({ ctx, bridge, sessions, spawns }, config) {
 
   if (!config.showStatusPill) return;
   const intervalMs = Math.max(config.statusPillIntervalMs, SHORTEST_PILL_INTERVAL_MS);
-  serve(ctx, '/rampart/api', {
+  serve({ ctx, part }, '/rampart/api', {
     '/stats': { method: 'GET', answer: async () => ({ ok: true, ...(await readings.take()), intervalMs }) },
     '/gc': { method: 'POST', answer: async () => ({ ok: true, freedMb: collectHeap() }) },
   });

@@ -8,7 +8,7 @@ import { messageOf, warn } from '../core/text.js';
 const KIND = 'browser-tab';
 const ALREADY_GONE = /not found|no such|no tab|already (closed|finished)/i;
 
-export const settings = {
+const SETTINGS = {
   tabTtlMinutes: minutes(240),
   autoCloseBrowser: z.boolean().default(true),
   browserIdleCloseMs: milliseconds(600_000),
@@ -22,17 +22,15 @@ export const settings = {
   }),
 };
 
-/** @typedef {import('../types.js').SettingsOf<typeof settings>} Config */
+/** @typedef {import('../types.js').SettingsOf<typeof SETTINGS>} Config */
 
-/**
- * @param {import('../index.js').Plugin} plugin
- * @param {Config} config
- */
-export function apply(plugin, config) {
-  const { ctx, calls, resources } = plugin;
+/** @param {import('../plugin.js').Plugin} plugin */
+export function apply(plugin) {
+  const { ctx, part, settings, calls, resources } = plugin;
+  const config = settings.read(SETTINGS, { tabTtlMinutes: 0, autoCloseBrowser: false });
   const browser = new Browser(plugin, config);
-  ctx.on('tools/execute', (exec, next) => (browser.isUsedBy(exec) ? browser.use(next) : next()));
-  calls.observe(({ exec }, result) => browser.isUsedBy(exec) && browser.observe(exec, result));
+  ctx.on('tools/execute', (exec, next) => (part.attempt(() => browser.isUsedBy(exec)) ? browser.use(next) : next()));
+  calls.observe(part, ({ exec }, result) => browser.isUsedBy(exec) && browser.observe(exec, result));
   resources.closeWith(KIND, (reference) => browser.closeTab(reference));
   ctx.effect(() => {
     const timer = setInterval(() => browser.sweep(), config.sweepIntervalMs).unref();
@@ -54,7 +52,7 @@ class Browser {
   #sweeping;
 
   /**
-   * @param {import('../index.js').Plugin} plugin
+   * @param {import('../plugin.js').Plugin} plugin
    * @param {Config} config
    */
   constructor(plugin, config) {

@@ -1,23 +1,25 @@
 // Leases the host's background jobs, and says why when ostler stops one.
 
+import { setTimeout as sleep } from 'node:timers/promises';
 import { currentResult } from '../core/cli.js';
 import { Jobs, startedJobId } from '../core/host.js';
 import { minutes } from '../core/settings.js';
 import { termsOf, whyStopped } from '../core/text.js';
 
 const KIND = 'job';
+const SPAWN_MS = 5000;
 /** Nobody asked for these, so they wake the agent. */
 const SURPRISES = ['ttl', 'memory_cap', 'memory_pressure'];
+/** The host, or the end of the conversation, is behind these. */
+const EXPECTED = ['cancelled', 'session_end'];
 /** The model has the result of these. */
 const OWN_TOOLS = ['job_kill', 'lease_release', 'lease_sweep'];
 
-export const settings = { jobTtlMinutes: minutes(360) };
+const SETTINGS = { jobTtlMinutes: minutes(360) };
 
-/**
- * @param {import('../index.js').Plugin} plugin
- * @param {import('../types.js').SettingsOf<typeof settings>} config
- */
-export function apply({ ctx, bridge, calls, notices, resources, sessions }, { jobTtlMinutes }) {
+/** @param {import('../plugin.js').Plugin} plugin */
+export function apply({ ctx, part, settings, bridge, calls, notices, resources, sessions }) {
+  const { jobTtlMinutes } = settings.read(SETTINGS, { jobTtlMinutes: 0 });
   /** @type {Jobs | undefined} Its jobs end with the service. */
   let jobs;
   /** @type {Map<string, string | undefined>} by job, the lease of the command behind it */
@@ -54,7 +56,7 @@ export function apply({ ctx, bridge, calls, notices, resources, sessions }, { jo
   ctx.inject(['jobs'], (scope) => {
     jobs = new Jobs(scope);
     // Later, so that a `job_kill` that caused this is reported first.
-    jobs.onSettled((id) => setImmediate(settled, id));
+    part.attempt(() => jobs?.onSettled((id) => setImmediate(settled, id)));
     scope.effect(() => () => void (jobs = undefined));
   });
 
@@ -64,15 +66,19 @@ export function apply({ ctx, bridge, calls, notices, resources, sessions }, { jo
     const owner = jobs?.isLive(id) ? jobs.ownerOf(id) : undefined;
     const label = jobs?.labelOf(id);
     await jobs?.stop(id);
-    if (owner && explanation && reason !== 'session_end' && !OWN_TOOLS.includes(by)) {
+    if (owner && explanation && !EXPECTED.includes(reason) && !OWN_TOOLS.includes(by)) {
       notices.tell(owner, `Background job ${id} (${label}) has ended. ${explanation}`);
     }
   });
 
-  calls.observe(async ({ exec, jobId, leaseIds, notes }, result) => {
+  calls.observe(part, async ({ exec, jobId, leaseIds, spawned, notes }, result) => {
     if (exec.name === 'job_kill' && !result.isError) await killed(Object(exec.arguments).job_id, notes);
     const id = jobId ?? startedJobId(result);
     if (id === undefined || leased.has(id) || !jobs) return;
+    // A shell tool may answer while its sandbox is still being prepared.
+    if ('command' in Object(exec.arguments) && jobs.isLive(id)) {
+      await Promise.race([spawned.promise, sleep(SPAWN_MS, undefined, { ref: false })]);
+    }
     const command = leaseIds.pop();
     leased.set(id, command);
     // `run_command` adds more than this to the notices of its own jobs.

@@ -4,9 +4,9 @@ import { termsOf } from '../core/text.js';
 
 const MAX_NAMED = 5;
 
-/** @param {import('../index.js').Plugin} plugin */
-export function apply({ bridge, calls }) {
-  calls.observe(async ({ leaseIds, notes }) => {
+/** @param {import('../plugin.js').Plugin} plugin */
+export function apply({ part, bridge, calls }) {
+  calls.observe(part, async ({ leaseIds, notes }) => {
     for (const id of leaseIds.splice(0)) {
       /** @type {{leases: import('../types.js').Lease[]} | undefined} */
       const answer = await bridge.unlessDown(bridge.request('list', { id }));

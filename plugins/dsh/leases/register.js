@@ -9,7 +9,7 @@ const TTL_MINUTES = minutes(240);
 /** @typedef {import('../types.js').Lease} Lease */
 
 /**
- * @param {import('../index.js').Plugin} plugin
+ * @param {import('../plugin.js').Plugin} plugin
  * @param {{kind?: string, pid?: number, port?: number, label?: string, ttlMinutes?: number}} args
  * @param {import('../types.js').ToolExecution} exec
  * @returns {Promise<Lease>}

@@ -6,9 +6,9 @@ import { change, everyLease } from './requests.js';
 
 const by = 'the panel';
 
-/** @param {import('../index.js').Plugin} plugin */
-export function apply({ ctx, bridge }) {
-  serve(ctx, '/resource-lease/api', {
+/** @param {import('../plugin.js').Plugin} plugin */
+export function apply({ ctx, part, bridge }) {
+  serve({ ctx, part }, '/resource-lease/api', {
     '/leases': {
       method: 'GET',
       answer: async () => ({ ok: true, leases: await everyLease(bridge) }),

@@ -18,7 +18,7 @@ const output = /** @type {const} */ ({
 
 /** @typedef {import('../types.js').Lease} Lease */
 
-/** @param {import('../index.js').Plugin} plugin */
+/** @param {import('../plugin.js').Plugin} plugin */
 export function apply(plugin) {
   const { ctx, bridge, sessions } = plugin;
   /** @param {import('../types.js').ToolExecution} exec */

@@ -8,7 +8,7 @@ PATH=$PATH:/usr/sbin:/sbin
 
 readonly GUEST_PACKAGES=(
   base-files base-passwd bash coreutils dash dbus dbus-user-session diffutils earlyoom findutils grep
-  iproute2 jq libgcc-s1 libpam-systemd mawk mount procps sed systemd tar util-linux
+  iproute2 jq libgcc-s1 libpam-systemd libstdc++6 mawk mount procps sed systemd tar util-linux
 )
 
 # With an empty record of what is installed, apt fetches every dependency.

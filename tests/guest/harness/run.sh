@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Boots one guest for each file of scenarios. `scripts/test guest` prepares its environment:
-# GUEST_TOOLS is the folder from install.sh, and GUEST_PROGRAMS lists programs, one a line.
+# Boots one guest for each file of scenarios, side by side. `scripts/test guest` sets this up:
+# GUEST_TOOLS is the folder from install.sh, DSH_HOSTS has DSH, and GUEST_PROGRAMS lists programs, one a line.
 set -euo pipefail
 harness=$(dirname "$0")
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+scratches=$(mktemp -d)
+trap 'rm -rf "$scratches"' EXIT
 
 # The value of NAME on a file's "# guest:" line, or a default.
 option() {
@@ -16,11 +16,14 @@ option() {
 pack() {
   local file=$1 programs payload=$scratch/payload
   mapfile -t programs < <(grep . <<<"$GUEST_PROGRAMS")
-  rm -rf "$payload"
   mkdir -p "$payload/bin"
   cp -r "$harness" "$payload/harness"
   cp "$file" "$payload/scenarios.sh"
   cp "${programs[@]}" "$payload/bin"
+  if [[ $(option "$file" host none) == dsh ]]; then
+    cp --dereference "$DSH_HOSTS/executable/dsh" "$payload/bin"
+    cp -r --parents plugins/dsh tests/hosts/harness tests/guest/programs "$payload"
+  fi
   printf '%s\n' "$only" >"$payload/only"
   tar --create --owner 0 --group 0 --mode a+rX --file "$scratch/payload.tar" --directory "$payload" .
 }
@@ -30,7 +33,6 @@ pack() {
 # that a busy host does not decide a race between a runaway and a guard.
 boot() {
   local file=$1 qemu=$GUEST_TOOLS/qemu
-  truncate --size 0 "$scratch/swap"
   truncate --size "$(option "$file" swap 1)M" "$scratch/swap"
   QEMU_MODULE_DIR=$qemu/usr/lib/x86_64-linux-gnu/qemu \
     timeout --foreground "$(option "$file" limit 900)" \
@@ -52,7 +54,8 @@ run_file() {
   local file=$1 status=0 started=$SECONDS
   echo "$file"
   pack "$file"
-  boot "$file" | tee "$scratch/report" || status=$?
+  boot "$file" >"$scratch/report" || status=$?
+  cat "$scratch/report"
   if ((status == 0)) && grep -q '^  [0-9]* passed, 0 failed' "$scratch/report"; then
     echo "  $((SECONDS - started)) s from boot to power-off"
     return
@@ -70,13 +73,23 @@ if [[ ${1:-} == --only ]]; then
   shift 2
 fi
 (($#)) || set -- "$harness"/../*.test.sh
-failed=0
 for file; do
   [[ -f $file ]] || { echo "error: $file is not a file" >&2 && exit 2; }
-  run_file "$(realpath --relative-base . "$file")" || failed=1
-  cat "$scratch/report" >>"$scratch/reports"
 done
-if ((!failed)) && ! grep -q '^  ok ' "$scratch/reports"; then
+for file; do
+  while (($(jobs -pr | wc -l) >= $(nproc))); do wait -n || true; done
+  scratch=$(mktemp -d -p "$scratches")
+  {
+    run_file "$(realpath --relative-base . "$file")" >"$scratch/output" 2>&1 && touch "$scratch/passed"
+    cat "$scratch/output"
+  } &
+done
+wait
+failed=0
+for scratch in "$scratches"/*; do
+  [[ -e $scratch/passed ]] || failed=1
+done
+if ((!failed)) && ! grep -q '^  ok ' "$scratches"/*/report; then
   echo "error: no scenario ran" >&2
   exit 1
 fi

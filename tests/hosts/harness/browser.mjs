@@ -1,20 +1,20 @@
 // Opens the web host's page in the system's Chromium.
 
 /**
- * Opens a page, past DSH's first-run notice. The browser ends with the world.
+ * Opens the page. The browser ends with the world.
  * @param {import('./world.mjs').World} world
- * @param {string} url
+ * @param {{pageUrl: string}} host
  * @param {import('playwright-core').BrowserContextOptions} [options] such as `colorScheme`
  */
-export async function openPage(world, url, options = {}) {
+export async function openPage(world, host, options = {}) {
   // Slow to load, and most tests do without it.
   const { chromium } = await import('playwright-core');
   const executablePath = (await world.run(['sh', '-c', 'command -v chromium'])).trim();
   const browser = await chromium.launch({ executablePath, env: world.env });
   const page = await browser.newPage({ locale: 'en-US', ...options });
-  const dismiss = page.getByRole('button', { name: /^(Continue|继续)$/ });
-  await page.addLocatorHandler(dismiss, () => dismiss.click());
-  await page.goto(url);
+  // With only loopback the browser counts as offline, and the page would not connect.
+  await page.addInitScript(() => Object.defineProperty(navigator, 'onLine', { value: true }));
+  await page.goto(host.pageUrl);
   return page;
 }
 

@@ -3,7 +3,10 @@
 import assert from 'node:assert/strict';
 import path from 'node:path';
 import { processes } from './census.mjs';
+import { cachePath } from './stage.mjs';
 import { waitFor } from './wait.mjs';
+import { chatCompletions, messages } from './wires.mjs';
+import { test } from './world.mjs';
 
 /**
  * @typedef {import('./world.mjs').World} World
@@ -14,7 +17,7 @@ import { waitFor } from './wait.mjs';
 /**
  * @typedef {object} HostOptions
  * @property {'read-only' | 'workspace-write' | 'danger-full-access'} [mode] default: the second
- * @property {'bubblewrap' | 'landlock'} [sandbox] DSH takes bubblewrap wherever it works
+ * @property {'bubblewrap' | 'landlock'} [sandbox] DSH takes bubblewrap wherever it works; only rc.8 has the other
  * @property {string[]} [launcher] goes before `dsh`, as in `['ostler', 'run', '--']`
  * @property {object[]} [patch] entries of one more configuration layer
  * @property {(URL | {url: URL, config: object})[]} [plugins] modules to load without installing
@@ -22,7 +25,34 @@ import { waitFor } from './wait.mjs';
  */
 
 const FIRST_WEB_PORT = 3080;
+/** The published build lacks a package of the first row, and the second dismisses the first-run notice. */
+const WEB_PATCH = [
+  { id: 'office-to-pdf', disabled: true },
+  { id: 'ui-settings-general', config: { welcomeNoticeVersion: '2026-09-28.1' } },
+];
 let hostCount = 0;
+
+/**
+ * Declares tests on one build of DSH.
+ * @param {'unpacked' | 'executable' | 'rc.8'} build the first two are 0.2.1; see install/dsh.sh
+ */
+export function testOn(build) {
+  const isOld = build === 'rc.8';
+  /** @type {typeof test} */
+  return (name, body) =>
+    test(
+      name,
+      (world, context) => {
+        world.dsh = build;
+        // The `dsh` further down is rc.8.
+        if (!isOld) world.env.PATH = world.env.PATH.replace(':', `:${process.env.DSH_HOSTS}/${build}:`);
+        // Compiling its modules is half of a host's start.
+        if (build !== 'executable') world.env.NODE_COMPILE_CACHE = cachePath('node');
+        return body(world, context);
+      },
+      isOld ? chatCompletions : messages,
+    );
+}
 
 /**
  * Starts a host that follows the steps and exits.
@@ -56,7 +86,8 @@ export async function startWeb(world, options = {}) {
   await waitFor('the web host to serve', () => {
     assert.ok(host.program.running, 'the web host exited');
     return host.program.stdout.includes(host.url);
-  });
+  }, { timeoutMs: 120_000 });
+  await host.logIn();
   return host;
 }
 
@@ -84,7 +115,7 @@ class Host {
     const { mode = 'workspace-write', launcher = [], sandbox, env } = options;
     hostCount += 1;
     this.world = world;
-    this.patchFile = writePatch(world, options);
+    this.patchFile = writePatch(world, profile, options);
     /** The process that the test started: the launcher, if there is one. */
     this.program = world.start(
       [...launcher, 'dsh', '--profile', profile, '--patch', this.patchFile, ...args],
@@ -95,7 +126,7 @@ class Host {
   /** The pid of DSH itself, once it has booted. Its patch file tells it from other hosts. */
   get pid() {
     const host = processes().find(
-      ({ command }) => /^(\S*\/)?node /.test(command) && command.includes(this.patchFile),
+      ({ command }) => /^(\S*\/)?(node|dsh) /.test(command) && command.includes(this.patchFile),
     );
     assert.ok(host, 'the host is not running');
     return host.pid;
@@ -129,15 +160,24 @@ class WebHost extends Host {
     this.url = `http://127.0.0.1:${port}`;
   }
 
+  /** From 0.2.1, the address that the host prints gives a cookie that every request needs. */
+  async logIn() {
+    [this.pageUrl] = new RegExp(`${this.url}\\S*`).exec(this.program.stdout);
+    const { headers } = await fetch(this.pageUrl, { redirect: 'manual' });
+    this.cookie = headers.getSetCookie().map((cookie) => cookie.split(';')[0]).join('; ');
+  }
+
   /**
    * Calls the API that the page uses, and returns the value or throws.
-   * @param {string} method
-   * @param {object} [payload]
+   * @param {string} name such as `session.create`
+   * @param {object} [request]
+   * @param {object} [args] all arguments, for a method of 0.2.1 that takes no `request`
    */
-  async rpc(method, payload = {}) {
+  async rpc(name, request = {}, args = { [name === 'session.list' ? '_request' : 'request']: request }) {
+    const [method, payload] = this.world.dsh === 'rc.8' ? [name, request] : [name.replace('.', '/'), { args }];
     const response = await fetch(`${this.url}/api/${method}`, {
       method: 'POST',
-      headers: { 'content-type': 'application/json' },
+      headers: { 'content-type': 'application/json', cookie: this.cookie },
       body: JSON.stringify({ type: 'client-request', rpcId: crypto.randomUUID(), method, payload }),
     });
     assert.equal(response.status, 200, `${method}: ${response.statusText}`);
@@ -155,6 +195,11 @@ class WebHost extends Host {
     return sessionId;
   }
 
+  /** @param {string} sessionId */
+  archive(sessionId) {
+    return this.rpc('workspace.archiveSession', { sessionId, stopActivity: true });
+  }
+
   /**
    * Makes a session follow the steps, and waits until it is idle. Throws if a step failed.
    * @param {string} sessionId
@@ -164,7 +209,7 @@ class WebHost extends Host {
     const { model } = this.world;
     let hasBegun = false;
     const text = model.script([() => void (hasBegun = true), ...steps]);
-    await this.rpc('session.prompt', { sessionId, mode: 'queue', content: [{ type: 'text', text }] });
+    await this.rpc('session.prompt', { sessionId, requestId: crypto.randomUUID(), mode: 'queue', content: [{ type: 'text', text }] });
     await waitFor('the turn to begin', () => hasBegun);
     const isIdle = async () => {
       const { items } = await this.rpc('session.list');
@@ -177,15 +222,17 @@ class WebHost extends Host {
 
 /**
  * @param {World} world
+ * @param {Profile} profile
  * @param {HostOptions} options
  */
-function writePatch(world, { patch = [], plugins = [] }) {
+function writePatch(world, profile, { patch = [], plugins = [] }) {
   const insert = plugins.map((plugin, index) => {
     const { url, config } = plugin instanceof URL ? { url: plugin } : plugin;
     return { id: `test-plugin-${index}`, name: url.href, config };
   });
+  const base = profile === 'web' && world.dsh !== 'rc.8' ? WEB_PATCH : [];
   // JSON is YAML too.
-  const entries = JSON.stringify(insert.length > 0 ? [...patch, { insert }] : patch);
+  const entries = JSON.stringify([...base, ...patch, ...(insert.length > 0 ? [{ insert }] : [])]);
   return world.write(world.uniquePath('patch.yml'), entries);
 }
 

@@ -3,6 +3,7 @@
 import { once } from 'node:events';
 import http from 'node:http';
 import { text as textOf } from 'node:stream/consumers';
+import { chatCompletions, messages } from './wires.mjs';
 
 const SCRIPT_MARK = /\[script (\d+)\]/g;
 
@@ -15,6 +16,8 @@ const SCRIPT_MARK = /\[script (\d+)\]/g;
  * @property {string[]} notices the user messages since the last reply, such as a job's completion
  * @property {string[]} prompts every user message so far
  * @property {string[]} tools the names of the tools on offer
+ * @property {string} system the system prompt
+ * @property {Record<string, {description: string, parameters: object}>} schemas of those tools, by name
  * @property {any} body the whole request
  */
 
@@ -38,8 +41,7 @@ const SCRIPT_MARK = /\[script (\d+)\]/g;
  * @property {(reply: Reply, newId: () => string) => object[]} write the events to stream
  */
 
-/** @type {Wire} */
-export const chatCompletions = { path: /\/chat\/completions/, read: describe, write: encode };
+export { chatCompletions };
 
 export class Model {
   #wire;
@@ -55,12 +57,12 @@ export class Model {
   });
 
   /** @param {Wire} [wire] */
-  constructor(wire = chatCompletions) {
+  constructor(wire = messages) {
     this.#wire = wire;
   }
 
-  async listen() {
-    await once(this.#server.listen(0, '127.0.0.1'), 'listening');
+  async listen(port = 0) {
+    await once(this.#server.listen(port, '127.0.0.1'), 'listening');
   }
 
   get port() {
@@ -157,58 +159,12 @@ export function runCommand(command, args = {}) {
   return call('run_command', { command, ...args });
 }
 
-/**
- * @param {string} prompt from `Model.script`
- * @param {object} [args] more arguments; by default the parent waits for the subagent
- */
-export function subagent(prompt, args = {}) {
-  const defaults = { description: 'Scripted subagent', run_in_background: false };
-  return call('subagent', { ...defaults, prompt, ...args });
+/** @param {string} prompt from `Model.script`. The call returns at once. */
+export function subagent(prompt) {
+  return call('subagent', { description: 'Scripted subagent', prompt });
 }
 
 /** A step such as `() => waitFor(...)` returns a value that is not meant as a reply. */
 function isReply(value) {
   return typeof value === 'string' || [value].flat()[0]?.tool !== undefined;
-}
-
-/** @type {Wire['write']} */
-function encode(reply, newId) {
-  const isText = typeof reply === 'string';
-  const toolCall = ({ tool, args }, index) => ({
-    index,
-    id: newId(),
-    type: 'function',
-    function: { name: tool, arguments: JSON.stringify(args) },
-  });
-  const message = isText ? { content: reply } : { tool_calls: [reply].flat().map(toolCall) };
-  const choice = { index: 0, delta: { role: 'assistant', ...message }, finish_reason: isText ? 'stop' : 'tool_calls' };
-  return [{ choices: [choice], usage: { prompt_tokens: 1, completion_tokens: 1 } }];
-}
-
-/** @type {Wire['read']} */
-function describe(body, headers) {
-  const lastReply = body.messages.findLastIndex(({ role }) => role === 'assistant');
-  const news = body.messages.slice(lastReply + 1);
-  const results = textsOf(news, 'tool');
-  return {
-    session: headers['x-deepseek-harness-session-id'],
-    results,
-    result: results.join('\n'),
-    notices: textsOf(news, 'user'),
-    prompts: textsOf(body.messages, 'user'),
-    tools: (body.tools ?? []).map((tool) => tool.function.name),
-    body,
-  };
-}
-
-/**
- * @param {{role: string, content: string | {text?: string}[]}[]} messages
- * @param {string} role
- */
-function textsOf(messages, role) {
-  return messages
-    .filter((message) => message.role === role)
-    .map(({ content }) =>
-      typeof content === 'string' ? content : content.map((part) => part.text ?? '').join(''),
-    );
 }

@@ -9,10 +9,14 @@ import { text as textOf } from 'node:stream/consumers';
 import { findProcess, processes } from './census.mjs';
 import { startWeb } from './dsh.mjs';
 import { call } from './model.mjs';
+import { cachePath } from './stage.mjs';
 import { waitFor } from './wait.mjs';
 
+const JOB_ID = /\b(bash|command)-[0-9a-f]+\b/g;
 const DEBUG_PORT = 9222;
 const MORE_THAN_ANY_MACHINE_MB = 2 ** 30;
+
+export const UNCONFINED = { mode: 'danger-full-access' };
 
 /** The settings that pin each grade. */
 export const GRADES = {
@@ -27,11 +31,17 @@ export const GRADES = {
  */
 
 /**
+ * Runs `ostler setup dsh`. That takes seconds, so later tests of the file get a copy of what it made.
  * @param {World} world
  * @param {import('./dsh.mjs').Profile} profile
  */
 export async function setUp(world, profile) {
+  const [made, kept] = [world.env.DSH_HOME, cachePath(`${world.dsh}-${profile}`)];
+  const copy = (from, to) => fs.cpSync(from, to, { recursive: true, verbatimSymlinks: true });
+  const isFresh = !fs.existsSync(made);
+  if (isFresh && fs.existsSync(kept)) return copy(kept, made);
   await world.run(['ostler', 'setup', 'dsh', '--profile', profile]);
+  if (isFresh) copy(made, kept);
 }
 
 /**
@@ -55,7 +65,8 @@ export function withSettings(config) {
 }
 
 /**
- * Installs the plugin, starts a web host and opens a conversation.
+ * Installs the plugin, starts a web host and opens a conversation. In the bubblewrap of 0.2.1 nothing
+ * outlives its call, so a test of leftovers needs `UNCONFINED`.
  * @param {World} world
  * @param {HostOptions} [options]
  */
@@ -79,11 +90,12 @@ export async function startInWorkspace(world, options) {
 
 /**
  * Calls a route, and gives the status with any JSON fields. `fetch` does not let a caller set Host.
- * @param {string} url
+ * @param {{url: string, cookie: string}} host
+ * @param {string} route
  * @param {{body?: object | string, method?: string, headers?: http.OutgoingHttpHeaders}} [options]
  */
-export async function callRoute(url, { body, method = body === undefined ? 'GET' : 'POST', headers } = {}) {
-  const outgoing = http.request(url, { method, headers, agent: false });
+export async function callRoute({ url, cookie }, route, { body, method = body === undefined ? 'GET' : 'POST', headers } = {}) {
+  const outgoing = http.request(url + route, { method, headers: { cookie, ...headers }, agent: false });
   outgoing.end(typeof body === 'object' ? JSON.stringify(body) : body);
   const [response] = await once(outgoing, 'response');
   const answer = await textOf(response);
@@ -135,6 +147,18 @@ export function leaseIdIn(told) {
 }
 
 /**
+ * The id of the last job that the model was told of, or of an earlier one.
+ * @param {World} world
+ * @param {number} [index] among them, in order
+ */
+export function jobId(world, index = -1) {
+  const told = world.model.requests.map(({ result }) => result).join('\n');
+  const id = [...new Set(told.match(JOB_ID))].at(index);
+  assert.ok(id, 'the model knows of no such job');
+  return id;
+}
+
+/**
  * A command that waits until the test writes this file.
  * @param {string} file
  */
@@ -166,6 +190,12 @@ export const started = (command) => waitFor(`${command} to start`, () => findPro
 
 /** @param {string | RegExp} command */
 export const ended = (command) => waitFor(`${command} to end`, () => !findProcess(command));
+
+/**
+ * A command that takes this much and no more, however the guard fails.
+ * @param {number} megabytes
+ */
+export const hog = (megabytes) => `python3 -c 'import time; held = b"x" * (${megabytes} << 20); time.sleep(600)'`;
 
 /** @param {number} port */
 export const server = (port) => `python3 -m http.server --bind 127.0.0.1 ${port}`;

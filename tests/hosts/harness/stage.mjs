@@ -18,3 +18,11 @@ export const worldsFolder = path.join(stage, 'worlds');
 export function artifactPath(name) {
   return path.join(stage, 'artifacts', name);
 }
+
+/**
+ * A place for what the tests of this file share.
+ * @param {string} name
+ */
+export function cachePath(name) {
+  return path.join(stage, 'cache', name);
+}

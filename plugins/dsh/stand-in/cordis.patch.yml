@@ -1,0 +1,3 @@
+- insert:
+    - id: ostler-preset
+      name: dsh-ostler-preset
