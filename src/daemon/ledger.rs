@@ -148,7 +148,7 @@ impl Ledger {
                 lease.id,
                 lease.session,
                 closed.map(|outcome| outcome.at.as_millisecond()),
-                lease.terms.keep_closed.map(milliseconds),
+                lease.keep_closed().map(milliseconds),
                 lease.has_notice(),
                 serde_json::to_string(lease)?,
             ])?;
@@ -163,8 +163,8 @@ impl Ledger {
 
     /// The newest first.
     pub fn closed(&self, session: Option<&str>, limit: u32) -> Result<Vec<Lease>> {
-        let query = "SELECT body FROM leases WHERE closed_at IS NOT NULL AND (?1 IS NULL OR session = ?1)
-            ORDER BY closed_at DESC LIMIT ?2";
+        let query = "SELECT body FROM leases WHERE closed_at IS NOT NULL AND keep IS NOT 0
+            AND (?1 IS NULL OR session = ?1) ORDER BY closed_at DESC LIMIT ?2";
         self.leases(query, params![session, limit])
     }
 

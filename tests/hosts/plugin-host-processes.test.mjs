@@ -4,10 +4,10 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { bash, call, findProcess, test, waitFor } from './harness/index.mjs';
-import { started, startInWorkspace, UNCONFINED, withSettings } from './harness/plugin.mjs';
+import { started, startInWorkspace, UNCONFINED } from './harness/plugin.mjs';
 
 test("the person's terminal in the sidebar has no lease, and a model cannot end it", async (world) => {
-  const { host, session, use, ask } = await startInWorkspace(world, { patch: withSettings({ commandMemoryMb: 64 }) });
+  const { host, session, use, ask } = await startInWorkspace(world, { env: { SHELL: '/bin/bash' } });
   await use(bash('true'));
   world.write(path.join(world.home, '.bashrc'), 'sleep 601\n');
   await host.rpc('terminal.create', undefined, { agentId: session, request: { id: 'mine', cols: 80, rows: 24 } });

@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { artifactPath, bash, call, openConversation, runCommand, test, waitFor } from './harness/index.mjs';
-import { jobId, leaseOf, noticeOf, startInWorkspace, until, withSettings } from './harness/plugin.mjs';
+import { jobId, leaseOf, noticeOf, startInWorkspace, UNCONFINED, until, withSettings } from './harness/plugin.mjs';
 
 /** Each run adds a line to `runs`. The first is large on any machine, and the others last until `end`. */
 const BUILD = `echo >>runs; if [ -e known ]; then ${until('end')}; else python3 -c 'b"x" * (270 << 20)'; fi`;
@@ -13,7 +13,7 @@ const runsOf = (world) => fs.readFileSync(path.join(world.work, 'runs'), 'utf8')
 
 /** The build is remembered as larger than any machine, so one run of it leaves no room for another. */
 async function startCrowded(world) {
-  const started = await startInWorkspace(world, { patch: withSettings({ waitMsBeforeAsync: 1000 }) });
+  const started = await startInWorkspace(world, { ...UNCONFINED, patch: withSettings({ waitMsBeforeAsync: 1000 }) });
   await started.use(bash(BUILD));
   const file = path.join(world.env.OSTLER_HOME, 'state/peaks.json');
   await waitFor('its peak to be stored', () => fs.existsSync(file));
@@ -26,11 +26,11 @@ async function startCrowded(world) {
   return started;
 }
 
-test('a command that the host times out while it waits says that it was queued', async (world) => {
+test('a command that the host gives up waiting for, while it waits says that it was queued', async (world) => {
   const { use } = await startCrowded(world);
   const told = await use(bash(BUILD, { timeoutMs: 2000 }));
   assert.match(told, QUEUED);
-  assert.match(told, /timed out/);
+  assert.match(told, /moved to background job/);
   assert.equal(runsOf(world), 2);
 });
 

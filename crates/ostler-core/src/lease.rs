@@ -79,6 +79,9 @@ pub struct Command {
     pub root: ProcessId,
     /// It was started by `run`, so its first process holds the session.
     pub holds_session: bool,
+    /// A host started it for itself, and not for a conversation.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_service: bool,
     /// When the first process exited or was promoted. The TTL counts from here.
     pub background_since: Option<Moment>,
     pub exit: Option<Exit>,
@@ -131,6 +134,7 @@ impl Command {
             keeper,
             root,
             holds_session: false,
+            is_service: false,
             background_since: None,
             exit: None,
             stopped: None,
@@ -409,6 +413,15 @@ impl Lease {
 
     pub fn memory_stop(&self) -> Option<&Stop> {
         self.terms.stop.as_ref().filter(|stop| stop.reason.is_memory())
+    }
+
+    /// How long it is kept once closed, in place of the setting. A host's own calls of `git` and the
+    /// like would crowd out what a person looks for, so they are kept only if ostler stopped them.
+    pub fn keep_closed(&self) -> Option<Duration> {
+        let reason = self.outcome.as_ref().map(|outcome| outcome.stop.reason);
+        let is_routine = matches!(reason, Some(Reason::Exited | Reason::Cancelled))
+            && self.command().is_some_and(|command| command.is_service);
+        if is_routine { Some(Duration::ZERO) } else { self.terms.keep_closed }
     }
 
     /// Something happened that its caller was no longer there to hear.

@@ -173,6 +173,8 @@ impl Keeper {
         if self.exit.is_none() || !changes.has_news || self.custody.lease.state() == State::Closed {
             return;
         }
+        // The first process of a sandbox's pid namespace, which waited for the command, ends after the root.
+        self.custody.note(|it| it.peak_memory_bytes = it.peak_memory_bytes.max(child::peak_of_the_dead()));
         if self.reclaim.is_none() && (!changes.has_children || (self.owns_nothing() && self.owns_nothing())) {
             let lease = &self.custody.lease;
             let stopped = lease.command().and_then(|it| it.stopped.as_ref()).or(lease.memory_stop()).cloned();

@@ -43,6 +43,7 @@ impl Keeper {
         }
         let mut command =
             Command { holds_session, is_captured, awaits_output: is_captured, ..Command::new(keeper, root) };
+        command.is_service = brief.is_service;
         (command.takes_turns, command.can_wait) = (takes_turns, takes_turns);
         command.note_text(&text, std::env::current_dir().unwrap_or_default().as_os_str().as_encoded_bytes());
         if brief.label.is_empty() {
