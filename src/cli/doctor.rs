@@ -153,20 +153,40 @@ fn daemon(status: &Result<Status>) -> Check {
 }
 
 fn dsh() -> Option<Check> {
-    let setup = is_on_path("dsh").then(|| dsh::Setup::plan(&[], false))?;
-    Some(match setup {
-        Err(failure) => check("dsh", Level::Warning, failure),
-        Ok(dsh::Setup { steps, .. }) => {
-            let has = |action| steps.iter().any(|step| step.action == action);
-            host("dsh", has(dsh::Action::None) || has(dsh::Action::Update), !has(dsh::Action::Update), &[])
+    let version = dsh::Dsh::on_path().ok()?.version().unwrap_or_else(|| "of an unknown version".to_owned());
+    let steps = match dsh::Setup::plan(&[], false) {
+        Ok(setup) => setup.steps,
+        Err(failure) => return Some(check("dsh", Level::Warning, failure)),
+    };
+    let is_set_up = steps.iter().any(|step| step.profile.has_plugin());
+    let is_current = steps.iter().all(|step| step.action != dsh::Action::Update);
+    let problems: Vec<_> = steps.iter().flat_map(problems_in).collect();
+    let mut check = host("dsh", is_set_up, is_current, &problems);
+
+    let starts: Vec<_> = steps.iter().filter_map(|step| step.profile.last_start()).collect();
+    let remark = match starts.iter().find(|start| start.version == version) {
+        Some(start) if !start.is_tested => ", which this ostler was not tested with",
+        None if is_set_up => ", on which the plugin has not started yet",
+        _ => "",
+    };
+    check.message += &format!("\nDSH {version}{remark}");
+    Some(check)
+}
+
+fn problems_in(dsh::Step { profile, .. }: &dsh::Step) -> Vec<String> {
+    let problems = match profile.last_start() {
+        _ if profile.is_desktop() && !profile.has_plugin() => {
+            vec!["not set up; run `ostler setup dsh`".to_owned()]
         }
-    })
+        start => start.map(|start| start.problems).unwrap_or_default(),
+    };
+    problems.iter().map(|problem| format!("profile {}: {problem}", profile.name)).collect()
 }
 
 /// Nothing for a host that is not on this machine.
 fn agent(agent: Agent) -> Option<Check> {
     let name = agent.name();
-    if !is_on_path(name) && !agents::folder(agent).is_ok_and(|folder| folder.exists()) {
+    if which::which(name).is_err() && !agents::folder(agent).is_ok_and(|folder| folder.exists()) {
         return None;
     }
     let plans = Plan::new(agent, Goal::Remove)
@@ -190,12 +210,6 @@ fn host(name: &'static str, is_set_up: bool, is_current: bool, obstacles: &[Stri
         (.., []) => check(name, Level::Ok, "set up"),
         _ => check(name, Level::Warning, obstacles.join("\n")),
     }
-}
-
-fn is_on_path(program: &str) -> bool {
-    let names = [program.to_owned(), format!("{program}{}", std::env::consts::EXE_SUFFIX)];
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path).any(|folder| names.iter().any(|name| folder.join(name).is_file()))
 }
 
 fn state(home: &Home) -> Vec<Check> {

@@ -102,17 +102,16 @@ fn guidance(agent: Agent, plan: &Plan) -> Vec<String> {
 }
 
 fn set_up_dsh(&Setup { ref profile, dry_run, remove, .. }: &Setup, output: Output) -> Result<ExitCode> {
-    let setup = dsh::Setup::plan(profile, remove)?;
-    if !dry_run {
-        setup.steps.iter().try_for_each(|step| setup.perform(step))?;
-    }
+    let mut setup = dsh::Setup::plan(profile, remove)?;
+    let notes = if dry_run { Vec::new() } else { setup.perform()? };
     let change = |Step { profile, action }: &Step| {
         let path = profile.folder.to_string_lossy();
         json!({ "profile": profile.name, "path": path, "action": action })
     };
     let changes: Vec<_> = setup.steps.iter().map(change).collect();
-    Ok(output.show(&json!({ "host": "dsh", "dry_run": dry_run, "changes": changes }), || {
+    Ok(output.show(&json!({ "host": "dsh", "dry_run": dry_run, "changes": changes, "notes": notes }), || {
         let mut lines: Vec<_> = setup.steps.iter().map(|step| describe(step, dry_run, remove)).collect();
+        lines.extend(notes.iter().cloned());
         if !dry_run && setup.steps.iter().any(|step| step.action != Action::None) {
             lines.push("If DSH is running, restart it.".to_owned());
         }

@@ -9,6 +9,8 @@ use ostler_core::failure::{Doing, Result};
 use serde_json::Value;
 
 pub const PACKAGE: &str = "dsh-ostler";
+/// It keeps the name of our preset known once the plugin is removed.
+pub const STAND_IN: &str = "dsh-ostler-preset";
 
 static SOURCE: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/plugins/dsh");
 
@@ -21,9 +23,34 @@ pub struct Bundle {
 }
 
 impl Bundle {
-    pub fn new(binary: &Path) -> Result<Self> {
+    pub fn plugin(binary: &Path) -> Result<Self> {
+        let mut files = sources();
+        files.retain(|path, _| !path.starts_with("stand-in"));
+        let (parts, mut files): (Files, Files) =
+            files.into_iter().partition(|(path, _)| path.starts_with("client"));
+        let client = files.entry(Path::new("client.js")).or_default();
+        *client = join_client(parts.values().chain([&*client]));
+        let binary = serde_json::to_string(binary).doing("record the path of ostler")?;
+        files.insert(Path::new("binary.js"), format!("export const BINARY = {binary};\n").into_bytes());
+        Self::pack(files)
+    }
+
+    pub fn stand_in() -> Result<Self> {
+        let mut files = sources();
+        files.retain(|path, _| path.starts_with("stand-in") || *path == Path::new("core/host.js"));
+        let manifest = files.remove(Path::new("stand-in/package.json")).unwrap_or_default();
+        files.insert(Path::new("package.json"), manifest);
+        Self::pack(files)
+    }
+
+    fn pack(mut files: Files) -> Result<Self> {
+        let manifest = files.entry(Path::new("package.json")).or_default();
+        let mut fields: Value = serde_json::from_slice(manifest).doing("read the plugin's manifest")?;
+        fields["version"] = env!("CARGO_PKG_VERSION").into();
+        *manifest = format!("{fields:#}\n").into_bytes();
+
         let mut archive = tar::Builder::new(Vec::new());
-        for (path, contents) in files(binary)? {
+        for (path, contents) in files {
             let mut header = tar::Header::new_ustar();
             header.set_size(contents.len() as u64);
             header.set_mode(0o644);
@@ -47,23 +74,10 @@ impl Bundle {
     }
 }
 
-fn files(binary: &Path) -> Result<Files> {
-    let mut sources = Files::new();
-    collect(&SOURCE, &mut sources);
-    let (parts, mut files): (Files, Files) =
-        sources.into_iter().partition(|(path, _)| path.starts_with("client"));
-
-    let client = files.entry(Path::new("client.js")).or_default();
-    *client = join_client(parts.values().chain([&*client]));
-
-    let binary = serde_json::to_string(binary).doing("record the path of ostler")?;
-    files.insert(Path::new("binary.js"), format!("export const BINARY = {binary};\n").into_bytes());
-
-    let manifest = files.entry(Path::new("package.json")).or_default();
-    let mut fields: Value = serde_json::from_slice(manifest).doing("read the plugin's manifest")?;
-    fields["version"] = env!("CARGO_PKG_VERSION").into();
-    *manifest = format!("{fields:#}\n").into_bytes();
-    Ok(files)
+fn sources() -> Files {
+    let mut files = Files::new();
+    collect(&SOURCE, &mut files);
+    files
 }
 
 fn collect(folder: &Dir<'static>, files: &mut Files) {

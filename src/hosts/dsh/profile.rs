@@ -10,7 +10,7 @@ use ostler_core::failure::{Code, Doing, Result};
 use serde::Deserialize;
 
 use super::bundle::{Bundle, PACKAGE, STAND_IN};
-use super::program::Dsh;
+use super::program::{DESKTOP, Dsh};
 
 /// Their tools have the same names as ours, and DSH does not start with both.
 const REPLACED_PACKAGES: [&str; 3] = ["dsh-resource-lease", "dsh-plugin-background-tasks", "dsh-rampart"];
@@ -45,7 +45,9 @@ impl Manifest {
         let reading = format!("read {}", file.display());
         match fs::read_to_string(&file) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
-            text => serde_json::from_str(text.doing(&reading)?.trim_start_matches('\u{feff}')).doing(&reading),
+            text => {
+                serde_json::from_str(text.doing(&reading)?.trim_start_matches('\u{feff}')).doing(&reading)
+            }
         }
     }
 }
@@ -61,6 +63,10 @@ impl Profile {
 
     pub(super) fn exists(&self) -> bool {
         self.folder.join("package.json").exists()
+    }
+
+    pub fn is_desktop(&self) -> bool {
+        self.name == DESKTOP
     }
 
     pub fn has_plugin(&self) -> bool {

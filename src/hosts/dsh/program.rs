@@ -23,7 +23,9 @@ impl Dsh {
         }
         let is_the_apps = |dsh: &Self| {
             dsh.version().is_some_and(|version| !version.starts_with("0.1.0"))
-                && dsh.run(&["plugin", "--profile", DESKTOP]).is_ok_and(|(_, said)| !said.contains("exclusively"))
+                && dsh
+                    .run(&["plugin", "--profile", DESKTOP])
+                    .is_ok_and(|(_, said)| !said.contains("exclusively"))
         };
         which::which_all("dsh").into_iter().flatten().map(Self).find(is_the_apps).ok_or_else(|| {
             Code::Refused.because(
