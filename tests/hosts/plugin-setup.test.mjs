@@ -71,6 +71,32 @@ test('setup says what is in its way', async (world) => {
   assert.equal(fs.existsSync(path.join(profileFolder(world, 'headless'), 'package.json')), false);
 });
 
+test("setup and --remove give back the profile's files, with what the user changed in between", async (world) => {
+  await world.run(['dsh', '--profile', 'headless', '--dump-config']);
+  const profile = profileFolder(world, 'headless');
+  const manifest = path.join(profile, 'package.json');
+  const files = () => {
+    const entries = fs.readdirSync(profile, { withFileTypes: true }).filter((entry) => entry.isFile());
+    return Object.fromEntries(entries.map(({ name }) => [name, fs.readFileSync(path.join(profile, name), 'utf8')]));
+  };
+  const atOnce = (...args) => Promise.all([1, 2].map(() => actions(world, '--profile', 'headless', ...args)));
+  const stock = files();
+  await atOnce();
+  await atOnce('--remove');
+  assert.deepEqual(files(), stock);
+
+  const { dependencies, ...rest } = JSON.parse(stock['package.json']);
+  assert.deepEqual(dependencies, {});
+  const own = JSON.stringify(rest, null, '\t').replaceAll('\n', '\r\n');
+  const renamed = (text) => text.replace('dsh-profile-headless', 'mine');
+  world.write(manifest, own);
+  await setUp(world, 'headless');
+  await runHeadless(world, [(request) => assert.equal(leaseTools(request).length, 5)]);
+  world.write(manifest, renamed(fs.readFileSync(manifest, 'utf8')));
+  await actions(world, '--remove');
+  assert.deepEqual(files(), { ...stock, 'package.json': renamed(own) });
+});
+
 test('a profile that was cloned gets its other packages too, and a failure leaves no tarball', async (world) => {
   const tarball = world.uniquePath('greeter.tgz');
   await world.run(['pnpm', '--dir', path.join(import.meta.dirname, 'fixtures/greeter'), 'pack', '--out', tarball]);

@@ -8,12 +8,11 @@ import { converse, leaseIdIn, setUp, UNCONFINED, warningsOf, withSettings } from
 
 /** Makes `dsh` see copies of its files in which these names are others. */
 async function renameInHost(world, ...names) {
-  const renames = [['"version": "0.2.1-rc.2"', '"version": "9.0.0"'], ...names.map((name) => [name, `${name}2`])];
+  const renames = [['0.2.1-rc.2', '9.0.0'], ...names.map((name) => [name, `${name}2`])];
   const folder = `${process.env.DSH_HOSTS}/files/node/node_modules/@deepseek-ai`;
-  const search = ['grep', '-rlwF', '--include=*.js', ...names.flatMap((name) => ['-e', name]), folder];
-  const users = names.length > 0 ? (await world.run(search)).trim().split('\n') : [];
-  const manifests = ['dsh', 'dsh-tools'].map((name) => `${folder}/${name}/package.json`);
-  const binds = [...manifests, ...users].map((file) => {
+  const filesWith = async (glob, word) => (await world.run(['grep', '-rlwF', `--include=${glob}`, word, folder])).trim().split('\n');
+  const files = [filesWith('package.json', '0.2.1-rc.2'), ...names.map((name) => filesWith('*.js', name))];
+  const binds = (await Promise.all(files)).flat().map((file) => {
     const text = renames.reduce((source, [from, to]) => source.replaceAll(from, to), fs.readFileSync(file, 'utf8'));
     return `--ro-bind ${world.write(world.uniquePath('changed'), text)} ${file}`;
   });

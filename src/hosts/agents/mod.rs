@@ -1,7 +1,7 @@
 //! Installs ostler into Claude Code, Codex, Gemini CLI and OpenCode.
 
 pub mod codex;
-mod document;
+pub mod document;
 mod hooks;
 mod line;
 mod origin;

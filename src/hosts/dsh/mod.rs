@@ -1,6 +1,7 @@
 //! Installs the plugin into profiles of DeepSeek Harness, through DSH's own `plugin` command.
 
 mod bundle;
+mod layout;
 mod profile;
 mod program;
 

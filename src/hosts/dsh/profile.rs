@@ -10,6 +10,7 @@ use ostler_core::failure::{Code, Doing, Result};
 use serde::Deserialize;
 
 use super::bundle::{Bundle, PACKAGE, STAND_IN};
+use super::layout::Layout;
 use super::program::{DESKTOP, Dsh};
 
 /// Their tools have the same names as ours, and DSH does not start with both.
@@ -136,7 +137,8 @@ impl Profile {
 
     /// A tarball stays for as long as the manifest names it, because pnpm reads it again at later installs.
     fn change(&self, dsh: &Dsh, args: &[&str]) -> Result<()> {
-        let outcome = dsh.plugin(&self.name, args);
+        let layout = Layout::note(&self.folder)?;
+        let outcome = dsh.plugin(&self.name, args).and(layout.restore());
         let sources = Manifest::read(&self.folder)?.dependencies;
         for name in names_in(&self.folder)? {
             if Bundle::is_file_name(&name) && !sources.values().any(|source| source.ends_with(&name)) {
