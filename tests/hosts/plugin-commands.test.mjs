@@ -125,12 +125,13 @@ test("run_code's own children end with the host, and the launcher also covers MC
   await setUp(world, 'headless');
   const code = `
     const { spawn } = await import('node:child_process');
-    spawn('sleep', ['608'], { detached: true, stdio: 'ignore' }).unref();
+    const child = spawn('sleep', ['608'], { detached: true, stdio: 'ignore' });
+    await new Promise((resolve) => child.on('spawn', resolve).unref());
     await tools.bash({ command: 'sleep 609 &', description: 'Leave a sleeper' });`;
   const steps = [
     call('run_code', { code, description: 'Start sleepers' }),
     ({ result }) => assert.match(result, /still running: sleep/),
-    async () => void (await Promise.all([608, 609, 610].map((n) => started(`sleep ${n}`)))),
+    async () => void (await Promise.all([609, 610].map((n) => started(`sleep ${n}`)))),
   ];
   const mcpServer = new URL('fixtures/mcp-server.mjs', import.meta.url).pathname;
   const config = { serverName: 'leaky', transport: 'stdio', command: 'node', args: [mcpServer, '610'] };

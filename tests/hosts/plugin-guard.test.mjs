@@ -248,7 +248,7 @@ test('unloading twice is harmless, and takes the gate and the tools away', async
 });
 
 test('a running command can be frozen and resumed', async (world) => {
-  const { host, use, ask } = await startWithPlugin(world, at('normal', { waitMsBeforeAsync: 0 }));
+  const { host, use, ask } = await startWithPlugin(world, { ...at('normal', { waitMsBeforeAsync: 0 }), ...UNCONFINED });
   const id = leaseIdIn(await use(runCommand(`setsid sleep 601 & ${until('go')}; touch made`)));
   const { pid } = await started('sleep 601');
   const setFrozen = (frozen) => callRoute(host, '/resource-lease/api/freeze', { body: { id, frozen } });

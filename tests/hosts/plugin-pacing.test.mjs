@@ -26,7 +26,7 @@ async function startCrowded(world) {
   return started;
 }
 
-test('a command that the host gives up waiting for, while it waits says that it was queued', async (world) => {
+test("a command that outwaits the host's timeout says that it is queued", async (world) => {
   const { use } = await startCrowded(world);
   const told = await use(bash(BUILD, { timeoutMs: 2000 }));
   assert.match(told, QUEUED);
