@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the last commit as a user would, from a git URL and from the packaged crates, with no Node
-# to be found. Each binary must then do its job outside the checkout. `scripts/test install` runs it.
+# to be found, and prints the path of each binary. `scripts/test install` runs it, and tries them.
 set -euo pipefail
 checkout=$PWD
 # The same place each time, so that a second run can use the first one's build.
@@ -8,7 +8,10 @@ work=$OSTLER_TOOLS/install
 mkdir -p "$work"
 exec 7>"$work/lock"
 flock 7
-rm -rf "$work"/{source,git,crates,without-node}
+commit=$(git rev-parse HEAD)
+printf '%s\n' "$work"/{git,crates}/bin/ostler
+! grep --quiet --no-messages "$commit" "$work/commit" || exit 0
+rm -rf "$work"/{commit,source,git,crates,without-node}
 git clone --quiet "$checkout" "$work/source"
 
 mkdir "$work/without-node"
@@ -16,22 +19,23 @@ for program in node npm npx pnpm; do
   ln -s /bin/false "$work/without-node/$program"
 done
 
-# Without optimisation, since this is about what the packages hold.
-install_as() {
-  (cd / && PATH=$work/without-node:$PATH cargo install --quiet --locked --debug --root "$work/$1" \
-    --target-dir "$work/target" "${@:2}" 2> >(grep -v 'to your PATH' >&2))
-  OSTLER_BIN=$work/$1/bin/ostler "$checkout/scripts/test" hosts tests/hosts/installed.test.mjs
-}
-
-install_as git --git "file://$work/source" ostler
-
-# A folder of sources stands in for the registry.
-cargo vendor --quiet --locked --versioned-dirs --manifest-path "$work/source/Cargo.toml" "$work/registry"
+# A folder of sources stands in for the registry. Both installs use it, so that they share their dependencies' build.
+cargo vendor --quiet --locked --versioned-dirs --manifest-path "$work/source/Cargo.toml" "$work/registry" >&2
 (cd "$work/source" && cargo package --quiet --locked --workspace --no-verify --target-dir target)
 for package in "$work"/source/target/package/*.crate; do
   tar --extract --touch --file "$package" --directory "$work/registry"
   printf '{"files":{},"package":"%s"}' "$(sha256sum <"$package" | cut -d' ' -f1)" \
     >"$work/registry/$(basename "$package" .crate)/.cargo-checksum.json"
 done
-install_as crates --config 'source.crates-io.replace-with="packaged"' \
-  --config "source.packaged.directory=\"$work/registry\"" ostler
+
+# Without optimisation, since this is about what the packages hold.
+install_as() {
+  (cd / && PATH=$work/without-node:$PATH cargo install --quiet --locked --debug --root "$work/$1" \
+    --config profile.dev.debug=false --config 'source.crates-io.replace-with="packaged"' \
+    --config "source.packaged.directory=\"$work/registry\"" \
+    --target-dir "$work/target" "${@:2}" 2> >(grep -v 'to your PATH' >&2))
+}
+
+install_as git --git "file://$work/source" ostler
+install_as crates ostler
+echo "$commit" >"$work/commit"
