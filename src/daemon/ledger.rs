@@ -28,9 +28,10 @@ const SCHEMA: &str = "
 
 /// `masked` has a row while the file holds no credential. An older release can still use the ledger, and
 /// its first write takes the row away, since only we switch triggers off.
-const MASKING_SCHEMA: &str = "
+const MARK_AS_MASKED: &str = "
     CREATE TABLE IF NOT EXISTS masked (is_done INTEGER) STRICT;
     CREATE TRIGGER IF NOT EXISTS unmask AFTER INSERT ON leases BEGIN DELETE FROM masked; END;
+    INSERT INTO masked VALUES (1);
 ";
 
 #[derive(Debug, thiserror::Error)]
@@ -59,7 +60,19 @@ impl Error {
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-pub struct Ledger(Connection);
+pub struct Ledger {
+    connection: Connection,
+    masking: Masking,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Masking {
+    /// The rows up to this one are done.
+    After(i64),
+    /// As on a full disk. The next daemon tries again.
+    Failed,
+    Done,
+}
 
 impl Ledger {
     pub fn open(path: &Path) -> Result<Self> {
@@ -75,53 +88,69 @@ impl Ledger {
         connection.pragma_update(None, "secure_delete", true)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER, false)?;
         if version == 0 {
-            connection.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version = {VERSION}; COMMIT"))?;
+            connection.execute_batch(&format!(
+                "BEGIN; {SCHEMA} {MARK_AS_MASKED} PRAGMA user_version = {VERSION}; COMMIT"
+            ))?;
         }
-        let ledger = Self(connection);
-        // On a full disk the ledger must open all the same, and the next daemon tries again.
-        let _ = ledger.mask();
-        Ok(ledger)
+        let is_masked = connection.prepare("SELECT 1 FROM masked").and_then(|mut it| it.exists([]));
+        let masking = if is_masked == Ok(true) { Masking::Done } else { Masking::After(0) };
+        Ok(Self { connection, masking })
     }
 
-    /// Removes the credentials that an older release has stored, also from pages that are no longer in use.
-    fn mask(&self) -> Result<()> {
-        self.0.execute_batch(MASKING_SCHEMA)?;
-        if self.0.prepare("SELECT 1 FROM masked")?.exists([])? {
-            return Ok(());
+    pub fn is_masking(&self) -> bool {
+        matches!(self.masking, Masking::After(_))
+    }
+
+    /// Goes on removing the credentials that an older release has stored, for as long as it `may_go_on`.
+    pub fn mask(&mut self, may_go_on: impl Fn() -> bool) {
+        while let Masking::After(row) = self.masking
+            && may_go_on()
+        {
+            self.masking = self.mask_after(row).unwrap_or(Masking::Failed);
         }
-        let transaction = self.0.unchecked_transaction()?;
-        let mut all = self.0.prepare("SELECT body FROM leases")?;
-        let mut rows = all.query([])?;
-        while let Some(row) = rows.next()? {
-            let Ok(mut lease) = serde_json::from_str::<Lease>(&row.get::<_, String>(0)?) else { continue };
+    }
+
+    fn mask_after(&self, row: i64) -> Result<Masking> {
+        let query = "SELECT rowid, body FROM leases WHERE rowid > ? ORDER BY rowid LIMIT 100";
+        let mut batch = self.connection.prepare_cached(query)?;
+        let batch = batch.query_map([row], |row| Ok((row.get(0)?, row.get(1)?)))?;
+        let batch: Vec<(i64, String)> = batch.collect::<rusqlite::Result<_>>()?;
+        let Some((last, _)) = batch.last() else {
+            // Pages that are no longer in use have credentials too.
+            self.connection.execute_batch("VACUUM")?;
+            self.empty_wal()?;
+            self.connection.execute_batch(MARK_AS_MASKED)?;
+            return Ok(Masking::Done);
+        };
+        let transaction = self.connection.unchecked_transaction()?;
+        for (row, body) in &batch {
+            let Ok(mut lease) = serde_json::from_str::<Lease>(body) else { continue };
             if secrets::mask_lease(&mut lease) {
                 // It is a hash of the credential too, from which a weak one could be guessed.
                 lease.command_mut().into_iter().for_each(|command| command.fingerprint = None);
-                let mut update = transaction.prepare_cached("UPDATE leases SET body = ? WHERE id = ?")?;
-                update.execute([&serde_json::to_string(&lease)?, &lease.id])?;
+                let mut update = transaction.prepare_cached("UPDATE leases SET body = ? WHERE rowid = ?")?;
+                update.execute(params![serde_json::to_string(&lease)?, row])?;
             }
         }
         transaction.commit()?;
-        self.0.execute_batch("VACUUM")?;
-        self.empty_wal()?;
-        Ok(self.0.execute_batch("INSERT INTO masked VALUES (1)")?)
+        Ok(Masking::After(*last))
     }
 
     fn empty_wal(&self) -> Result<()> {
-        Ok(self.0.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
+        Ok(self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
     }
 
-    /// Masked, in case [`Self::mask`] has failed.
+    /// Masked, even if the file is not yet.
     fn leases(&self, query: &str, parameters: impl Params) -> Result<Vec<Lease>> {
         let mut leases: Vec<Lease> = self.select(query, parameters)?;
-        for lease in &mut leases {
+        for lease in leases.iter_mut().filter(|_| self.masking != Masking::Done) {
             secrets::mask_lease(lease);
         }
         Ok(leases)
     }
 
     fn select<T: DeserializeOwned>(&self, query: &str, parameters: impl Params) -> Result<Vec<T>> {
-        let mut statement = self.0.prepare_cached(query)?;
+        let mut statement = self.connection.prepare_cached(query)?;
         let bodies = statement.query_map(parameters, |row| row.get::<_, String>(0))?;
         bodies.map(|body| Ok(serde_json::from_str(&body?)?)).collect()
     }
@@ -133,7 +162,7 @@ impl Ledger {
     }
 
     pub fn save(&self, registry: &Registry, changes: &Changes) -> Result<()> {
-        let transaction = self.0.unchecked_transaction()?;
+        let transaction = self.connection.unchecked_transaction()?;
         for id in &changes.sessions {
             match registry.session(id) {
                 Some(session) => transaction
@@ -176,17 +205,17 @@ impl Ledger {
     }
 
     pub fn contains(&self, id: &str) -> Result<bool> {
-        Ok(self.0.prepare_cached("SELECT 1 FROM leases WHERE id = ?")?.exists([id])?)
+        Ok(self.connection.prepare_cached("SELECT 1 FROM leases WHERE id = ?")?.exists([id])?)
     }
 
     /// Forgets the closed leases that are too old or too many, and leaves nothing of them in the files.
     pub fn prune(&self, keep: Duration, now: Timestamp) -> Result<()> {
         let too_old = "DELETE FROM leases WHERE rowid IN
             (SELECT rowid FROM leases WHERE closed_at IS NOT NULL AND closed_at + coalesce(keep, ?1) <= ?2)";
-        let old = self.0.execute(too_old, [milliseconds(keep), now.as_millisecond()])?;
+        let old = self.connection.execute(too_old, [milliseconds(keep), now.as_millisecond()])?;
         let too_many = "DELETE FROM leases WHERE rowid IN
             (SELECT rowid FROM leases WHERE closed_at IS NOT NULL ORDER BY closed_at DESC LIMIT -1 OFFSET ?)";
-        if old + self.0.execute(too_many, [MAX_CLOSED])? > 0 {
+        if old + self.connection.execute(too_many, [MAX_CLOSED])? > 0 {
             self.empty_wal()?;
         }
         Ok(())

@@ -138,6 +138,7 @@ impl Daemon {
             self.watchlist.join(&mut wait, ()),
             self.registry.next_deadline().filter(|_| !self.settings.are_leases_in_doubt),
             self.store.next_write(),
+            self.store.next_masking(),
             self.takeovers.values().map(takeover::Takeover::due).min(),
             self.errands.values().map(hosts::Errand::due).min(),
             self.pending.iter().filter_map(pending::Pending::due).min(),
@@ -156,6 +157,7 @@ impl Daemon {
         self.sample_if_due();
         self.continue_takeovers();
         self.continue_errands();
+        self.store.continue_masking();
         self.trim_logs_if_crowded();
         if self.next_tidy <= now.awake {
             self.tidy();

@@ -14,6 +14,9 @@ use super::ledger::{self, Error, Ledger};
 const RETRY_PAUSE: Duration = Duration::from_secs(5);
 /// A short command is then stored once, and not while it waits for the processor.
 const BATCH_PERIOD: Duration = Duration::from_millis(25);
+/// A usual ledger is masked before the first answer, and a large one between the answers that follow.
+const FIRST_MASKING: Duration = Duration::from_millis(300);
+const LATER_MASKING: Duration = Duration::from_millis(10);
 /// SQLite's 512 bytes, less the suffix of a journal.
 const LONGEST_PATH: usize = 504;
 
@@ -49,6 +52,7 @@ impl Store {
             }
             loaded => loaded.map_err(|error| store.note(&error)).unwrap_or_default(),
         };
+        store.mask_for(FIRST_MASKING);
         Ok((store, Registry::restore(sessions, leases)))
     }
 
@@ -123,6 +127,21 @@ impl Store {
     pub fn next_write(&self) -> Option<Awake> {
         let retry = self.trouble.as_ref().map(|(_, due)| *due);
         retry.or(self.needs_everything.then_some(Awake::ZERO)).or(self.batch_ends)
+    }
+
+    pub fn next_masking(&self) -> Option<Awake> {
+        self.ledger.as_ref().is_some_and(Ledger::is_masking).then_some(Awake::ZERO)
+    }
+
+    pub fn continue_masking(&mut self) {
+        self.mask_for(LATER_MASKING);
+    }
+
+    fn mask_for(&mut self, time: Duration) {
+        if let Some(ledger) = &mut self.ledger {
+            let end = clock::awake() + time;
+            ledger.mask(|| clock::awake() < end);
+        }
     }
 
     pub fn is_healthy(&self) -> bool {

@@ -152,7 +152,7 @@ for (const [version, mode] of Object.entries(ERAS)) {
   });
 }
 
-test('a model changes and reads only what is its own, or was left by an ended session', async (world) => {
+test('a model changes only what is its own, or was left by an ended session', async (world) => {
   const theirs = await leave(world, 301, '--session=theirs');
   await leave(world, 302, '--session=mine');
   const child = await leave(world, 303, '--session=child', '--parent=mine');

@@ -102,6 +102,7 @@ fn what_the_first_release_stored_is_masked_and_nothing_else_is_lost() {
 
     world.upgrade();
     assert_eq!(state(), before);
+    wait_until("the files to be clean", || files_with(&world, "hunter").is_empty());
     assert_masked(&world);
 
     // An old keeper writes its record again for each change, and the record still has to hold its pin.
@@ -120,6 +121,28 @@ fn what_the_first_release_stored_is_masked_and_nothing_else_is_lost() {
     world.ok("ostler status && old/ostler exec -- true --token hunter11");
     wait_until("the files to be clean", || files_with(&world, "hunter").is_empty());
     assert_eq!(world.leases("--all").iter().filter(|lease| lease["label"] == "true --token ***").count(), 2);
+}
+
+#[test]
+fn a_large_ledger_is_masked_while_the_daemon_serves() {
+    let world = World::with_first_release("");
+    world.ok("ostler exec -- true --token hunter2 && ostler sweep && ostler daemon stop");
+    world.write(
+        "many.py",
+        "import sqlite3
+with sqlite3.connect('ostler/state/ledger.db') as ledger:
+    id, *columns, body = ledger.execute('SELECT * FROM leases').fetchone()
+    rows = ((copy, *columns, body.replace(id, copy)) for copy in map('{:012}'.format, range(1000)))
+    ledger.executemany('INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?)', rows)",
+    );
+    world.ok("python3 many.py");
+    world.upgrade();
+    assert_eq!(world.json("wait 000000000999")["label"], "true --token ***");
+    wait_until("the files to be clean", || files_with(&world, "hunter").is_empty());
+    assert_eq!(
+        world.leases("--all").iter().filter(|lease| lease["label"] == "true --token ***").count(),
+        1001
+    );
 }
 
 #[test]
