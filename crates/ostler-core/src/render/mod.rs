@@ -1,6 +1,7 @@
 //! Output made for a model: clean text, with its head and its end, within a budget.
 
 mod cleaner;
+mod screen;
 
 pub use cleaner::Cleaner;
 
@@ -98,7 +99,13 @@ mod tests {
     fn only_the_text_of_the_last_frame_stays() {
         for (written, left) in [
             (&b"\x1b[1;31mred\x1b[0m \x1b]8;;http://x\x07link\x1b]8;;\x1b\\\n"[..], "red link\n"),
-            (b"10% done\r50%\r100%\nnext", "100%\nnext"),
+            (b"10%\r50%\r100%\nnext", "100%\nnext"),
+            (b"[    ] Starting db\r[ OK ]\n", "[ OK ] Starting db\n"),
+            (b"Starting db\r\x1b[14C[FAILED]", "Starting db   [FAILED]"),
+            (b"Starting db\n\x1b[A\x1b[15G[FAILED]\n", "Starting db   [FAILED]\n"),
+            (b"db \x1b7...\x1b8up!\nweb \x1b[s...\x1b[uup!", "db up!\nweb up!"),
+            (b"abcdef\x1b[3D\x1b[Kx\nabcdef\x1b[3D\x1b[1K\nabcdef\x08\x08\x08x", "abcx\n    ef\nabcxef"),
+            ("abcde\r中文\na\tb\r\tc".as_bytes(), "中文e\na\tc"),
             (b"dos\r\nlines\r\n\r\nlast frame\r", "dos\nlines\n\nlast frame"),
             (b"building\r\x1b[Kdone\x1b[K\n", "done\n"),
             (b"old\x1b[2K\x1b[1Gnew|\x08/\n", "new/\n"),
@@ -108,6 +115,11 @@ mod tests {
         ] {
             assert_eq!(clean(written), left);
         }
+    }
+
+    #[test]
+    fn a_move_of_the_cursor_adds_little_text_however_far_it_goes() {
+        assert!(clean("\x1b[65000Cx".repeat(1000).as_bytes()).len() < 2000);
     }
 
     #[test]
