@@ -99,7 +99,12 @@ pub fn start(Start { wait, attached, exec }: Start, output: Output) -> Result<Ex
     }
 
     let id = brief.id.clone();
-    let ended = front::run(brief, launch, role, is_quiet, &own)?;
+    let ended = front::run(brief, launch, role, is_quiet, &own).map_err(|trouble| match trouble {
+        Trouble::NotStarted(why) if why.code == Code::DaemonUnavailable => why.code.because(format!(
+            "{why}; `start` needs the daemon, which a sandbox may keep out of reach, and `exec` does not"
+        )),
+        other => other.into(),
+    })?;
     ended.stand_in.step_down();
     let found = results::outlook(&context, &id, Until::Promotion);
     if attached {

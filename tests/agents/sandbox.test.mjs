@@ -10,8 +10,8 @@ testOn(
     await agent.run([
       agent.shell('ostler exec -- sh -c "touch made; echo relayed; exit 3" | cat; echo "status ${PIPESTATUS[0]}"'),
       ({ result }) => assert.match(result, /^relayed\nstatus 3$/m),
-      agent.shell('ostler start -- touch started; echo "status $?"'),
-      ({ result }) => assert.match(result, /Operation not permitted.*\nstatus 125$/m),
+      agent.shell('ostler start -- touch started 2>&1; echo "status $?"'),
+      ({ result }) => assert.match(result, /\(os error \d+\).*a sandbox.*\nstatus 125$/m),
     ]);
     assert.deepEqual([exists(world, 'made'), exists(world, 'started')], [true, false]);
   },
