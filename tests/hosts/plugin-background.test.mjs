@@ -79,7 +79,7 @@ test('a killed job ends with all that it started, and sends nothing', async (wor
 
   await ask('lease_release', { leaseId: leaseIdIn(await use(runCommand('sleep 603'))) });
   assert.match(await use(read(world, { wait: true })), /\[status: killed, .*\]$/);
-  assert.deepEqual(noticesOf(world, /sleep 60/), []);
+  assert.deepEqual(noticesOf(world, /^background job/i), []);
 });
 
 test('a server moves to the background long before the window ends, and its twin names it', async (world) => {
@@ -243,7 +243,7 @@ for (const [setting, signal] of [
     host.kill(signal);
     await host.exited();
     for (let n = 0; n < 3; n += 1) await assertServes(8001);
-    assert.deepEqual(noticesOf(world, /sleep 601/), []);
+    assert.deepEqual(noticesOf(world, /^background job|^Lease/i), []);
 
     world.write('go', '');
     await leaseOf(world, 'Long', 'closed');

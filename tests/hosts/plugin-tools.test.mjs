@@ -1,17 +1,20 @@
 // The five `lease_*` tools, as a model calls them.
 
 import assert from 'node:assert/strict';
-import { bash, call, eventually, findProcess, subagent, test } from './harness/index.mjs';
+import { bash, call, eventually, findProcess, runCommand, subagent, test } from './harness/index.mjs';
 import {
   assertServes,
+  callRoute,
   converse,
   ended,
   leaseIdIn,
   leaseOf,
+  noticeOf,
   server,
   started,
   startWithPlugin,
   UNCONFINED,
+  until,
   withSettings,
 } from './harness/plugin.mjs';
 
@@ -26,10 +29,26 @@ test("lease_list shows this session's active leases, or all", async (world) => {
   assert.deepEqual(labelsOf(await ask('lease_list')), ['sleep 601 &']);
   const all = await ask('lease_list', { all: true });
   assert.deepEqual(all.leases.map(({ label, state }) => [label, state]), [
-    ['sleep 603 &', 'active'],
+    ['sleep', 'active'],
     ['sleep 601 &', 'active'],
     ['sleep 602 &', 'closed'],
   ]);
+});
+
+test('a credential reaches no label, notice or panel, and no other conversation', async (world) => {
+  const { host, use } = await startWithPlugin(world, { patch: withSettings({ waitMsBeforeAsync: 0 }) });
+  await use(runCommand(`export PGPASSWORD=hunter2; ${until('go')}; echo private`));
+  await use(bash('sleep 601; curl --token hunter2', { run_in_background: true }));
+  const theirs = await (await converse(world, host)).use(call('lease_list', { all: true }));
+  assert.match(theirs, /"count":2/);
+  assert.doesNotMatch(theirs, /hunter2|private|curl/);
+
+  world.write('go', '');
+  const panel = JSON.stringify(await callRoute(host, '/resource-lease/api/leases'));
+  for (const shown of [await noticeOf(world, /^background job command/), await use(call('lease_list', { all: true })), panel]) {
+    assert.match(shown, /PGPASSWORD=\*\*\*/);
+    assert.doesNotMatch(shown, /hunter2/);
+  }
 });
 
 test('a closed lease is forgotten after keepClosedHours', async (world) => {

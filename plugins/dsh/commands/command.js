@@ -15,7 +15,7 @@ const OVERDUE_MS = 5000;
 /**
  * @typedef {import('@deepseek-ai/dsh-shell').ShellProcess} ShellProcess
  * @typedef {import('../types.js').Result} Result
- * @typedef {{output: string, notes: string[], ports?: number[]}} Reading
+ * @typedef {{output: string, notes: string[], ports?: number[], label?: string}} Reading
  * @typedef {CapturedCommand | PlainCommand} Command
  */
 

@@ -85,8 +85,9 @@ export function apply(plugin) {
       await windowOf(command, exec.signal);
       // This one look decides, so a command that ends with its window is reported once.
       if (child.status !== 'running' && waitMs > 0) return await finished(command);
-      const { output, notes, ports = [] } = await command.read();
-      const job = background.adopt(command, label || args.command, exec);
+      // The lease's label has its credentials masked.
+      const { output, notes, ports = [], label: masked } = await command.read();
+      const job = background.adopt(command, masked || label || args.command, exec);
       jobId = job.jobId;
       if (calls.current) calls.current.jobId = jobId;
       const listening = ports.length > 0 ? [`It is listening on port ${ports.join(', ')}.`] : [];

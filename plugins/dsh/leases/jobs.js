@@ -64,10 +64,9 @@ export function apply({ ctx, part, settings, bridge, calls, notices, resources, 
     // The keeper stops the command. The host would send no notice of a job that it had killed.
     if (SURPRISES.includes(reason) && leased.get(id)) return;
     const owner = jobs?.isLive(id) ? jobs.ownerOf(id) : undefined;
-    const label = jobs?.labelOf(id);
     await jobs?.stop(id);
     if (owner && explanation && !EXPECTED.includes(reason) && !OWN_TOOLS.includes(by)) {
-      notices.tell(owner, `Background job ${id} (${label}) has ended. ${explanation}`);
+      notices.tell(owner, `Background job ${id} has ended. ${explanation}`);
     }
   });
 

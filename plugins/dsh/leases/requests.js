@@ -5,10 +5,11 @@ const RECENTLY_CLOSED = 50;
 /**
  * Failed leases, then active ones, then the last that closed; in each group, the newest first.
  * @param {import('../core/bridge.js').Bridge} bridge
+ * @param {string} [asker] the session of the model that will read them
  */
-export async function everyLease(bridge) {
+export async function everyLease(bridge, asker) {
   /** @type {{leases: import('../types.js').Lease[]}} */
-  const { leases } = await bridge.request('list', { with_closed: true, closed_limit: RECENTLY_CLOSED });
+  const { leases } = await bridge.request('list', { with_closed: true, closed_limit: RECENTLY_CLOSED, asker });
   /** @param {import('../types.js').Lease} lease */
   const timeOf = (lease) => Date.parse(lease.closed_at ?? lease.created_at);
   leases.sort((a, b) => timeOf(b) - timeOf(a));

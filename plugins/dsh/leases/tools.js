@@ -39,7 +39,7 @@ export function apply(plugin) {
       async execute({ all }, exec) {
         /** @type {Lease[]} */
         const leases = all
-          ? await everyLease(bridge)
+          ? await everyLease(bridge, sessionOf(exec))
           : (await bridge.request('list', { session: sessionOf(exec) })).leases;
         return JSON.stringify(listing(leases));
       },
