@@ -129,7 +129,7 @@ pub fn private_memory_of(survey: &Survey) -> u64 {
 
 pub fn usage(survey: &Survey, ports: &mut Ports) -> Usage {
     Usage {
-        processes: survey.workload().map(Named::from).collect(),
+        processes: survey.workload().filter(|it| !process::is_exiting(it)).map(Named::from).collect(),
         ports: ports_of(survey, ports),
         memory_bytes: memory_of(survey),
     }

@@ -172,3 +172,22 @@ fn a_stopped_leftover_is_woken_and_gets_one_term_to_clean_up() {
         assert_eq!(world.signals(name).iter().filter(|signal| *signal == "TERM").count(), 1, "{name}");
     }
 }
+
+#[test]
+fn a_sandbox_that_is_still_being_taken_down_is_not_named_as_running() {
+    let world = World::new();
+    // The first process of a pid namespace cannot finish its exit until the second has been waited for.
+    let script = "import os, time
+gate = os.pipe()
+if os.fork() == 0: os.read(gate[0], 1); os._exit(0)
+second = os.fork()
+if second == 0: time.sleep(300)
+os.write(gate[1], b'x')
+os.waitid(os.P_PID, second, os.WEXITED | os.WNOWAIT)
+print(os.getpid(), flush=True)
+time.sleep(300)";
+    world.write("parent.py", script);
+    world.ok("ostler exec --label job -- sh -c 'unshare --user --pid python3 parent.py >parent 2>&1 &'");
+    let parent: u32 = world.read("parent").parse().unwrap();
+    assert_eq!(world.lease("job", "active")["pids"], json!([parent]));
+}

@@ -1,6 +1,6 @@
 //! For systems where a pid means the same to everyone.
 
-use ostler_core::process::ProcessId;
+use ostler_core::process::{Process, ProcessId};
 
 pub fn is_foreign(_: ProcessId) -> bool {
     false
@@ -20,5 +20,10 @@ pub fn namespaces(_: ProcessId) -> Option<[u64; 2]> {
 
 /// It is asked only about the wrapper of a namespace.
 pub fn would_die_of(_: ProcessId, _signal: i32) -> bool {
+    false
+}
+
+/// Only taking down a namespace makes an exit last long enough to be seen.
+pub fn is_exiting(_: &Process) -> bool {
     false
 }

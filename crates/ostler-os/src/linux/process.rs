@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use ostler_core::guard::census::Footprint;
 use ostler_core::process::{Details, Liveness, Process, ProcessId};
-use procfs::process::{SmapsRollup, Stat, StatM, Status};
+use procfs::process::{SmapsRollup, Stat, StatFlags, StatM, Status};
 use procfs::{FromRead, ProcError};
 
 use crate::unix::{as_pid, numbered_entries};
@@ -43,6 +43,13 @@ fn stat(pid: u32) -> Result<Stat, ProcError> {
 /// A zombie whose other threads still run is alive.
 fn has_ended(stat: &Stat) -> bool {
     matches!(stat.state, 'Z' | 'X') && stat.num_threads <= 1
+}
+
+/// It will never run again, though the kernel is not done with it. That takes a while for a sandbox.
+pub fn is_exiting(process: &Process) -> bool {
+    let is_last_to_exit =
+        |stat: Stat| stat.flags & StatFlags::PF_EXITING.bits() != 0 && stat.num_threads <= 1;
+    process.resident_bytes == 0 && stat(process.id.pid).map_or(true, is_last_to_exit)
 }
 
 fn duration_of(ticks: u64) -> Duration {

@@ -171,7 +171,7 @@ impl AsFd for Death {
 }
 
 pub use crate::common::one_namespace::{
-    is_foreign, is_in_inner_namespace, localize, namespaces, would_die_of,
+    is_exiting, is_foreign, is_in_inner_namespace, localize, namespaces, would_die_of,
 };
 
 fn listed(kind: u32, subject: u32) -> impl Iterator<Item = Process> {

@@ -17,7 +17,7 @@ use super::alarm::Alarm;
 use super::wait::{Interest, Source};
 use super::{marks, security};
 pub use crate::common::one_namespace::{
-    is_foreign, is_in_inner_namespace, localize, namespaces, would_die_of,
+    is_exiting, is_foreign, is_in_inner_namespace, localize, namespaces, would_die_of,
 };
 pub(super) use family::keepers_around;
 pub use family::{Family, all, ancestry, may_adopt};
