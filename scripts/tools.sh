@@ -94,6 +94,25 @@ require_agent_hosts() {
   ) 9>"$OSTLER_TOOLS/agents-lock"
 }
 
+# The test user may be unable to read the Rust toolchain where it is, so that is linked or copied into the tools.
+require_differential_tools() {
+  local sysroot copy
+  require_dsh
+  require_agent_hosts
+  require_packages missing_programs bzip2:bzip2 make:make perl:perl pytest:python3-pytest script:bsdutils \
+    xz:xz-utils zstd:zstd
+  sysroot=$(rustc --print sysroot) copy=$OSTLER_TOOLS/rust
+  (
+    umask 022
+    flock 9
+    [[ ! -e $copy/complete ]] || exit 0
+    rm -rf "$copy"
+    mkdir "$copy"
+    cp --archive --link "$sysroot"/{bin,lib} "$copy" 2>/dev/null || cp --archive "$sysroot"/{bin,lib} "$copy"
+    touch "$copy/complete"
+  ) 9>"$OSTLER_TOOLS/rust-lock"
+}
+
 # Sets GUEST_TOOLS to a folder with QEMU, a kernel and a root disk.
 require_guest_tools() {
   local installer=tests/guest/harness/install.sh

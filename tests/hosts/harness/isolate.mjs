@@ -19,7 +19,7 @@ function fillStage(stage) {
   const { OSTLER_BIN } = process.env;
   if (!OSTLER_BIN) throw new Error('run the host tests with `scripts/test hosts`');
   const copy = path.join(stage, 'checkout');
-  for (const folder of ['tests/hosts', 'tests/agents', 'plugins']) {
+  for (const folder of ['tests/hosts', 'tests/agents', 'tests/differential', 'plugins']) {
     const source = path.join(checkout, folder);
     if (fs.existsSync(source)) fs.cpSync(source, path.join(copy, folder), { recursive: true });
   }
@@ -67,6 +67,7 @@ async function runIsolated(stage, testFile) {
         HOME: stage,
         AGENT_HOSTS,
         DSH_HOSTS,
+        OSTLER_TOOLS,
         OSTLER_TEST_CONTROLS,
         NODE_TEST_CONTEXT,
         OSTLER_TEST_STAGE: stage,

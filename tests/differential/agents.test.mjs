@@ -1,0 +1,17 @@
+// Every script through Claude Code, and a sample through the hosts in which ostler has only hooks.
+
+import { claude, codex, gemini, opencode } from '../agents/harness/index.mjs';
+import { scripts } from './harness/corpus.mjs';
+import { suitsHosts, testAgent } from './harness/hosts.mjs';
+
+const suitable = scripts.filter(suitsHosts);
+
+testAgent(claude, suitable);
+
+// These hosts join the two streams in the order in which they happen to read them, and cut long output likewise.
+const plain = suitable
+  .filter(({ name, tags }) => tags.length === 0 && !name.startsWith('generated'))
+  .map((script) => ({ ...script, text: `exec 2>&1; ${script.text}` }));
+for (const [offset, host] of [codex, gemini, opencode].entries()) {
+  testAgent(host, plain.filter((_, index) => index % 12 === offset));
+}
