@@ -157,7 +157,7 @@ fn a_job_that_rests_after_a_flood_takes_no_more_of_the_users_pipe_quota() {
     let script = "import fcntl, os, time
 size = lambda: fcntl.fcntl(1, fcntl.F_GETPIPE_SZ)
 before = size()
-os.write(1, bytes(3 << 20))
+os.write(1, bytes(6 << 20))
 while size() > before: time.sleep(.02)";
     world.write("flood.py", script);
     world.ok("ostler exec -- python3 flood.py | wc -c; ostler start --wait 1h -- python3 flood.py");

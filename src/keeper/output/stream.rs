@@ -14,10 +14,10 @@ use crate::log::Log;
 const BURST: usize = 16;
 const CHUNK_BYTES: usize = 64 << 10;
 /// A stream that has carried this much gets a large pipe, until it falls quiet.
-const FLOOD_BYTES: usize = 1 << 20;
+const FLOOD_BYTES: usize = 4 << 20;
 const QUIET: Duration = Duration::from_millis(50);
 /// A large pipe is left to fill for this long, since waking for each small write costs more than the copy.
-const REST: Duration = Duration::from_micros(100);
+const REST: Duration = Duration::from_micros(300);
 
 pub struct Stream {
     source: Tap,

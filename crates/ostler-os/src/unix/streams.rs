@@ -14,7 +14,7 @@ use crate::native;
 pub use crate::native::write_to_stderr_of;
 
 const USUAL_PIPE_BYTES: usize = 64 << 10;
-const LARGE_PIPE_BYTES: usize = 256 << 10;
+const LARGE_PIPE_BYTES: usize = 1 << 20;
 
 /// The reading end of a pipe, which never waits.
 pub type Tap = io::PipeReader;
