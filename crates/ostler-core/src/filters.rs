@@ -9,9 +9,8 @@ use std::time::Duration;
 use crate::process::{Process, ProcessId};
 use crate::time::Awake;
 
-/// How long filters may do nothing, with input waiting and without.
-const PAUSE_WITH_INPUT: Duration = Duration::from_secs(5);
-const PAUSE: Duration = Duration::from_millis(1500);
+/// How long filters may do nothing, as when one waits for a server to take what it has read.
+const PAUSE: Duration = Duration::from_secs(5);
 /// How long they may work on what they have read.
 const LONGEST_WORK: Duration = Duration::from_secs(60);
 /// Any other reader counts only while it catches up, at least this often.
@@ -86,8 +85,7 @@ impl Progress {
         if is_held_up || traces != self.traces || cpu_time >= self.cpu_time + LEAST_WORK {
             (self.traces, self.cpu_time, self.worked_at) = (traces, cpu_time, now);
         }
-        let pause = if self.traces.unread_bytes > 0 { PAUSE_WITH_INPUT } else { PAUSE };
-        now < self.worked_at + pause && now < self.read_at + LONGEST_WORK
+        now < self.worked_at + PAUSE && now < self.read_at + LONGEST_WORK
     }
 }
 
@@ -162,7 +160,7 @@ mod tests {
     #[test]
     fn an_idle_one_is_soon_given_up_unless_it_waits_for_the_caller() {
         let idle = |unread| move |_| vec![leftover(2, "server", Some((10, unread)), None)];
-        assert_eq!([given_up_at(false, idle(0)), given_up_at(false, idle(9))], [Some(2), Some(5)]);
+        assert_eq!([given_up_at(false, idle(0)), given_up_at(false, idle(9))], [Some(5); 2]);
         assert_eq!(given_up_at(true, idle(9)), None);
     }
 
