@@ -3,4 +3,5 @@
 pub mod agents;
 pub mod binary;
 pub mod change;
+mod document;
 pub mod dsh;

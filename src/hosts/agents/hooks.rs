@@ -7,9 +7,9 @@ use ostler_core::text;
 use serde_json::{Value, json};
 
 use super::Goal;
-use super::document::Document;
 use super::line::{self, COMMENT, WAKE};
 use super::origin::Origin;
+use crate::hosts::document::Document;
 
 const HOOKS: &str = "hooks";
 /// How long a host lets a watcher wait. It is longer than a command's default TTL.

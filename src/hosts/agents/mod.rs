@@ -1,7 +1,6 @@
 //! Installs ostler into Claude Code, Codex, Gemini CLI and OpenCode.
 
 pub mod codex;
-pub mod document;
 mod hooks;
 mod line;
 mod origin;
@@ -16,7 +15,7 @@ use ostler_core::failure::{Code, Doing, Result};
 
 use super::binary;
 use super::change::Change;
-use document::Document;
+use super::document::Document;
 use hooks::Hooks;
 use origin::Origin;
 use trust::Trust;

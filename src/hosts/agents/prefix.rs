@@ -7,9 +7,9 @@ use ostler_core::agents::Agent;
 use ostler_core::failure::Result;
 use ostler_os::process;
 
-use super::document::Document;
 use super::{MARK, Plan};
 use crate::hosts::change::Change;
+use crate::hosts::document::Document;
 
 const FILE_NAME: &str = "ostler-shell";
 const VARIABLE: &str = "CLAUDE_CODE_SHELL_PREFIX";

@@ -8,8 +8,8 @@ use ostler_core::failure::Result;
 use serde_json::{Value, json};
 
 use super::bundle::{PACKAGE, STAND_IN};
-use crate::hosts::agents::document::Document;
 use crate::hosts::change::Change;
+use crate::hosts::document::Document;
 
 const OURS: [&str; 2] = [PACKAGE, STAND_IN];
 const DEPENDENCIES: &str = "dependencies";
