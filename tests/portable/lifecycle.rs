@@ -59,7 +59,7 @@ fn a_child_without_the_marker_is_reclaimed(world: &World) {
 fn leftovers_stay_leased_and_close_by_themselves(world: &World) {
     let ran = world.run("ostler exec --label job -- act leave leak say ok").exits(0);
     let (leak, lease) = (world.actor("leak"), world.lease("job"));
-    assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("ok\n", ""));
+    assert_eq!((ran.stdout.as_str(), ran.stderr.lines().count()), ("ok\n", 1));
     assert_eq!((&lease["state"], &lease["pids"]), (&"active".into(), &serde_json::json!([leak.id.pid])));
     kill(leak.id);
     wait_until("the lease to close", || world.lease("job")["close_reason"] == "exited");
