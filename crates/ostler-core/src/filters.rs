@@ -69,7 +69,7 @@ impl Progress {
 
     /// Returns whether a filter is at work. `is_held_up` says that the caller is behind with reading.
     pub fn observe(&mut self, leftovers: &[Leftover], is_held_up: bool, now: Awake) -> bool {
-        let (filters, unread) = (among(leftovers), unread_by(leftovers));
+        let (filters, unread) = (among(leftovers, &self.traces.processes), unread_by(leftovers));
         if unread < self.least_unread || (is_held_up && !filters.is_empty()) {
             (self.least_unread, self.read_at) = (unread, now);
         }
@@ -94,19 +94,20 @@ fn unread_by<'a>(readers: impl IntoIterator<Item = &'a Leftover>) -> u64 {
     pipes.into_values().sum()
 }
 
-/// The filters, with their children.
-fn among(leftovers: &[Leftover]) -> Vec<&Leftover> {
+/// The filters, with their children. One that is `known` stays one, since it may close its input before it is done.
+fn among<'a>(leftovers: &'a [Leftover], known: &[ProcessId]) -> Vec<&'a Leftover> {
     let (mut filters, mut others) = (Vec::new(), Vec::from_iter(leftovers));
     loop {
         let fed: BTreeSet<u64> = others.iter().flat_map(|it| &it.pipes.outputs).copied().collect();
         let parents: BTreeSet<u32> = filters.iter().map(|it: &&Leftover| it.process.id.pid).collect();
         let is_filter = |it: &mut &Leftover| {
-            parents.contains(&it.process.parent)
+            known.contains(&it.process.id)
+                || parents.contains(&it.process.parent)
                 || (it.pipes.inputs.keys().any(|pipe| !fed.contains(pipe)) && !it.runs_its_input())
         };
-        let known = filters.len();
+        let count = filters.len();
         filters.extend(others.extract_if(.., is_filter));
-        if filters.len() == known {
+        if filters.len() == count {
             return filters;
         }
     }
@@ -143,7 +144,7 @@ mod tests {
             leftover(6, "python3.12 -u - 8080", Some((13, 0)), None),
             leftover(7, "python3.12 -u filter.py", Some((14, 0)), None),
         ];
-        assert_eq!(among(&leftovers).iter().map(|it| it.process.id.pid).collect::<Vec<_>>(), [3, 7, 2]);
+        assert_eq!(among(&leftovers, &[]).iter().map(|it| it.process.id.pid).collect::<Vec<_>>(), [3, 7, 2]);
     }
 
     #[test]
@@ -155,6 +156,12 @@ mod tests {
         };
         assert_eq!(given_up_at(false, |second| busy(0, second)), Some(60));
         assert_eq!(given_up_at(false, |second| busy(300_u64.saturating_sub(second), second)), Some(360));
+    }
+
+    #[test]
+    fn one_that_closes_its_input_is_still_a_filter() {
+        let closing = |second| vec![leftover(2, "wc", (second == 0).then_some((10, 0)), None)];
+        assert_eq!(given_up_at(false, closing), Some(5));
     }
 
     #[test]
