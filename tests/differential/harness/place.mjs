@@ -91,7 +91,7 @@ function describe(file) {
  * @param {string} output
  */
 export function comparable(output) {
-  const text = output.replace(/ in \d+\.\d+s\b/g, ' in a moment');
+  const text = output.replace(/ in \d+\.\d+s\b|_logs\/[\dTZ_-]+/g, ' [time]');
   if (text.length <= SHOWN_CHARACTERS) return text;
   const digest = createHash('sha256').update(text).digest('hex');
   return `${text.slice(0, 200)}\n[${text.length} bytes, ${digest}]\n${text.slice(-200)}`;
