@@ -15,6 +15,8 @@ const PAUSE: Duration = Duration::from_secs(5);
 const LONGEST_WORK: Duration = Duration::from_secs(60);
 /// Any other reader counts only while it catches up, at least this often.
 const CATCHING_UP: Duration = Duration::from_secs(1);
+/// One that has caught up gets this long, since its writer may be just about to exit.
+const WRITER_EXIT: Duration = Duration::from_millis(250);
 /// An idle server's timers take less.
 const LEAST_WORK: Duration = Duration::from_millis(30);
 const INTERPRETERS: [&str; 9] = ["python", "node", "ruby", "perl", "php", "sh", "bash", "dash", "zsh"];
@@ -74,7 +76,8 @@ impl Progress {
             (self.least_unread, self.read_at) = (unread, now);
         }
         if filters.is_empty() {
-            return unread > 0 && now < self.read_at + CATCHING_UP;
+            let patience = if unread > 0 { CATCHING_UP } else { WRITER_EXIT };
+            return leftovers.iter().any(|it| !it.pipes.inputs.is_empty()) && now < self.read_at + patience;
         }
         let traces = Traces {
             processes: filters.iter().map(|it| it.process.id).collect(),
@@ -177,6 +180,7 @@ mod tests {
             vec![leftover(2, "server", None, Some(10)), leftover(3, "tee", Some((10, unread)), None)]
         };
         assert_eq!(given_up_at(true, |_| fed(9)), Some(1));
-        assert_eq!(given_up_at(false, |second| fed(9_u64.saturating_sub(second))), Some(9));
+        assert_eq!(given_up_at(false, |second| fed(9_u64.saturating_sub(second))), Some(10));
+        assert_eq!(given_up_at(false, |_| fed(0)), Some(1));
     }
 }
