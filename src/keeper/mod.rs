@@ -41,6 +41,8 @@ pub enum Duty {
 
 /// Returns the keeper's pid, and a line to it.
 pub fn start(brief: Brief, duty: Duty) -> Result<(u32, Channel)> {
+    // Or else `pgrep -f` and `pkill -f` would take both processes for the command.
+    detach::set_title("ostler");
     let (pid, stream) = detach::start_keeper((brief, duty), keep).doing("start a keeper")?;
     Ok((pid, Channel::new(stream, MAX_REQUEST_BYTES)))
 }

@@ -84,6 +84,18 @@ testOn([claude], "commands get a lease under zsh, and behind a shell prefix of t
   assert.deepEqual((await labels(world)).sort(), ['echo "in ${ZSH_NAME}"', 'echo audited']);
 });
 
+testOn([claude], 'pgrep and pkill find no process of ostler by the words of a command', async (agent, world) => {
+  world.env.SHELL = '/bin/zsh';
+  await agent.setUp();
+  await agent.run([
+    agent.shell('pgrep -f my-dev-server && echo running || echo stopped'),
+    ({ result }) => assert.equal(result, 'stopped'),
+    agent.shell('sleep 311 & until pgrep -x sleep >/dev/null; do :; done; pkill -f "sleep 31[1]"; echo rc $?'),
+    ({ result }) => assert.equal(result, 'rc 0'),
+  ]);
+  assert.equal((await labels(world)).length, 2);
+});
+
 testOn(
   [claude],
   'what needed no approval still needs none, and subagents and tasks get leases too',

@@ -141,3 +141,20 @@ fn the_daemon_keeps_nothing_of_its_starter() {
     let seen = world.ok(&format!("cd /proc/{daemon}; readlink cwd fd/*; cat environ; true")).stdout;
     assert!(seen.starts_with("/\n") && !seen.contains("held") && !seen.contains("SECRET"), "{seen}");
 }
+
+#[test]
+fn a_search_by_command_line_finds_the_command_alone() {
+    let world = World::new();
+    let name = format!("sought-{}", std::process::id());
+    world.write("name", &name);
+    for wrapper in ["run --", "exec --", "start --attached --"] {
+        let ran = world.sh(&format!("ostler {wrapper} pgrep -af $(cat name)"));
+        assert_eq!((ran.status.code(), ran.stdout), (Some(1), String::new()), "{wrapper}");
+    }
+    let _running = world.spawn("exec ostler exec -- idle found $(cat name)");
+    let command = world.process("found");
+    for own in [command.keeper(), command.keeper().parent().unwrap()] {
+        let line = std::fs::read_to_string(format!("/proc/{}/cmdline", own.pid)).unwrap();
+        assert_eq!(line.trim_end_matches('\0'), "ostler");
+    }
+}

@@ -10,6 +10,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit, setsid};
 use super::child::exit_now;
 use super::signal::{every, set_ignored, set_mask, set_of};
 use super::socket::Stream;
+pub use super::title::set_title;
 use super::{check, streams};
 use crate::native;
 

@@ -8,6 +8,7 @@ pub mod signal;
 pub mod socket;
 pub mod stand_in;
 pub mod streams;
+mod title;
 pub mod wait;
 
 use std::path::Path;

@@ -202,3 +202,6 @@ pub fn start_companion(arguments: &[&str]) -> io::Result<Child> {
 
 /// A process may hold millions of handles here.
 pub fn raise_descriptor_limit() {}
+
+/// Here the command line stays, since a keeper and its command are started from it.
+pub fn set_title(_: &str) {}
