@@ -162,3 +162,24 @@ while size() > before: time.sleep(.02)";
     world.write("flood.py", script);
     world.ok("ostler exec -- python3 flood.py | wc -c; ostler start --wait 1h -- python3 flood.py");
 }
+
+#[test]
+fn a_filter_that_pauses_before_its_last_line_gets_to_finish() {
+    let world = World::new();
+    world.write("script", "seq 3 > >(cat; sleep 2; echo SUMMARY)");
+    let start = |wrapper| world.spawn(&format!("{wrapper} bash script 2>>err | cat"));
+    for running in WRAPPERS.map(start) {
+        assert_eq!(running.finish().exits(0).stdout, "1\n2\n3\nSUMMARY\n");
+    }
+    assert_eq!(world.ok("cat err").stdout, "");
+}
+
+#[test]
+fn a_file_or_terminal_is_told_of_diverted_output_after_the_front_has_gone() {
+    let world = World::new();
+    world.write("script", "seq 3 > >(cat; sleep 100; echo late)");
+    let (mut terminal, _running) = Terminal::open(&world, "ostler exec -- bash script | cat; await go");
+    world.ok("ostler exec -- bash script 2>err | cat");
+    assert_contains(&world.read("err"), "has its later output");
+    terminal.expect("has its later output");
+}

@@ -2,6 +2,7 @@
 
 mod stream;
 
+use std::fs::File;
 use std::time::Duration;
 
 use ostler_core::time::{Awake, earliest};
@@ -32,6 +33,8 @@ pub struct Output {
     streams: Vec<Stream>,
     log: Log,
     drain: Option<Drain>,
+    /// A stderr that is not relayed, kept until the drain ends since the front may leave before that.
+    direct_stderr: Option<File>,
     /// When the last writer closed a stderr that is relayed.
     pub stderr_ended_at: Option<Awake>,
 }
@@ -49,9 +52,12 @@ pub fn connect(launch: &mut Launch, is_captured: bool) -> std::io::Result<Vec<(T
 }
 
 impl Output {
+    /// Call it while stderr is still the caller's.
     pub fn new(streams: impl IntoIterator<Item = (Tap, Option<Outlet>)>, log: Log) -> Self {
-        let streams = streams.into_iter().map(|(source, outlet)| Stream::new(source, outlet)).collect();
-        Self { streams, log, drain: None, stderr_ended_at: None }
+        let streams: Vec<_> =
+            streams.into_iter().map(|(source, outlet)| Stream::new(source, outlet)).collect();
+        let direct_stderr = streams.iter().any(Stream::is_relayed).then(streams::direct_stderr).flatten();
+        Self { streams, log, drain: None, direct_stderr, stderr_ended_at: None }
     }
 
     pub fn log(&self) -> &Log {
@@ -101,6 +107,7 @@ impl Output {
                 false
             }
         });
+        self.direct_stderr.take_if(|_| !self.streams.iter().any(Stream::is_relayed));
         let Some(drain) = &mut self.drain else { return };
         let now = clock::awake();
         for stream in self.streams.iter_mut().filter(|stream| stream.is_blocked) {
@@ -157,10 +164,14 @@ impl Output {
     /// goes to the log from here on. Any other ends by itself once its reader has caught up.
     pub fn end_drain(&mut self, last_line: Option<&str>) {
         self.drain = None;
+        let last_line = last_line.map(|line| format!("ostler: {line}\n"));
+        if let Some((file, line)) = self.direct_stderr.take().zip(last_line.as_ref()) {
+            streams::write_if_possible(&file, line);
+        }
         for stream in &mut self.streams {
             stream.flush(&mut self.log);
-            if let Some(line) = last_line.filter(|_| stream.is_stderr()) {
-                stream.tell_caller(&format!("ostler: {line}\n"));
+            if let Some(line) = last_line.as_ref().filter(|_| stream.is_stderr()) {
+                stream.tell_caller(line);
             }
             if stream.has_writers() {
                 stream.divert(&mut self.log);
@@ -175,7 +186,7 @@ impl Output {
 
     /// The caller gets what has been written and then end-of-file, whatever still runs.
     pub fn leave_caller(&mut self) {
-        self.drain = None;
+        (self.drain, self.direct_stderr) = (None, None);
         for stream in self.streams.iter_mut().filter(|stream| stream.is_relayed()) {
             stream.flush(&mut self.log);
             stream.divert(&mut self.log);

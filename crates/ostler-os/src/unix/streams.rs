@@ -1,7 +1,7 @@
 //! The standard streams and other descriptors that the caller passed in.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, PipeWriter};
+use std::io::{self, IsTerminal, PipeWriter, Write};
 use std::os::fd::{AsFd, RawFd};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
@@ -9,6 +9,7 @@ use rustix::stdio;
 
 use super::numbered_entries;
 pub use super::outlet::{Outlet, interpose};
+use super::wait::{Interest, Wait};
 pub use crate::common::words::{Flow, Interposed};
 use crate::native;
 pub use crate::native::write_to_stderr_of;
@@ -58,6 +59,19 @@ pub fn let_go(keeps_stderr: bool) {
 /// Standard input as something to wait for and read without a buffer.
 pub fn stdin() -> io::Result<File> {
     Ok(stdio::stdin().try_clone_to_owned()?.into())
+}
+
+/// A copy of stderr if that is a file or a terminal, whose reader waits for no end-of-file from us.
+pub fn direct_stderr() -> Option<File> {
+    let file = File::from(stdio::stderr().try_clone_to_owned().ok()?);
+    (file.is_terminal() || file.metadata().ok()?.is_file()).then_some(file)
+}
+
+/// Writes a short line, unless a terminal that is stopped would make us wait.
+pub fn write_if_possible(mut file: &File, line: &str) {
+    if Wait::is_ready_now(file, Interest::Write) {
+        let _ = file.write_all(line.as_bytes());
+    }
 }
 
 pub fn stdout() -> impl super::wait::Source {

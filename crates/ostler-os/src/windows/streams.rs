@@ -138,3 +138,12 @@ pub fn interpose() -> io::Result<Interposed> {
     }
     Ok(Interposed { stdout, stderr, others: Vec::new(), relays })
 }
+
+/// No filter is recognised here, so the front is there to say what has to be said.
+pub fn direct_stderr() -> Option<File> {
+    None
+}
+
+pub fn write_if_possible(mut file: &File, line: &str) {
+    let _ = io::Write::write_all(&mut file, line.as_bytes());
+}
