@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use super::names::{SCHEMES, is_one_of as is, last_name};
 use super::words::{Command, Word};
-use super::{forms, names};
+use super::{Files, embedded, forms, names, operands};
 
 enum Takes {
     Password,
@@ -13,11 +14,15 @@ enum Takes {
     Separate,
     /// A user's name, this character, and the password.
     UserAnd(char),
+    /// No value, whatever its name suggests.
+    Nothing,
+    /// The name under which a credential is kept.
+    Name,
 }
 
-/// The words that name a program or its subcommand, and its options whose own names do not tell.
+/// The words that name a program or its subcommand, and its options whose own names do not tell, or mislead.
 #[rustfmt::skip]
-const OPTIONS: [(&[&str], &[&str], Takes); 18] = [
+const OPTIONS: [(&[&str], &[&str], Takes); 25] = [
     (&["mysql", "mysqladmin", "mysqldump", "mysqlimport", "mysqlsh", "mariadb", "mariadb-admin", "mariadb-dump"], &["-p"], Takes::Attached),
     (&["7z", "7za", "rar", "unrar"], &["-p"], Takes::Attached),
     (&["login", "sshpass", "twine", "cqlsh", "cypher-shell"], &["-p"], Takes::Password),
@@ -33,7 +38,14 @@ const OPTIONS: [(&[&str], &[&str], Takes); 18] = [
     (&["curl"], &["-u", "-U", "--user", "--proxy-user"], Takes::UserAnd(':')),
     (&["http", "https", "xh"], &["-a"], Takes::UserAnd(':')),
     (&["smbclient", "rpcclient"], &["-U", "--user"], Takes::UserAnd('%')),
-    (&["sqlplus"], &["sqlplus"], Takes::UserAnd('/')),
+    (&["lftp"], &["-u", "--user"], Takes::UserAnd(',')),
+    (&["nuget"], &["-k", "-sk"], Takes::Separate),
+    (&["influx", "influx setup", "influx user"], &["-t"], Takes::Separate),
+    (&["influx setup", "influx user"], &["-p"], Takes::Separate),
+    (&["psql", "pg_dump", "pg_dumpall", "pg_restore", "pg_basebackup", "createdb", "createuser", "dropdb", "vacuumdb"], &["--password"], Takes::Nothing),
+    (&["pulumi"], &["--secret"], Takes::Nothing),
+    (&["gcloud", "service create"], &["--secret"], Takes::Name),
+    (&["sqlplus", "expdp", "impdp", "sqlldr"], &["sqlplus", "expdp", "impdp", "sqlldr"], Takes::UserAnd('/')),
     (&["htpasswd"], &[], Takes::Password),
     // Their `-p` is not that of the `sshpass` before them.
     (&["ssh", "scp", "sftp", "rsync"], &[], Takes::Password),
@@ -41,8 +53,12 @@ const OPTIONS: [(&[&str], &[&str], Takes); 18] = [
 /// These take a script as a plain argument.
 const RUNNERS: [&str; 7] = ["concurrently", "eval", "nodemon", "screen", "ssh", "tmux", "watch"];
 /// After one of these, a name and its value are two words.
-const SETTERS: [&str; 6] = ["set", "setx", "setenv", "config", "--global", "-x"];
-const SCHEMES: [&str; 5] = ["apikey", "basic", "bearer", "bot", "token"];
+const SETTERS: [&str; 7] = ["set", "setx", "setenv", "config", "--global", "--path", "-x"];
+/// Their arguments are patterns, if they come first or after one of [`LEADERS`].
+const SEARCHERS: [&str; 9] = ["ack", "ag", "awk", "egrep", "fgrep", "gawk", "grep", "rg", "sed"];
+const LEADERS: [&str; 10] = ["!", "-0", "-exec", "do", "git", "if", "sudo", "then", "time", "xargs"];
+/// With one of these for a password, the user's name is the key.
+const NO_PASSWORDS: [&str; 5] = [":", ":x", ":X", ":api_token", ":x-oauth-basic"];
 
 /// Goes through the words of one command.
 pub struct Reader<'a> {
@@ -53,10 +69,17 @@ pub struct Reader<'a> {
     runs_scripts: bool,
     reads_password: bool,
     prints_password: bool,
+    /// The place of a plain argument that is a credential.
+    operand: Option<usize>,
+    /// Another option says that `--value` is a credential.
+    has_secret_value: bool,
+    searcher: Option<&'a str>,
+    is_git: bool,
+    files: Files,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(command: &'a Command, next: Option<&Command>) -> Self {
+    pub fn new(command: &'a Command, next: Option<&Command>, files: Files) -> Self {
         let prints =
             command.words.first().is_some_and(|word| ["echo", "printf"].contains(&word.text.as_str()));
         Self {
@@ -64,28 +87,68 @@ impl<'a> Reader<'a> {
             place: 0,
             program: "",
             runs_scripts: false,
-            reads_password: reads_password(command),
-            prints_password: prints && command.feeds_next && next.is_some_and(reads_password),
+            reads_password: operands::reads_password(&command.words),
+            prints_password: prints
+                && command.feeds_next
+                && next.is_some_and(|next| operands::reads_password(&next.words)),
+            operand: operands::find(&command.words),
+            has_secret_value: has_secret_value(&command.words),
+            searcher: None,
+            is_git: false,
+            files,
         }
+    }
+
+    /// Whether the next word is something to search for.
+    pub fn is_at_pattern(&self) -> bool {
+        let (text, before) = (self.words[self.place].text.as_str(), self.back(1));
+        let is_pickaxe =
+            ["-S", "-G", "--grep"].iter().any(|it| before == *it || attached(text, it).is_some());
+        self.searcher.is_some_and(|it| !it.ends_with("awk") || before != "-v" && !text.contains("system("))
+            || self.is_git && is_pickaxe
     }
 
     /// The credentials in the next word.
     pub fn next(&mut self, word: &'a Word) -> Vec<Range<usize>> {
+        let may_write = self.searcher.is_some_and(|it| it == "sed" || it.ends_with("awk"));
+        let found = if self.is_at_pattern() {
+            embedded::in_pattern(&word.text, may_write)
+        } else {
+            self.within(word)
+        };
+        let (name, before) = (word.name(), self.back(1));
+        let is_named = |it: &&&str| it.split_once(' ').map_or(**it == name, |pair| pair == (before, name));
+        if let Some(program) = OPTIONS.iter().flat_map(|(programs, ..)| *programs).find(is_named) {
+            self.program = program;
+        }
+        if SEARCHERS.contains(&name) && (self.place == 0 || LEADERS.contains(&before)) {
+            self.searcher = Some(name);
+        }
+        self.is_git |= name == "git";
+        self.runs_scripts |= RUNNERS.contains(&name);
+        self.place += 1;
+        found
+    }
+
+    fn within(&self, word: &Word) -> Vec<Range<usize>> {
         let (text, before) = (word.text.as_str(), self.back(1));
         let follows_shell = before.starts_with('-') && !before.starts_with("--") && before.ends_with('c');
         let is_script = text.contains(char::is_whitespace) && (self.runs_scripts || follows_shell);
-        let mut found = if is_script { Vec::new() } else { named_values(word) };
-        let start = if self.is_value(word) { Some(0) } else { self.after_option(text) };
+        let is_name =
+            self.options().any(|(it, takes)| matches!(takes, Takes::Name) && attached(text, it).is_some());
+        let mut found = if is_script || is_name { Vec::new() } else { named_values(word) };
+        if self.files.pgpass {
+            found.extend(embedded::in_pgpass(text));
+        }
+        let start = if self.is_value(word) {
+            Some(0)
+        } else {
+            found.extend(self.after_option(text));
+            attached(text, "--value").filter(|_| self.has_secret_value)
+        };
         // In JSON, the comma or the brace after a quoted value is not part of it.
         let end = word.quoted.iter().rposition(|it| *it).filter(|at| text[at + 1..].starts_with([',', '}']));
         found.extend(start.map(|start| start..end.map_or(text.len(), |at| at + 1).max(start)));
-
-        let name = text.rsplit(['/', '\\']).next().unwrap_or(text).trim_end_matches(".exe");
-        if OPTIONS.iter().any(|(programs, ..)| programs.contains(&name)) {
-            self.program = name;
-        }
-        self.runs_scripts |= RUNNERS.contains(&name);
-        self.place += 1;
         found
     }
 
@@ -97,10 +160,16 @@ impl<'a> Reader<'a> {
     fn is_value(&self, word: &Word) -> bool {
         let (text, before, earlier) = (word.text.as_str(), self.back(1), self.back(2));
         let (is_quoted, is_last) = (word.quoted.first() == Some(&true), self.place + 1 == self.words.len());
-        let is = |word: &str, wanted: &[&str]| wanted.iter().any(|it| word.eq_ignore_ascii_case(it));
-        let field =
-            |word: &'a str| word.strip_suffix(':').map(last_name).filter(|name| names::is_secret(name));
-        if text.starts_with('-') && !is_quoted || before.is_empty() {
+        let is_paired =
+            |name: &str| names::is_value(name) && names::is_key(self.back(3)) && names::is_secret(earlier);
+        let field = |word: &'a str| {
+            word.strip_suffix(':').map(last_name).filter(|name| names::is_secret(name) || is_paired(name))
+        };
+        let is_netrc = self.files.netrc && !text.contains("netrc")
+            || [self.back(5), self.back(3)] == ["machine", "login"];
+        if self.operand == Some(self.place) {
+            true
+        } else if text.starts_with('-') && !is_quoted || before.is_empty() {
             false
         } else if self.prints_password {
             !text.starts_with('%')
@@ -114,8 +183,8 @@ impl<'a> Reader<'a> {
             is_quoted && names::is_secret(last_name(earlier))
         } else if is(before, &["password"]) && is_quoted
             || is(earlier, &["identified"]) && is(before, &["by"])
-            || before == "add-authtoken"
-            || [earlier, before] == ["vault", "login"]
+            || is_netrc && before.ends_with("password") && !before.starts_with('-')
+            || self.has_secret_value && before == "--value"
         {
             true
         } else if self.program == "htpasswd" {
@@ -127,6 +196,9 @@ impl<'a> Reader<'a> {
             is_name
                 && !before.contains(['=', ' '])
                 && !self.is_attached(before)
+                && !self
+                    .options()
+                    .any(|(it, takes)| it == before && matches!(takes, Takes::Nothing | Takes::Name))
                 && names::is_secret(last_name(before))
         }
     }
@@ -138,11 +210,12 @@ impl<'a> Reader<'a> {
 
     /// As in `mysql -psecret database`, which has no option named `psecret`.
     fn is_attached(&self, word: &str) -> bool {
-        self.options().any(|(option, _)| attached(word, option).is_some())
+        self.options()
+            .any(|(option, takes)| !matches!(takes, Takes::Separate) && attached(word, option).is_some())
     }
 
-    /// Where the credential begins, if the word is the value of one of the program's own options.
-    fn after_option(&self, text: &str) -> Option<usize> {
+    /// The credential, if the word is the value of one of the program's own options.
+    fn after_option(&self, text: &str) -> Option<Range<usize>> {
         let before = self.back(1);
         self.options().find_map(|(option, takes)| {
             let is_cluster = || before.len() <= 6 && !before.starts_with("--") && self.program == "curl";
@@ -157,8 +230,12 @@ impl<'a> Reader<'a> {
             let is_ports = text.contains(':')
                 && text[start..].chars().all(|it| it.is_ascii_digit() || ":.".contains(it));
             match takes {
-                Takes::UserAnd(separator) => Some(start + text[start..].find(*separator)? + 1),
-                _ => (!is_ports).then_some(start),
+                Takes::Nothing | Takes::Name => None,
+                Takes::UserAnd(separator) => {
+                    let end = start + text[start..].find(*separator)?;
+                    Some(if NO_PASSWORDS.contains(&&text[end..]) { start..end } else { end + 1..text.len() })
+                }
+                _ => (!is_ports).then_some(start..text.len()),
             }
         })
     }
@@ -170,31 +247,32 @@ fn attached(word: &str, option: &str) -> Option<usize> {
     if option.len() == 2 { Some(2) } else { rest.starts_with('=').then_some(option.len() + 1) }
 }
 
-fn reads_password(command: &Command) -> bool {
-    let has = |wanted: &str| command.words.iter().any(|word| word.text == wanted);
-    ["--password-stdin", "--with-token", "--with-api-key", "--passphrase-fd", "chpasswd"].into_iter().any(has)
-        || has("sudo") && has("-S")
-        || has("secret") && (has("set") || has("put") || has("create"))
-}
-
-fn last_name(text: &str) -> &str {
-    text.rsplit(|letter: char| !letter.is_ascii_alphanumeric() && !"_-.".contains(letter))
-        .next()
-        .unwrap_or(text)
+fn has_secret_value(words: &[Word]) -> bool {
+    words.iter().enumerate().any(|(at, word)| {
+        let next = words.get(at + 1).map_or("", |next| &next.text);
+        let (option, value) = word.text.split_once('=').unwrap_or((&word.text, next));
+        option.starts_with("--")
+            && (value == "SecureString" || names::is_key(option) && names::is_secret(value))
+    })
 }
 
 /// The values of `name=value` and `name: value` within one word.
 fn named_values(word: &Word) -> Vec<Range<usize>> {
     let (text, mut found) = (word.text.as_str(), Vec::<Range<usize>>::new());
     let first_space = text.find(char::is_whitespace).unwrap_or(text.len());
+    let mut is_key_secret = false;
     for (at, separator) in text.match_indices(['=', ':']) {
         if found.last().is_some_and(|last| at < last.end) {
             continue;
         }
         let name = last_name(&text[..at]);
         let lead = text[..at - name.len()].chars().next_back();
+        let is_paired = is_key_secret && names::is_value(name);
+        let key = text[at + 1..].split([',', '=', ':']).next().unwrap_or_default();
+        is_key_secret = names::is_key(name) && names::is_secret(key);
         let is_field = matches!(lead, Some('{' | ','));
         let is_secret = match (separator, lead) {
+            (_, Some(',')) if is_paired => true,
             ("=", Some('?' | '&')) => names::is_secret_in_query(name),
             // The rest of a text with spaces is read as words of its own.
             _ if at > first_space && lead != Some(';') => false,

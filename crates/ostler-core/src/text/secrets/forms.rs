@@ -27,6 +27,11 @@ pub fn within(word: &str) -> Vec<Range<usize>> {
         // Go's MySQL driver takes `user:password@tcp(host)/database`.
         let password = text.find("@tcp").and_then(|end| Some(text[..end].find(':')? + 1..end));
         found.extend(password.filter(|_| !text.contains("://")).map(shifted));
+        let oracle = text.find("jdbc:oracle:").and_then(|at| {
+            let slash = at + text[at..].find(['/', '@'])?;
+            Some(slash + 1..slash + text[slash..].rfind('@').filter(|_| text[slash..].starts_with('/'))?)
+        });
+        found.extend(oracle.map(shifted));
         let path = SECRET_PATHS.iter().find_map(|path| Some(text.find(path)? + path.len()..text.len()));
         found.extend(path.map(shifted));
     }

@@ -4,8 +4,10 @@
 //! would read it, and a quoted word is read again, since it may be a script or JSON itself.
 
 mod arguments;
+mod embedded;
 mod forms;
 mod names;
+mod operands;
 mod stored;
 #[cfg(test)]
 mod tests;
@@ -13,7 +15,7 @@ mod words;
 
 use std::borrow::Cow;
 
-pub use stored::{mask_lease, mask_reference, overwrite_in_json};
+pub use stored::{mask_lease, mask_reference, overwrite_in_json, overwrite_in_log};
 
 pub const MASK: &str = "***";
 /// Far more than a label keeps, and little enough that a huge command line starts no later.
@@ -22,7 +24,7 @@ pub const MAX_READ: usize = 8000;
 const MAX_DEPTH: usize = 5;
 
 pub fn mask(text: &str) -> Cow<'_, str> {
-    replace(text, &find(text, 0))
+    replace(text, &find(text))
 }
 
 /// The same for two commands that differ only in a credential, which may have needed other quotes. It is
@@ -56,18 +58,37 @@ fn replace<'a>(text: &'a str, is_secret: &[bool]) -> Cow<'a, str> {
 }
 
 /// For each byte, whether it is part of a credential. Quotes never are, so they stay balanced.
-fn find(text: &str, depth: usize) -> Vec<bool> {
+fn find(text: &str) -> Vec<bool> {
+    let files = Files { netrc: text.contains("netrc"), pgpass: text.contains("pgpass") };
+    let mut is_secret = find_nested(text, files, 0);
+    forms::private_keys(text).for_each(|key| is_secret[key].fill(true));
+    is_secret
+}
+
+/// The password files that the whole text names. Their lines are too plain to tell by themselves.
+#[derive(Clone, Copy)]
+struct Files {
+    netrc: bool,
+    pgpass: bool,
+}
+
+fn find_nested(text: &str, files: Files, depth: usize) -> Vec<bool> {
     let mut is_secret = vec![false; text.len()];
-    if depth == 0 {
-        forms::private_keys(text).for_each(|key| is_secret[key].fill(true));
+    let found = embedded::in_calls(text).chain(embedded::in_elements(text));
+    for at in found.filter(|it| !names::is_harmless(&text[it.clone()])).flatten() {
+        is_secret[at] = !b"'\"\\".contains(&text.as_bytes()[at]);
     }
     let commands = words::split(text);
     for (number, command) in commands.iter().enumerate() {
-        let mut reader = arguments::Reader::new(command, commands.get(number + 1));
+        let mut reader = arguments::Reader::new(command, commands.get(number + 1), files);
         for word in &command.words {
-            let is_nested = depth < MAX_DEPTH && word.text.contains(words::is_syntax);
-            let mut inside =
-                if is_nested { find(&word.text, depth + 1) } else { vec![false; word.text.len()] };
+            let is_nested =
+                depth < MAX_DEPTH && word.text.contains(words::is_syntax) && !reader.is_at_pattern();
+            let mut inside = if is_nested {
+                find_nested(&word.text, files, depth + 1)
+            } else {
+                vec![false; word.text.len()]
+            };
             let found = reader.next(word).into_iter().chain(forms::within(&word.text));
             found
                 .filter(|it| !names::is_harmless(&word.text[it.clone()]))

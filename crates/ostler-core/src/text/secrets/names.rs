@@ -1,5 +1,6 @@
 //! Which names stand for a credential, and which values cannot be one.
 
+pub const SCHEMES: [&str; 5] = ["apikey", "basic", "bearer", "bot", "token"];
 const ENDINGS: [&str; 7] = ["password", "passwd", "passphrase", "secret", "token", "apikey", "secretkey"];
 #[rustfmt::skip]
 const WORDS: [&str; 19] = [
@@ -25,6 +26,28 @@ const PLAIN_ENDS: [&str; 28] = [
     "length", "lifetime", "limit", "method", "mode", "name", "path", "port", "provider", "size", "timeout", "ttl",
     "type", "uri", "url", "user",
 ];
+
+pub fn is_one_of(word: &str, wanted: &[&str]) -> bool {
+    wanted.iter().any(|it| word.eq_ignore_ascii_case(it))
+}
+
+/// The name that a text ends in, which may be a subscript.
+pub fn last_name(text: &str) -> &str {
+    let text = text.strip_suffix(']').unwrap_or(text);
+    text.rsplit(|letter: char| !letter.is_ascii_alphanumeric() && !"_-.".contains(letter))
+        .next()
+        .unwrap_or(text)
+}
+
+/// The first half of a pair such as `ParameterKey=…,ParameterValue=…` or `--name … --value …`.
+pub fn is_key(name: &str) -> bool {
+    parts(name).last().is_some_and(|last| last == "key" || last == "name")
+}
+
+/// The second half of such a pair.
+pub fn is_value(name: &str) -> bool {
+    parts(name).last().is_some_and(|last| last == "value")
+}
 
 /// In lower case, cut at punctuation and between the humps of camel case.
 fn parts(name: &str) -> Vec<String> {
@@ -52,7 +75,7 @@ pub fn is_secret(name: &str) -> bool {
         [.., last] if PLAIN_ENDS.contains(last) => false,
         ["pwd"] => !is_variable,
         [.., kind, "key"] => SECRET_KEYS.contains(kind) || is_variable && !PLAIN_KEYS.contains(kind),
-        [.., _, "pat"] => true,
+        [.., _, "pat"] | [.., "sonar" | "dsonar", "login"] => true,
         [.., last] if WORDS.contains(last) || is_strong(last) => true,
         // As in `API_KEY_STAGING`. An option such as `--password-stdin` is more often a switch.
         _ => {

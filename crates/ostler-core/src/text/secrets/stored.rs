@@ -45,7 +45,7 @@ pub fn mask_reference(reference: &str) -> Cow<'_, str> {
 fn find_in_detail(detail: &str) -> Vec<bool> {
     let mut is_secret = vec![false; detail.len()];
     if let Some((start, end)) = detail.find('`').zip(detail.rfind("`: ")).filter(|(start, end)| start < end) {
-        is_secret[start + 1..end].copy_from_slice(&find(&detail[start + 1..end], 0));
+        is_secret[start + 1..end].copy_from_slice(&find(&detail[start + 1..end]));
     }
     is_secret
 }
@@ -65,7 +65,7 @@ pub fn overwrite_in_json(bytes: &mut [u8]) -> bool {
         else {
             continue;
         };
-        let is_secret = if key == keys[2] { find_in_detail(&text) } else { find(&text, 0) };
+        let is_secret = if key == keys[2] { find_in_detail(&text) } else { find(&text) };
         let is_as_we_write = || bytes[start..].starts_with(&serde_json::to_vec(&text).unwrap_or_default());
         if !is_secret.contains(&true) || !is_as_we_write() {
             continue;
@@ -81,4 +81,20 @@ pub fn overwrite_in_json(bytes: &mut [u8]) -> bool {
         }
     }
     has_changed
+}
+
+/// Overwrites the credentials in the log of a command that could not be run. Any other log has a line that
+/// is not ours, or ends otherwise, and is left alone. Returns whether there was any.
+pub fn overwrite_in_log(bytes: &mut [u8]) -> bool {
+    const START: &str = "ostler: cannot run ";
+    let Ok(log) = str::from_utf8(bytes) else { return false };
+    let Some((remarks, rest)) = log.split_once(START) else { return false };
+    let Some((program, error)) = rest.rsplit_once(": ") else { return false };
+    let is_ours = remarks.split_inclusive('\n').all(|it| it.starts_with("ostler: ") && it.ends_with('\n'));
+    if !is_ours || !error.contains("(os error ") || error.lines().count() > 1 {
+        return false;
+    }
+    let (start, is_secret) = (remarks.len() + START.len(), find(program));
+    bytes[start..].iter_mut().zip(&is_secret).filter(|(_, it)| **it).for_each(|(byte, _)| *byte = b'*');
+    is_secret.contains(&true)
 }

@@ -80,11 +80,23 @@ fn a_stored_lease_loses_its_credentials_and_nothing_else() {
     assert_eq!(mask_reference(r#"["s","mysql -pabc"]"#), r#"["s","mysql -p***"]"#);
 }
 
+#[test]
+fn a_log_is_masked_only_if_it_is_all_our_own_message() {
+    let masked = |log: &str| {
+        let mut bytes = log.as_bytes().to_vec();
+        overwrite_in_log(&mut bytes).then(|| String::from_utf8(bytes).unwrap())
+    };
+    let log = "ostler: cannot run PGPASSWORD=hunter psql: No such file or directory (os error 2)\n";
+    assert_eq!(masked(log), Some(log.replace("hunter", "******")));
+    assert_eq!(masked(&format!("output\n{log}")), None);
+    assert_eq!(masked(&format!("{log}output\n")), None);
+}
+
 proptest! {
     #![proptest_config(seeded())]
     #[test]
     fn any_text_can_be_masked(
-        text in r#"(token|password|Authorization|Bearer|curl|mysql|-p|-u|://|@tcp|-----BEGIN |<<<|[-=:@/'"\\ ,;&?{}#|…中a\n]){0,40}"#,
+        text in r#"(token|password|Authorization|Bearer|curl|mysql|-p|-u|://|@tcp|-----BEGIN |<<<|set_token|auth|sed |pgpass|jdbc:oracle:|</token>|<token>|Name=|Value=|[()\[\]]|[-=:@/'"\\ ,;&?{}#|…中a\n]){0,40}"#,
     ) {
         let mut json = serde_json::to_vec(&serde_json::json!({ "label": text })).unwrap();
         prop_assert_eq!(overwrite_in_json(&mut json), matches!(mask(&text), Cow::Owned(_)));

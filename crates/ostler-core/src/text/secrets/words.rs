@@ -19,6 +19,11 @@ pub struct Command {
 }
 
 impl Word {
+    /// As the name of a program, without its folder.
+    pub fn name(&self) -> &str {
+        self.text.rsplit(['/', '\\']).next().unwrap_or_default().trim_end_matches(".exe")
+    }
+
     fn push(&mut self, letter: char, source: Range<usize>, is_quoted: bool) {
         self.text.push(letter);
         self.sources.resize(self.text.len(), source);
