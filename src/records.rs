@@ -120,7 +120,15 @@ pub fn all(home: &Home) -> Vec<Entry<'static>> {
 
 /// Overwrites the credentials that a keeper of an older release has written in its record.
 pub fn mask(home: &Home, keeper: ProcessId) {
-    let _ = mask_file(&path(home, keeper));
+    let _ = mask_file(&path(home, keeper), secrets::overwrite_in_json);
+}
+
+/// Such a keeper also names a command that it cannot run, unmasked, in the log.
+pub fn mask_log(home: &Home, lease: &Lease) {
+    let log = home.log(&lease.id);
+    if fs::metadata(&log).is_ok_and(|it| it.len() <= secrets::MAX_READ as u64) {
+        let _ = mask_file(&log, secrets::overwrite_in_log);
+    }
 }
 
 /// The same for every record, draft and verdict, and for ledgers that were set aside.
@@ -129,19 +137,24 @@ pub fn mask_all(home: &Home) {
     let is_set_aside =
         |file: &PathBuf| file.file_name().is_some_and(|it| it.to_string_lossy().contains(".corrupt-"));
     for file in files(home.records()).chain(files(home.state.clone()).filter(is_set_aside)) {
-        let _ = mask_file(&file);
+        if mask_file(&file, secrets::overwrite_in_json).unwrap_or(false)
+            && let Some(entry) = read_file(&file)
+        {
+            mask_log(home, &entry.lease);
+        }
     }
 }
 
 /// In place, since its keeper may hold it open. Only bytes that were read are written, and keepers only append.
-fn mask_file(path: &Path) -> io::Result<()> {
+fn mask_file(path: &Path, overwrite: fn(&mut [u8]) -> bool) -> io::Result<bool> {
     let (mut file, mut bytes) = (File::options().read(true).write(true).open(path)?, Vec::new());
     file.read_to_end(&mut bytes)?;
-    if secrets::overwrite_in_json(&mut bytes) {
+    let has_changed = overwrite(&mut bytes);
+    if has_changed {
         file.rewind()?;
         file.write_all(&bytes)?;
     }
-    Ok(())
+    Ok(has_changed)
 }
 
 /// The lock tells whether a keeper lives even where its pid means nothing to us.

@@ -102,15 +102,15 @@ impl Ledger {
     }
 
     /// Goes on removing the credentials that an older release has stored, for as long as it `may_go_on`.
-    pub fn mask(&mut self, may_go_on: impl Fn() -> bool) {
+    pub fn mask(&mut self, may_go_on: impl Fn() -> bool, on_masked: impl Fn(&Lease)) {
         while let Masking::After(row) = self.masking
             && may_go_on()
         {
-            self.masking = self.mask_after(row).unwrap_or(Masking::Failed);
+            self.masking = self.mask_after(row, &on_masked).unwrap_or(Masking::Failed);
         }
     }
 
-    fn mask_after(&self, row: i64) -> Result<Masking> {
+    fn mask_after(&self, row: i64, on_masked: impl Fn(&Lease)) -> Result<Masking> {
         let query = "SELECT rowid, body FROM leases WHERE rowid > ? ORDER BY rowid LIMIT 100";
         let mut batch = self.connection.prepare_cached(query)?;
         let batch = batch.query_map([row], |row| Ok((row.get(0)?, row.get(1)?)))?;
@@ -126,6 +126,7 @@ impl Ledger {
         for (row, body) in &batch {
             let Ok(mut lease) = serde_json::from_str::<Lease>(body) else { continue };
             if secrets::mask_lease(&mut lease) {
+                on_masked(&lease);
                 // It is a hash of the credential too, from which a weak one could be guessed.
                 lease.command_mut().into_iter().for_each(|command| command.fingerprint = None);
                 let mut update = transaction.prepare_cached("UPDATE leases SET body = ? WHERE rowid = ?")?;

@@ -75,7 +75,7 @@ struct Daemon {
 
 impl Daemon {
     fn new(home: Home, notices: Notices, listener: Listener) -> Result<Self> {
-        let (store, registry) = Store::open(home.ledger())?;
+        let (store, registry) = Store::open(&home)?;
         let mut daemon = Self {
             peaks: peaks::PeakFile::open(&home),
             home,
@@ -157,7 +157,7 @@ impl Daemon {
         self.sample_if_due();
         self.continue_takeovers();
         self.continue_errands();
-        self.store.continue_masking();
+        self.store.continue_masking(&self.home);
         self.trim_logs_if_crowded();
         if self.next_tidy <= now.awake {
             self.tidy();

@@ -140,6 +140,7 @@ impl Daemon {
             && let Some(keeper) = lease.keeper()
         {
             records::mask(&self.home, keeper);
+            records::mask_log(&self.home, &lease);
         }
         if lease.terms.stop.is_some() {
             // The keeper may have seen a holder die before we did, and the lease must count as its.

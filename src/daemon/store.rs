@@ -10,6 +10,8 @@ use ostler_core::time::Awake;
 use ostler_os::{clock, files};
 
 use super::ledger::{self, Error, Ledger};
+use crate::home::Home;
+use crate::records;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(5);
 /// A short command is then stored once, and not while it waits for the processor.
@@ -35,10 +37,10 @@ pub struct Store {
 
 impl Store {
     /// It fails only for a ledger from a newer release, which must be left as it is.
-    pub fn open(path: PathBuf) -> Result<(Self, Registry)> {
+    pub fn open(home: &Home) -> Result<(Self, Registry)> {
         let unsaved = Changes::default();
         let mut store = Self {
-            path,
+            path: home.ledger(),
             ledger: None,
             unsaved,
             batch_ends: None,
@@ -52,7 +54,7 @@ impl Store {
             }
             loaded => loaded.map_err(|error| store.note(&error)).unwrap_or_default(),
         };
-        store.mask_for(FIRST_MASKING);
+        store.mask_for(home, FIRST_MASKING);
         Ok((store, Registry::restore(sessions, leases)))
     }
 
@@ -133,14 +135,14 @@ impl Store {
         self.ledger.as_ref().is_some_and(Ledger::is_masking).then_some(Awake::ZERO)
     }
 
-    pub fn continue_masking(&mut self) {
-        self.mask_for(LATER_MASKING);
+    pub fn continue_masking(&mut self, home: &Home) {
+        self.mask_for(home, LATER_MASKING);
     }
 
-    fn mask_for(&mut self, time: Duration) {
+    fn mask_for(&mut self, home: &Home, time: Duration) {
         if let Some(ledger) = &mut self.ledger {
             let end = clock::awake() + time;
-            ledger.mask(|| clock::awake() < end);
+            ledger.mask(|| clock::awake() < end, |lease| records::mask_log(home, lease));
         }
     }
 

@@ -90,6 +90,8 @@ fn what_the_first_release_stored_is_masked_and_nothing_else_is_lost() {
     wait_until("the pruning", || world.leases("--all").is_empty());
     world.configure("");
     start_commands(&world);
+    world.sh("ostler start -- 'PGPASSWORD=hunter9 psql'").exits(127);
+    assert_contains(&files_with(&world, "hunter9"), "logs/");
     let summary = |lease: &Value| {
         ["id", "session", "kind", "policy", "state", "pids", "created_at", "closed_at"]
             .map(|it| lease[it].clone())
