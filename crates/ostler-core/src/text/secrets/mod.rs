@@ -5,6 +5,7 @@
 
 mod arguments;
 mod embedded;
+mod fields;
 mod forms;
 mod names;
 mod operands;
