@@ -55,9 +55,11 @@ const OPTIONS: [(&[&str], &[&str], Takes); 25] = [
 const RUNNERS: [&str; 7] = ["concurrently", "eval", "nodemon", "screen", "ssh", "tmux", "watch"];
 /// After one of these, a name and its value are two words.
 const SETTERS: [&str; 7] = ["set", "setx", "setenv", "config", "--global", "--path", "-x"];
-/// Their arguments are patterns, if they come first or after one of [`LEADERS`].
+/// Their arguments are patterns.
 const SEARCHERS: [&str; 9] = ["ack", "ag", "awk", "egrep", "fgrep", "gawk", "grep", "rg", "sed"];
-const LEADERS: [&str; 10] = ["!", "-0", "-exec", "do", "git", "if", "sudo", "then", "time", "xargs"];
+/// A command that begins with one of these names its program later.
+const LEADERS: [&str; 12] =
+    ["!", "do", "docker", "env", "find", "git", "if", "ssh", "sudo", "then", "timeout", "xargs"];
 /// With one of these for a password, the user's name is the key.
 const NO_PASSWORDS: [&str; 5] = [":", ":x", ":X", ":api_token", ":x-oauth-basic"];
 
@@ -122,7 +124,13 @@ impl<'a> Reader<'a> {
         if let Some(program) = OPTIONS.iter().flat_map(|(programs, ..)| *programs).find(is_named) {
             self.program = program;
         }
-        if SEARCHERS.contains(&name) && (self.place == 0 || LEADERS.contains(&before)) {
+        let is_led = || {
+            let first = &self.words[0].text;
+            // A name as short as `rg` is more often the value of an option.
+            let is_value = before.starts_with("--") || name.len() == 2 && !LEADERS.contains(&before);
+            (LEADERS.contains(&first.as_str()) || before.contains('=')) && !is_value
+        };
+        if SEARCHERS.contains(&name) && (self.place == 0 || is_led()) {
             self.searcher = Some(name);
         }
         self.is_git |= name == "git";

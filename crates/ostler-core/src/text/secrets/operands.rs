@@ -11,7 +11,7 @@ enum Which {
 /// A bar separates alternatives, and a word that ends in a dot stands for all that begin so.
 #[rustfmt::skip]
 const COMMANDS: [(&str, &str, Which); 16] = [
-    ("", "cargo|wandb|vault login", Which::Nth(0)),
+    ("", "cargo|+nightly|+stable|wandb|vault login", Which::Nth(0)),
     ("", "snyk auth", Which::Nth(0)),
     ("", "add-authtoken", Which::Nth(0)),
     ("vault", "operator unseal", Which::Nth(0)),
@@ -42,10 +42,10 @@ const READERS: [&str; 7] = [
 ];
 
 fn is(word: &Word, alternatives: &str) -> bool {
-    let text = word.text.as_str();
+    let (text, name) = (word.text.as_str(), word.name());
     alternatives
         .split('|')
-        .any(|it| it.eq_ignore_ascii_case(word.name()) || it.ends_with('.') && text.starts_with(it))
+        .any(|it| it.eq_ignore_ascii_case(name) || it.ends_with('.') && text.starts_with(it))
 }
 
 fn has(words: &[Word], wanted: &str) -> bool {
@@ -67,7 +67,7 @@ pub fn find(words: &[Word]) -> Option<usize> {
             let word = &words[*at];
             let is_option =
                 word.text.starts_with('-') && !word.quoted[0] || word.text.starts_with("username=");
-            !is_option && !is(&words[at - 1], VALUED)
+            !is_option && !word.redirects && !is(&words[at - 1], VALUED)
         });
         match which {
             Which::Nth(number) => operands.nth(*number),

@@ -9,6 +9,8 @@ pub struct Word {
     /// For each byte of `text`, its character's place in the whole text, with any escape before it.
     pub sources: Vec<Range<usize>>,
     pub quoted: Vec<bool>,
+    /// It is the descriptor or the file of a redirection.
+    pub redirects: bool,
 }
 
 #[derive(Default)]
@@ -46,7 +48,11 @@ pub fn split(text: &str) -> Vec<Command> {
     let mut letters = text.char_indices().peekable();
     // An apostrophe in a comment opens nothing.
     let mut is_comment = false;
+    let mut follows_arrow = false;
     while let Some((at, letter)) = letters.next() {
+        if let Some(word) = &mut word {
+            word.redirects |= std::mem::take(&mut follows_arrow);
+        }
         let escaped = letters.next_if(|(_, next)| {
             letter == '\\' && quote.is_none_or(|quote| quote == '"' && "\"\\$`\n".contains(*next))
         });
@@ -66,12 +72,18 @@ pub fn split(text: &str) -> Vec<Command> {
                 word.get_or_insert_default();
             }
             _ if quote.is_none() && is_separator(letter) => {
+                let is_arrow = "<>".contains(letter);
+                follows_arrow = is_arrow || follows_arrow && letter == ' ';
+                if let Some(word) = word.as_mut().filter(|it| is_arrow && it.text.len() == 1) {
+                    word.redirects = true;
+                }
                 command.words.extend(word.take());
                 if text[at..].starts_with("<<<") {
                     command.words.push(Word {
                         text: "<<<".into(),
                         sources: vec![at..at; 3],
                         quoted: vec![false; 3],
+                        redirects: true,
                     });
                 } else if "\n;&|()`".contains(letter) && !command.words.is_empty() {
                     command.feeds_next = letter == '|';
@@ -84,7 +96,7 @@ pub fn split(text: &str) -> Vec<Command> {
             }
         }
     }
-    command.words.extend(word);
+    command.words.extend(word.map(|word| Word { redirects: word.redirects || follows_arrow, ..word }));
     commands.push(command);
     commands
 }
