@@ -6,7 +6,7 @@ import { Notices } from './core/notices.js';
 import { load } from './core/parts.js';
 import { Resources } from './core/resources.js';
 import { Sessions } from './core/sessions.js';
-import { Settings } from './core/settings.js';
+import { hours, Settings } from './core/settings.js';
 import { Spawns } from './core/spawns.js';
 
 /**
@@ -41,9 +41,10 @@ const FEATURES = {
  * @param {import('./core/parts.js').Parts} parts
  */
 export function apply(ctx, config, parts) {
-  const settings = new Settings(config, (problem) => parts.report(problem));
-  const bridge = new Bridge(settings.keepClosedHours);
+  const settings = new Settings();
+  const bridge = new Bridge();
   const following = parts.add('following conversations');
+  settings.follow(following, { keepClosedHours: hours(72) }, (it) => bridge.keepClosedFor(it.keepClosedHours));
   const sessions = new Sessions(ctx, following, bridge);
   const calls = new Calls(ctx, following, sessions);
   const spawns = new Spawns(sessions, calls);
@@ -54,8 +55,9 @@ export function apply(ctx, config, parts) {
     const part = parts.add(name);
     part.attempt(() => feature().apply({ ...shared, part }));
   }
-  // A part that is off may not have read its settings.
-  if (parts.areAllOn) settings.reportUnread();
+  parts.reportSettings(settings.set(config));
+  // Otherwise the host would reload the plugin for each edit of a setting, and that ends every lease.
+  ctx.effect(() => ctx.on('internal/update', (changed) => parts.reportSettings(settings.set(changed))));
   ctx.effect(() => {
     bridge.start();
     return async () => {

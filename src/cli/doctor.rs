@@ -164,7 +164,7 @@ fn dsh() -> Option<Check> {
     let mut check = host("dsh", is_set_up, is_current, &problems);
 
     let starts: Vec<_> = steps.iter().filter_map(|step| step.profile.last_start()).collect();
-    let remark = match starts.iter().find(|start| start.version == version) {
+    let remark = match starts.iter().find(|start| start.version.as_ref().is_none_or(|it| *it == version)) {
         Some(start) if !start.is_tested => ", which this ostler was not tested with",
         None if is_set_up => ", on which the plugin has not started yet",
         _ => "",

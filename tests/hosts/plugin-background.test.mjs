@@ -277,6 +277,29 @@ test('a job that expires wakes the agent with the reason, and one that a person 
   assert.deepEqual(noticesOf(world, new RegExp(jobId(world))).map((text) => /has ended\. Stopped by /.test(text)), [true]);
 });
 
+test("a person's Stop in the page wakes the agent, which is told if a pin keeps the command", async (world) => {
+  const { host, session, use, ask } = await startWithPlugin(world, windowOf(0));
+  for (const [n, tool] of [(command) => bash(command, { run_in_background: true }), runCommand].entries()) {
+    for (const isPinned of [false, true]) {
+      const command = `sleep 6${n}${Number(isPinned)}`;
+      const leaseId = leaseIdIn(await use(tool(command)));
+      await started(command);
+      if (isPinned) await ask('lease_pin', { leaseId });
+      await host.rpc('job.kill', { sessionId: session, jobId: jobId(world) });
+      const notice = await noticeOf(world, new RegExp(jobId(world)));
+      assert.match(notice, /cancelled by the user/);
+      assert.deepEqual([notice.includes(`runs on as lease ${leaseId}`), Boolean(findProcess(command))], [isPinned, isPinned]);
+    }
+  }
+});
+
+test('a model that waits for a bash job is told why it was stopped', async (world) => {
+  const { use } = await startWithPlugin(world, windowOf(0, { jobTtlMinutes: 0.05 }));
+  await use(bash('sleep 601', { run_in_background: true }));
+  await use(read(world, { wait: true }));
+  assert.equal(JSON.stringify(world.model.requests.at(-1).body.messages).split('Stopped by its deadline').length, 2);
+});
+
 test('a job and its output survive the daemon', async (world) => {
   const { use } = await startWithPlugin(world, windowOf(0));
   await use(runCommand(`${until('go')}; echo whole`));

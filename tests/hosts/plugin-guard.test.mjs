@@ -221,7 +221,6 @@ test('priority and cores apply to each command and its children, and never to th
   const lowered = Math.max(nice, 10);
   assert.equal(await shareOf(bash), `nice ${lowered}, cores ${cores}`);
 
-  // Each change unloads the plugin.
   for (const [row, expected] of [
     [{ config: { limitCores: 1 } }, `nice ${lowered}, cores 1`],
     [{ disabled: true }, `nice ${nice}, cores ${cores}`],

@@ -32,6 +32,8 @@ for (const build of ['unpacked', 'rc.8']) {
     await (await startWeb(world)).prompt(session, [bash('touch made')]);
     assert.deepEqual(fs.readdirSync(world.work), ['made']);
     assert.ok(!lastTools(world).includes('run_command'));
+    // On rc.8 it is for when DSH is upgraded.
+    assert.deepEqual(packagesOf(world), ['dsh-ostler-preset']);
 
     await world.run(['ostler', 'setup', 'dsh', '--profile', 'web']);
     assert.deepEqual(packagesOf(world), ['dsh-ostler']);

@@ -8,13 +8,16 @@ import {
   eventually,
   findProcess,
   LEAKY_MODES,
+  runCommand,
   runHeadless,
   startWeb,
   subagent,
   test,
+  testOn,
 } from './harness/index.mjs';
 import {
   assertServes,
+  callRoute,
   converse,
   ended,
   leaseIdIn,
@@ -89,6 +92,27 @@ test('unloading the plugin reclaims, and the host works on', async (world) => {
   assert.match(await use(bash('setsid sleep 602 &')), /still running/);
   assert.deepEqual(warningsOf(host), []);
 });
+
+for (const build of ['unpacked', 'rc.8']) {
+  testOn(build)(`an edited setting applies at once, and stops nothing (${build})`, async (world) => {
+    const { host, use } = await startWithPlugin(world);
+    await use(bash('sleep 601', background));
+    const { pid } = await started('sleep 601');
+    const stats = () => callRoute(host, '/rampart/api/stats');
+
+    const config = { statusPillIntervalMs: 5000, waitMsBeforeAsync: 0, jobTtlMinutes: 0, keepClosedHours: 1 };
+    reconfigure(world, { config });
+    await eventually(async () => assert.equal((await stats()).intervalMs, 5000));
+    await use(runCommand('sleep 602'));
+    assert.equal((await leaseOf(world, 'sleep 602')).expires_at, null);
+
+    reconfigure(world, { config: { enabled: false } });
+    await eventually(async () => assert.equal((await stats()).intervalMs, undefined));
+    assert.match(await use(call('job_list')), /running.*\n.*running/);
+    assert.ok(!world.model.requests.at(-1).tools.includes('resource_guard'));
+    assert.deepEqual([findProcess('sleep 601')?.pid, warningsOf(host)], [pid, []]);
+  });
+}
 
 test('of three subagents, the two that finish lose their sleepers', async (world) => {
   await setUp(world, 'headless');

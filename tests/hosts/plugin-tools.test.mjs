@@ -98,6 +98,20 @@ test('lease_register takes a process, a port or a reminder, once', async (world)
   await ended(server(8001));
 });
 
+test('in the sandbox nothing is left over, and a pid is never taken for one outside', async (world) => {
+  const { host, session, use, ask } = await startWithPlugin(world);
+  const round = [bash('echo brief'), ({ result }) => assert.equal(result, 'brief\n')];
+  await host.prompt(session, Array.from({ length: 15 }, () => round).flat());
+
+  const stranger = world.start(['sleep', '601']);
+  assert.match(await use(call('lease_register', { pid: stranger.pid })), /^Error: the sandbox numbers/);
+  await use(bash('sleep 602', { run_in_background: true }));
+  assert.equal((await ask('lease_register', { pid: (await started('sleep 602')).pid })).kind, 'process');
+  await host.archive(session);
+  await ended('sleep 602');
+  assert.ok(stranger.running);
+});
+
 test('a pin holds against release and sweep, until force or unpinning', async (world) => {
   const { session, use, ask } = await startWithPlugin(world, UNCONFINED);
   const ids = [];

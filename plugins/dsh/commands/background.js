@@ -3,7 +3,7 @@
 import { BINARY } from '../binary.js';
 import { canBeWoken, Jobs, meansOwnerIsGone } from '../core/host.js';
 import { detailsOf } from '../core/notices.js';
-import { fenced, messageOf, remark, whyStopped } from '../core/text.js';
+import { fenced, messageOf, remark, whyEnded } from '../core/text.js';
 import { sandboxLines } from './sandbox.js';
 
 const MOVED = '[Command moved to background]';
@@ -99,7 +99,7 @@ export class Background {
     const [{ summary, tail }] = await Promise.all([job.command.conclusion(), job.endLiveOutput?.()]);
     notices.followed.delete(leaseId);
     const sandbox = sandboxLines(child);
-    job.lastLines = [...whyStopped(summary), ...sandbox];
+    job.lastLines = [...whyEnded(summary).map(remark), ...sandbox];
     if (owner) notices.amend(owner, jobId, () => [...detailsOf(summary, tail), ...sandbox]);
     const status = child.status === 'killed' || summary?.stopped_by ? 'killed' : 'completed';
     return { status, detail: child.signal ? `signal: ${child.signal}` : `exit code: ${child.exitCode}` };

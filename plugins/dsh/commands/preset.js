@@ -19,9 +19,9 @@ export function apply({ ctx, part }) {
     /** @param {string | undefined} id */
     const noteUse = (id) => id === PRESET.id && fs.writeFileSync(new URL(USE_MARK, scope.baseUrl), '');
     return part.attemptAsync(async () => {
-      if (hasPresetFolders(scope)) return writePresetFolder(scope, PRESET, SHELL_TOOL);
       scope.on('agent/created', ({ agent }) => void part.attempt(() => noteUse(scope.agentPresets.composedPreset(agent.ctx))));
       scope.on('agent-preset/selected', (_session, id) => void part.attempt(() => noteUse(id)));
+      if (hasPresetFolders(scope)) return writePresetFolder(scope, PRESET, SHELL_TOOL);
       // Its conversations must have a shell, even where ours could not be made.
       const hasOurs = scope.tools.get('run_command') !== undefined;
       await declarePreset(scope, PRESET, ({ name = '' }) => !(hasOurs && SHELL_TOOL.test(name)));

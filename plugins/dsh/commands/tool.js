@@ -60,7 +60,8 @@ const SETTINGS = { waitMsBeforeAsync: milliseconds(10_000) };
 /** @param {import('../plugin.js').Plugin} plugin */
 export function apply(plugin) {
   const { ctx, part, settings, calls, notices } = plugin;
-  const waitMs = settings.read(SETTINGS).waitMsBeforeAsync;
+  let waitMs = 0;
+  settings.follow(part, SETTINGS, (config) => (waitMs = config.waitMsBeforeAsync));
   const background = new Background(plugin);
   /** @type {WeakMap<object, string>} by call. The host replaces the result of one that is aborted. */
   const replies = new WeakMap();

@@ -50,7 +50,7 @@ export class Bridge extends EventEmitter {
   /** @type {'starting' | 'ready' | 'down' | 'stopped'} */
   #state = 'starting';
   #problem = 'the daemon is starting';
-  #keepClosedHours;
+  #keepClosedHours = 0;
   /** @type {import('node:child_process').ChildProcessWithoutNullStreams | undefined} */
   #child;
   /** @type {NodeJS.Timeout | undefined} Until `ready` is overdue, or until the next attempt. */
@@ -61,15 +61,22 @@ export class Bridge extends EventEmitter {
   #requestCount = 0;
   #undelivered = 0;
 
-  /** @param {number} keepClosedHours */
-  constructor(keepClosedHours) {
+  constructor() {
     super();
     this.setMaxListeners(0);
-    this.#keepClosedHours = keepClosedHours;
   }
 
   get isReady() {
     return this.#state === 'ready';
+  }
+
+  /** @param {number} hours which the daemon is told on connecting */
+  keepClosedFor(hours) {
+    this.#keepClosedHours = hours;
+    if (!this.#child) return;
+    this.#state = 'starting';
+    this.#disconnect('the plugin is connecting again');
+    this.start();
   }
 
   start() {

@@ -2,7 +2,6 @@
 // 0.2.1 are written out here. A host that has neither shape makes these functions throw.
 
 import { randomUUID } from 'node:crypto';
-import { createRequire } from 'node:module';
 
 const TOOL_MS = 20_000;
 const JOB_STOP_MS = 5000;
@@ -19,17 +18,16 @@ const NEWEST_LOG_FORMAT = 4;
  * @typedef {import('@deepseek-ai/dsh-shell').ShellProcess} ShellProcess
  */
 
-export const VERSION = readVersion();
-export const IS_TESTED = /^(0\.1\.0-rc\.8|0\.2\.1(-rc\.\d+)?)$/.test(VERSION);
+export const VERSION = await readVersion();
+export const IS_TESTED = /^(0\.1\.0-rc\.8|0\.2\.1(-rc\.\d+)?)$/.test(VERSION ?? '');
 
 /** All of DSH's packages have its version. */
-function readVersion() {
+async function readVersion() {
   try {
-    /** @type {{version: string}} */
-    const manifest = createRequire(import.meta.url)('@deepseek-ai/dsh-tools/package.json');
-    return manifest.version;
+    const manifest = await import('@deepseek-ai/dsh-tools/package.json', { with: { type: 'json' } });
+    return manifest.default.version;
   } catch {
-    return 'of an unknown version';
+    return null;
   }
 }
 
@@ -92,6 +90,17 @@ export function withoutHostContainment(provider, spawn) {
   } finally {
     Reflect.deleteProperty(provider, method);
   }
+}
+
+/**
+ * Whether the pids that the agent's commands see are not the machine's. After 0.1.0, the sandbox on
+ * Linux has a pid namespace.
+ * @param {Context} ctx
+ * @param {Agent | undefined} agent
+ */
+export function hasOwnPids(ctx, agent) {
+  if (process.platform !== 'linux' || VERSION?.startsWith('0.1.0') || !ctx.get('shell')?.sandboxMode) return false;
+  return ctx.get('sandboxPolicy')?.resolve({ session: agent?.session }).mode !== 'danger-full-access';
 }
 
 /** @typedef {(spec: object) => ShellProcess | Promise<ShellProcess>} Starter */

@@ -4,7 +4,7 @@
 import * as llm from '@deepseek-ai/dsh-llm';
 import { report } from './cli.js';
 import { announcedJobId, noticeSource } from './host.js';
-import { fenced, whyStopped } from './text.js';
+import { fenced, remark, whyEnded } from './text.js';
 
 /** The rest come with the following steps. */
 const MAX_PER_STEP = 10;
@@ -116,7 +116,7 @@ export function detailsOf(summary, tail) {
   if (!summary) return output;
   const seconds = (summary.duration_ms / 1000).toFixed(1);
   const megabytes = Math.ceil(summary.peak_memory_bytes / 2 ** 20);
-  return [...whyStopped(summary), `It ran for ${seconds} s, and its memory peaked at ${megabytes} MiB.`, ...output];
+  return [...whyEnded(summary).map(remark), `It ran for ${seconds} s, and its memory peaked at ${megabytes} MiB.`, ...output];
 }
 
 /** @param {import('../types.js').Summary} summary */

@@ -25,9 +25,10 @@ export function load(loading) {
 }
 
 export class Parts {
-  areAllOn = true;
   /** @type {string[]} */
-  #problems = [];
+  #faults = [];
+  /** @type {string[]} */
+  #wrongSettings = [];
 
   constructor() {
     this.#save();
@@ -36,21 +37,25 @@ export class Parts {
   /** @param {string} name */
   add(name) {
     return new Part((error) => {
-      this.areAllOn = false;
-      this.report(`switched off ${name} on DSH ${VERSION}: ${messageOf(error)}`);
+      const fault = `switched off ${name} on DSH ${VERSION ?? 'of an unknown version'}: ${messageOf(error)}`;
+      warn(fault);
+      this.#faults.push(fault);
+      this.#save();
     });
   }
 
-  /** @param {string} problem */
-  report(problem) {
-    warn(problem);
-    this.#problems.push(problem);
+  /** @param {{problems: string[], unknown: string[]}} findings about the settings as they are now */
+  reportSettings({ problems, unknown }) {
+    // A name may belong to a part that is off.
+    this.#wrongSettings = this.#faults.length > 0 ? problems : [...problems, ...unknown];
+    this.#wrongSettings.forEach(warn);
     this.#save();
   }
 
   #save() {
+    const problems = [...this.#faults, ...this.#wrongSettings];
     try {
-      fs.writeFileSync(REPORT, JSON.stringify({ version: VERSION, is_tested: IS_TESTED, problems: this.#problems }));
+      fs.writeFileSync(REPORT, JSON.stringify({ version: VERSION, is_tested: IS_TESTED, problems }));
     } catch {
       // A profile may be read-only, and the user has had the warning.
     }

@@ -30,7 +30,7 @@ export function newLeaseId() {
 }
 
 export class Spawns {
-  /** @type {string[]} Options for every command of a conversation. Features may add to it. */
+  /** @type {string[]} The guard's options for every command of a conversation. */
   commandOptions = [];
   /** @type {AsyncLocalStorage<Choice[]>} */
   #choice = new AsyncLocalStorage();

@@ -18,9 +18,10 @@ export function remark(note) {
   return `[ostler: ${note}]`;
 }
 
-/** @param {import('../types.js').Summary | undefined} summary of a command that ostler may have stopped */
-export function whyStopped(summary) {
-  return summary?.explanation ? [remark(summary.explanation)] : [];
+/** @param {import('../types.js').Summary | undefined} summary of the command behind a job that has ended */
+export function whyEnded(summary) {
+  if (summary?.explanation) return [summary.explanation];
+  return summary?.status === 'running' ? [`the job has ended, but its command runs on as lease ${summary.id}.`] : [];
 }
 
 /**

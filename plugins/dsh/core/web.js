@@ -33,6 +33,7 @@ LOOPBACK.addAddress('::1', 'ipv6');
  * @param {Pick<import('../plugin.js').Plugin, 'ctx' | 'part'>} plugin
  * @param {string} prefix such as `/resource-lease/api`
  * @param {Record<string, Route>} routes by the rest of the path, such as `/leases`
+ * @returns {{dispose(): unknown}}
  */
 export function serve({ ctx, part }, prefix, routes) {
   /**
@@ -67,7 +68,7 @@ export function serve({ ctx, part }, prefix, routes) {
     response.end(JSON.stringify(body));
   }
 
-  ctx.inject(['webServer'], (web) => {
+  return ctx.inject(['webServer'], (web) => {
     part.attempt(() => web.effect(() => web.webServer.register({ kind: 'prefix', path: prefix, handler })));
   });
 }

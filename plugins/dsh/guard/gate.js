@@ -18,6 +18,8 @@ const MAX_COMMAND_CHARACTERS = 100_000;
 export class Gate {
   /** @type {string | undefined} Unset until a new connection has said. */
   #grade;
+  /** @type {object | undefined} */
+  #rules;
   #bridge;
   #sessions;
   #connected;
@@ -25,15 +27,20 @@ export class Gate {
   /**
    * @param {import('../core/bridge.js').Bridge} bridge one that has not started yet
    * @param {Pick<import('../core/sessions.js').Sessions, 'nameOf'>} sessions
-   * @param {object} rules this host's own, in the daemon's terms
    */
-  constructor(bridge, sessions, rules) {
+  constructor(bridge, sessions) {
     this.#bridge = bridge;
     this.#sessions = sessions;
-    bridge.on('ready', () => this.#subscribe(rules));
+    bridge.on('ready', () => this.#subscribe());
     bridge.on('grade', ({ grade }) => (this.#grade = grade));
     bridge.on('down', () => (this.#grade = 'normal'));
     this.#connected = new Promise((resolve) => bridge.once('ready', resolve));
+  }
+
+  /** @param {object | undefined} rules this host's own, in the daemon's terms; with none, every call passes */
+  setRules(rules) {
+    this.#rules = rules;
+    if (this.#bridge.isReady) void this.#subscribe();
   }
 
   /**
@@ -42,7 +49,7 @@ export class Gate {
    * @returns {Promise<HarnessError | undefined>} its refusal, if it may not
    */
   async admit(exec) {
-    if (this.#grade === 'normal' && !commandOf(exec)?.includes('kill')) return undefined;
+    if (!this.#rules || (this.#grade === 'normal' && !commandOf(exec)?.includes('kill'))) return undefined;
     const ruling = await this.#ask(exec);
     // The model sees only the text.
     if (ruling?.action === 'deny') return new HarnessError(`${ruling.code}: ${ruling.reason}`, String(ruling.code));
@@ -53,11 +60,11 @@ export class Gate {
     return undefined;
   }
 
-  /** @param {object} rules */
-  async #subscribe(rules) {
+  async #subscribe() {
+    if (!this.#rules) return;
     this.#grade = undefined;
     try {
-      const { grade } = await this.#bridge.request('guard', rules);
+      const { grade } = await this.#bridge.request('guard', this.#rules);
       // An event may have overtaken the reply.
       this.#grade ??= grade;
     } catch (error) {

@@ -41,38 +41,52 @@ const SETTINGS = {
 
 /** @param {import('../plugin.js').Plugin} plugin */
 export function apply({ ctx, part, settings, bridge, sessions, spawns }) {
-  const config = settings.read(SETTINGS);
-  if (!config.enabled) return;
-  const gate = new Gate(bridge, sessions, rulesIn(config));
+  const gate = new Gate(bridge, sessions);
   ctx.on('tools/pre-execute', async (exec, next) => {
     const refusal = await part.attemptAsync(() => gate.admit(exec));
     if (refusal) throw refusal;
     return next();
   });
-  spawns.commandOptions.push(...limitsIn(config));
 
   const readings = new Readings(bridge);
-  ctx.tools.register(
-    defineTool({
-      name: 'resource_guard',
-      description:
-        "Read the machine's memory pressure. Heavy tools are delayed at the grade warn and refused " +
-        'at critical.',
-      parameters: {},
-      output: {
-        schema: { type: 'json' },
-        render: (_args, guard) => [{ type: 'text', text: JSON.stringify(guard) }],
-      },
-      execute: async () => (await readings.take()).guard,
-    }),
-  );
-
-  if (!config.showStatusPill) return;
-  const intervalMs = Math.max(config.statusPillIntervalMs, SHORTEST_PILL_INTERVAL_MS);
-  serve({ ctx, part }, '/rampart/api', {
+  const tool = defineTool({
+    name: 'resource_guard',
+    description:
+      "Read the machine's memory pressure. Heavy tools are delayed at the grade warn and refused " +
+      'at critical.',
+    parameters: {},
+    output: {
+      schema: { type: 'json' },
+      render: (_args, guard) => [{ type: 'text', text: JSON.stringify(guard) }],
+    },
+    execute: async () => (await readings.take()).guard,
+  });
+  let intervalMs = 0;
+  /** @type {Record<string, import('../core/web.js').Route>} */
+  const routes = {
     '/stats': { method: 'GET', answer: async () => ({ ok: true, ...(await readings.take()), intervalMs }) },
     '/gc': { method: 'POST', answer: async () => ({ ok: true, freedMb: collectHeap() }) },
+  };
+  const offerTool = switchable(() => ({ dispose: ctx.tools.register(tool) }));
+  const offerRoutes = switchable(() => serve({ ctx, part }, '/rampart/api', routes));
+
+  settings.follow(part, SETTINGS, (config) => {
+    gate.setRules(config.enabled ? rulesIn(config) : undefined);
+    spawns.commandOptions = config.enabled ? limitsIn(config) : [];
+    intervalMs = Math.max(config.statusPillIntervalMs, SHORTEST_PILL_INTERVAL_MS);
+    offerTool(config.enabled);
+    offerRoutes(config.enabled && config.showStatusPill);
   });
+}
+
+/** @param {() => {dispose(): unknown}} start */
+function switchable(start) {
+  /** @type {{dispose(): unknown} | undefined} */
+  let started;
+  return (/** @type {boolean} */ isOn) => {
+    if (!isOn) started?.dispose();
+    started = isOn ? (started ?? start()) : undefined;
+  };
 }
 
 /** @param {Config} config */

@@ -27,22 +27,20 @@ const SETTINGS = {
 /** @param {import('../plugin.js').Plugin} plugin */
 export function apply(plugin) {
   const { ctx, part, settings, calls, resources } = plugin;
-  const config = settings.read(SETTINGS, { tabTtlMinutes: 0, autoCloseBrowser: false });
-  const browser = new Browser(plugin, config);
+  const browser = new Browser(plugin);
+  settings.follow(part, SETTINGS, (config) => browser.configure(config), { tabTtlMinutes: 0, autoCloseBrowser: false });
   ctx.on('tools/execute', (exec, next) => (part.attempt(() => browser.isUsedBy(exec)) ? browser.use(next) : next()));
   calls.observe(part, ({ exec }, result) => browser.isUsedBy(exec) && browser.observe(exec, result));
   resources.closeWith(KIND, (reference) => browser.closeTab(reference));
-  ctx.effect(() => {
-    const timer = setInterval(() => browser.sweep(), config.sweepIntervalMs).unref();
-    return () => clearInterval(timer);
-  });
+  ctx.effect(() => () => browser.stopSweeping());
 }
 
 /** A tab's reference is its id as JSON, since the tools may want a number or a string back. */
 class Browser {
   #plugin;
-  #config;
-  #tools;
+  #config = z.object(SETTINGS)({});
+  /** @type {NodeJS.Timeout | undefined} */
+  #timer;
   /** @type {Set<string>} the references of leased tabs */
   #tabs = new Set();
   /** @type {number | undefined} Unset while the browser is not known to be open. */
@@ -51,14 +49,24 @@ class Browser {
   /** @type {Promise<void> | undefined} */
   #sweeping;
 
-  /**
-   * @param {import('../plugin.js').Plugin} plugin
-   * @param {Config} config
-   */
-  constructor(plugin, config) {
+  /** @param {import('../plugin.js').Plugin} plugin */
+  constructor(plugin) {
     this.#plugin = plugin;
+  }
+
+  get #tools() {
+    return this.#config.browserTools;
+  }
+
+  /** @param {Config} config */
+  configure(config) {
     this.#config = config;
-    this.#tools = config.browserTools;
+    this.stopSweeping();
+    this.#timer = setInterval(() => this.sweep(), config.sweepIntervalMs).unref();
+  }
+
+  stopSweeping() {
+    clearInterval(this.#timer);
   }
 
   /** @param {import('../types.js').ToolExecution} exec */

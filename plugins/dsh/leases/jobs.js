@@ -4,14 +4,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { currentResult } from '../core/cli.js';
 import { Jobs, startedJobId } from '../core/host.js';
 import { minutes } from '../core/settings.js';
-import { termsOf, whyStopped } from '../core/text.js';
+import { remark, termsOf, whyEnded } from '../core/text.js';
 
 const KIND = 'job';
 const SPAWN_MS = 5000;
-/** Nobody asked for these, so they wake the agent. */
-const SURPRISES = ['ttl', 'memory_cap', 'memory_pressure'];
-/** The host, or the end of the conversation, is behind these. */
-const EXPECTED = ['cancelled', 'session_end'];
+/** The host's own notice has to wake the agent for these. A person's Stop in the page is `cancelled`. */
+const SURPRISES = ['ttl', 'memory_cap', 'memory_pressure', 'cancelled'];
 /** The model has the result of these. */
 const OWN_TOOLS = ['job_kill', 'lease_release', 'lease_sweep'];
 
@@ -19,11 +17,14 @@ const SETTINGS = { jobTtlMinutes: minutes(360) };
 
 /** @param {import('../plugin.js').Plugin} plugin */
 export function apply({ ctx, part, settings, bridge, calls, notices, resources, sessions }) {
-  const { jobTtlMinutes } = settings.read(SETTINGS, { jobTtlMinutes: 0 });
+  let ttlMinutes = 0;
+  settings.follow(part, SETTINGS, (config) => (ttlMinutes = config.jobTtlMinutes), { jobTtlMinutes: 0 });
   /** @type {Jobs | undefined} Its jobs end with the service. */
   let jobs;
   /** @type {Map<string, string | undefined>} by job, the lease of the command behind it */
   const leased = new Map();
+  /** @type {WeakMap<import('../types.js').Agent, Map<string, string>>} the same, until its end is told */
+  const unexplained = new WeakMap();
 
   /** @param {string} id */
   function settled(id) {
@@ -46,11 +47,14 @@ export function apply({ ctx, part, settings, bridge, calls, notices, resources, 
 
   /**
    * Asked for, since a job may end before the daemon has said that it is being stopped.
-   * @param {string} command its lease
+   * @param {import('../types.js').Agent} agent
+   * @param {string} id
    */
-  async function askWhyStopped(command) {
-    if (!bridge.isReady) return [];
-    return whyStopped(await currentResult(command, '--budget=0').catch(() => undefined));
+  async function explain(agent, id) {
+    const command = unexplained.get(agent)?.get(id);
+    unexplained.get(agent)?.delete(id);
+    if (!command || !bridge.isReady) return [];
+    return whyEnded(await currentResult(command, '--budget=0').catch(() => undefined));
   }
 
   ctx.inject(['jobs'], (scope) => {
@@ -61,17 +65,21 @@ export function apply({ ctx, part, settings, bridge, calls, notices, resources, 
   });
 
   resources.closeWith(KIND, async (id, { reason = '', by = '', explanation }) => {
-    // The keeper stops the command. The host would send no notice of a job that it had killed.
+    // The keeper stops the command. The host would send no notice of a job that we had it kill.
     if (SURPRISES.includes(reason) && leased.get(id)) return;
     const owner = jobs?.isLive(id) ? jobs.ownerOf(id) : undefined;
     await jobs?.stop(id);
-    if (owner && explanation && !EXPECTED.includes(reason) && !OWN_TOOLS.includes(by)) {
+    if (owner && explanation && reason !== 'session_end' && !OWN_TOOLS.includes(by)) {
       notices.tell(owner, `Background job ${id} has ended. ${explanation}`);
     }
   });
 
   calls.observe(part, async ({ exec, jobId, leaseIds, spawned, notes }, result) => {
     if (exec.name === 'job_kill' && !result.isError) await killed(Object(exec.arguments).job_id, notes);
+    // The host sends no notice of a job that ends while the model waits for it.
+    if (exec.name === 'job_output' && exec.agent && Object(result.value).job?.finishedAt !== undefined) {
+      notes.push(...(await explain(exec.agent, Object(exec.arguments).job_id)));
+    }
     const id = jobId ?? startedJobId(result);
     if (id === undefined || leased.has(id) || !jobs) return;
     // A shell tool may answer while its sandbox is still being prepared.
@@ -81,13 +89,17 @@ export function apply({ ctx, part, settings, bridge, calls, notices, resources, 
     const command = leaseIds.pop();
     leased.set(id, command);
     // `run_command` adds more than this to the notices of its own jobs.
-    if (command && exec.agent && jobId === undefined) notices.amend(exec.agent, id, () => askWhyStopped(command));
+    if (command && exec.agent && jobId === undefined) {
+      const { agent } = exec;
+      unexplained.set(agent, (unexplained.get(agent) ?? new Map()).set(id, command));
+      notices.amend(agent, id, async () => (await explain(agent, id)).map(remark));
+    }
     const offer = resources.offer({
       kind: KIND,
       reference: id,
       session: sessions.nameOf(exec.agent?.id),
       label: jobs.labelOf(id),
-      ttlMinutes: jobTtlMinutes,
+      ttlMinutes,
       command,
     });
     if (!jobs.isLive(id)) settled(id);

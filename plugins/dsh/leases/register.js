@@ -1,6 +1,7 @@
 // What `lease_register` does.
 
 import { report } from '../core/cli.js';
+import { hasOwnPids } from '../core/host.js';
 import { ttlOf } from '../core/resources.js';
 import { minutes } from '../core/settings.js';
 
@@ -14,7 +15,7 @@ const TTL_MINUTES = minutes(240);
  * @param {import('../types.js').ToolExecution} exec
  * @returns {Promise<Lease>}
  */
-export async function register({ bridge, sessions }, args, exec) {
+export async function register({ ctx, bridge, sessions }, args, exec) {
   const { kind, pid, port, label } = args;
   const ttlMinutes = TTL_MINUTES(args.ttlMinutes, { path: ['ttlMinutes'] });
   const hasTarget = pid !== undefined || port !== undefined;
@@ -33,6 +34,14 @@ export async function register({ bridge, sessions }, args, exec) {
 
   if (!hasTarget) throw new Error(`a ${kind} lease needs a pid or a port`);
   const isByPort = port !== undefined && (kind === 'port' || pid === undefined);
+  // Outside the sandbox that number is some stranger's, unless it came from a lease of this session.
+  if (!isByPort && hasOwnPids(ctx, exec.agent)) {
+    /** @type {{leases: Lease[]}} */
+    const { leases } = await bridge.request('list', { session: sessions.nameOf(exec.agent?.id) });
+    if (!leases.some(({ processes }) => processes.some((process) => process.pid === pid))) {
+      throw new Error('the sandbox numbers its processes by itself, so give a port, or a pid from lease_list');
+    }
+  }
   // The command, and not the daemon, works out which process a pid or a port means.
   return report('register', [
     ...sessions.ownerOptions(exec.agent?.id),

@@ -35,7 +35,8 @@ struct Manifest {
 /// What the plugin wrote down when DSH last loaded it.
 #[derive(Deserialize)]
 pub struct LastStart {
-    pub version: String,
+    /// Some builds of DSH do not tell a plugin.
+    pub version: Option<String>,
     pub is_tested: bool,
     pub problems: Vec<String>,
 }

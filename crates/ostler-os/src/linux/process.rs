@@ -47,9 +47,11 @@ fn has_ended(stat: &Stat) -> bool {
 
 /// It will never run again, though the kernel is not done with it. That takes a while for a sandbox.
 pub fn is_exiting(process: &Process) -> bool {
-    let is_last_to_exit =
-        |stat: Stat| stat.flags & StatFlags::PF_EXITING.bits() != 0 && stat.num_threads <= 1;
-    process.resident_bytes == 0 && stat(process.id.pid).map_or(true, is_last_to_exit)
+    stat(process.id.pid).map_or(true, |stat| {
+        // On a busy machine it may not have been scheduled since it was killed.
+        let is_killed = stat.signal & (1 << (libc::SIGKILL - 1)) != 0;
+        is_killed || stat.flags & StatFlags::PF_EXITING.bits() != 0 && stat.num_threads <= 1
+    })
 }
 
 fn duration_of(ticks: u64) -> Duration {
