@@ -32,7 +32,8 @@ async function timeOf(calls, call) {
 /** @param {Bridge} bridge */
 async function measure(bridge) {
   const neverLow = { warn_free_bytes: 0, critical_free_bytes: 0, warn_commit_bytes: 0, critical_commit_bytes: 0 };
-  const gate = new Gate(bridge, { nameOf: () => bridge.session }, neverLow);
+  const gate = new Gate(bridge, { nameOf: () => bridge.session });
+  gate.setRules(neverLow);
   const next = async () => ({ kind: 'allow' });
   bridge.start();
   await bridge.unlessDown(once(bridge, 'ready'));
@@ -40,14 +41,14 @@ async function measure(bridge) {
   await bridge.request('ping');
   return {
     bare: await timeOf(CALLS.local, next),
-    gated: await timeOf(CALLS.local, () => gate.admit(EXEC, next)),
+    gated: await timeOf(CALLS.local, () => gate.admit(EXEC).then(next)),
     asking: await timeOf(CALLS.asking, () => bridge.request('gate', { tool: EXEC.name })),
   };
 }
 
 const home = fs.mkdtempSync(path.join(os.tmpdir(), 'ostler-bench-'));
 process.env.OSTLER_HOME = home;
-const bridge = new Bridge(1);
+const bridge = new Bridge();
 try {
   const { bare, gated, asking } = await measure(bridge);
   console.log(`Gate at normal: ${gated.toFixed(0)} ns a call (target: under ${TARGET_NS} ns)`);

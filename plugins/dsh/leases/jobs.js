@@ -8,8 +8,8 @@ import { remark, termsOf, whyEnded } from '../core/text.js';
 
 const KIND = 'job';
 const SPAWN_MS = 5000;
-/** The host's own notice has to wake the agent for these. A person's Stop in the page is `cancelled`. */
-const SURPRISES = ['ttl', 'memory_cap', 'memory_pressure', 'cancelled'];
+/** Nobody asked for these, so they wake the agent. */
+const SURPRISES = ['ttl', 'memory_cap', 'memory_pressure'];
 /** The model has the result of these. */
 const OWN_TOOLS = ['job_kill', 'lease_release', 'lease_sweep'];
 
@@ -65,6 +65,8 @@ export function apply({ ctx, part, settings, bridge, calls, notices, resources, 
   });
 
   resources.closeWith(KIND, async (id, { reason = '', by = '', explanation }) => {
+    // The host itself is stopping it, and knows whether to tell the model.
+    if (reason === 'cancelled') return;
     // The keeper stops the command. The host would send no notice of a job that we had it kill.
     if (SURPRISES.includes(reason) && leased.get(id)) return;
     const owner = jobs?.isLive(id) ? jobs.ownerOf(id) : undefined;

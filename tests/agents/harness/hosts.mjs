@@ -1,7 +1,8 @@
 // How each host is made to run offline against the scripted model.
 
 import path from 'node:path';
-import { call, chatCompletions } from '../../hosts/harness/model.mjs';
+import { call } from '../../hosts/harness/model.mjs';
+import { chatCompletions } from '../../hosts/harness/wires.mjs';
 import { generateContent, messages, responses } from './wires.mjs';
 
 /**

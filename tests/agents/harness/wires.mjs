@@ -1,5 +1,7 @@
 // The protocols of Anthropic, OpenAI and Google, as far as a scripted model needs them.
 
+import { messages as dshMessages } from '../../hosts/harness/wires.mjs';
+
 /**
  * @typedef {import('../../hosts/harness/model.mjs').Wire} Wire
  * @typedef {{from: 'model' | 'tool' | 'user' | 'system', text: string}} Entry
@@ -17,22 +19,7 @@ export const messages = {
     );
     return requestOf(body, history, body.tools);
   },
-  write(reply, newId) {
-    const [id, isText] = [newId(), typeof reply === 'string'];
-    const usage = { input_tokens: 1, output_tokens: 1 };
-    const block = isText ? { type: 'text', text: '' } : { type: 'tool_use', id, name: reply.tool, input: {} };
-    const delta = isText
-      ? { type: 'text_delta', text: reply }
-      : { type: 'input_json_delta', partial_json: JSON.stringify(reply.args) };
-    return [
-      { type: 'message_start', message: { id, type: 'message', role: 'assistant', model: 'fake', content: [], usage } },
-      { type: 'content_block_start', index: 0, content_block: block },
-      { type: 'content_block_delta', index: 0, delta },
-      { type: 'content_block_stop', index: 0 },
-      { type: 'message_delta', delta: { stop_reason: isText ? 'end_turn' : 'tool_use' }, usage },
-      { type: 'message_stop' },
-    ];
-  },
+  write: dshMessages.write,
 };
 
 /** @type {Wire} */

@@ -41,8 +41,6 @@ const SCRIPT_MARK = /\[script (\d+)\]/g;
  * @property {(reply: Reply, newId: () => string) => object[]} write the events to stream
  */
 
-export { chatCompletions };
-
 export class Model {
   #wire;
   /** @type {Request[]} */
