@@ -84,6 +84,24 @@ testOn([claude], "commands get a lease under zsh, and behind a shell prefix of t
   assert.deepEqual((await labels(world)).sort(), ['echo "in ${ZSH_NAME}"', 'echo audited']);
 });
 
+testOn([claude], 'what a shell runs as it starts runs once', async (agent, world) => {
+  const gives = (command, expected) =>
+    agent.run([agent.shell(command), ({ result }) => assert.equal(result, expected)]);
+  await agent.setUp();
+  world.env.SHELL = '/bin/zsh';
+  world.write(`${world.home}/.zshenv`, 'echo hello; export LIST=p:$LIST; own=kept\n');
+  await gives('echo $LIST $own', 'hello\np: kept');
+  world.write(`${world.home}/.zshenv`, '# Only exports.\nexport LIST=p:$LIST\n');
+  await gives('echo $LIST $options[rcs]', 'p: on');
+  world.env.SHELL = '/bin/bash';
+  world.write(`${world.home}/.bashrc`, 'export LIST=rc:$LIST\n');
+  await gives('echo "$LIST"', 'rc:');
+  world.env.SHLVL = '1';
+  world.env.BASH_ENV = world.write('early.sh', 'export LIST=p:$LIST\n');
+  await gives('echo $LIST', 'p:');
+  assert.deepEqual((await labels(world)).sort(), ['echo "$LIST"', 'echo $LIST $options[rcs]']);
+});
+
 testOn([claude], 'pgrep and pkill find no process of ostler by the words of a command', async (agent, world) => {
   world.env.SHELL = '/bin/zsh';
   await agent.setUp();

@@ -4,6 +4,7 @@ pub mod claude;
 pub mod codex;
 pub mod hook;
 pub mod news;
+pub mod zshenv;
 
 use std::hash::Hasher;
 

@@ -47,7 +47,11 @@ pub fn inner_command(arguments: &[impl AsRef<str>]) -> String {
     let after_separator = words.iter().position(|word| *word == "--").map(|at| &words[at + 1..]);
     match (program.trim_end_matches(".exe"), words.as_slice(), after_separator) {
         ("bwrap" | "landlock-run" | "sandbox-exec", _, Some(inner @ [_, ..])) => inner_command(inner),
-        ("sh" | "bash" | "dash" | "zsh", [_, "-c" | "-lc", script], _) => (*script).to_owned(),
+        (
+            "sh" | "bash" | "dash" | "zsh",
+            [_, "-c" | "-lc" | "-fc", script] | [_, "--norc", "-c", script],
+            _,
+        ) => (*script).to_owned(),
         ("pwsh" | "powershell", [.., "-Command", script], _) => {
             // DSH puts statements in front that only set the encoding.
             let is_preamble = |statement: &&str| statement.contains("OutputEncoding = ");
@@ -111,6 +115,7 @@ mod tests {
 
     #[test]
     fn a_label_shows_what_runs_inside_a_sandbox() {
+        assert_eq!(inner_command(&["bash", "--norc", "-c", "a"]), inner_command(&["zsh", "-fc", "a"]));
         assert_eq!(inner_command(&["/bin/bwrap", "--dev", "/dev", "--", "bash", "-c", "a && b"]), "a && b");
         assert_eq!(inner_command(&["git", "log", "--", "my file"]), "git log -- 'my file'");
     }
