@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# guest: init=systemd memory=512
+# guest: init=systemd memory=512 control=yes
 # Other scenarios pass when nothing bad is seen. These show that the guest can see it.
 
 a_login_session_has_a_manager_with_the_memory_controller() {

@@ -72,7 +72,15 @@ if [[ ${1:-} == --only ]]; then
   only=${2:?--only needs a pattern}
   shift 2
 fi
-(($#)) || set -- "$harness"/../*.test.sh
+if (($# == 0)); then
+  for file in "$harness"/../*.test.sh; do
+    if [[ $(option "$file" control no) == no || ${OSTLER_TEST_CONTROLS:-} == 1 ]]; then
+      set -- "$@" "$file"
+    else
+      echo "$(basename "$file") is skipped: it is a control; set OSTLER_TEST_CONTROLS=1"
+    fi
+  done
+fi
 for file; do
   [[ -f $file ]] || { echo "error: $file is not a file" >&2 && exit 2; }
 done

@@ -46,7 +46,7 @@ export function testOn(build) {
         world.dsh = build;
         // The `dsh` further down is rc.8.
         if (!isOld) world.env.PATH = world.env.PATH.replace(':', `:${process.env.DSH_HOSTS}/${build}:`);
-        // Compiling its modules is half of a host's start.
+        // It saves a host a fifth of its start.
         if (build !== 'executable') world.env.NODE_COMPILE_CACHE = cachePath('node');
         return body(world, context);
       },
@@ -226,7 +226,8 @@ class WebHost extends Host {
  * @param {HostOptions} options
  */
 function writePatch(world, profile, { patch = [], plugins = [] }) {
-  const insert = plugins.map((plugin, index) => {
+  const ours = profile === 'web' ? [new URL('keep-compiled.mjs', import.meta.url)] : [];
+  const insert = [...plugins, ...ours].map((plugin, index) => {
     const { url, config } = plugin instanceof URL ? { url: plugin } : plugin;
     return { id: `test-plugin-${index}`, name: url.href, config };
   });

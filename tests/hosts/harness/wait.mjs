@@ -1,7 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const POLL_MS = 25;
 const TIMEOUT_MS = 30_000;
+
+/**
+ * The longer a wait has lasted, the less often it looks, since looking takes the processor from the host.
+ * @param {number} began
+ */
+function pause(began) {
+  return sleep(Math.min(20 + (performance.now() - began) / 6, 200));
+}
 
 /**
  * Polls until `probe` returns something truthy, and returns that.
@@ -12,12 +19,12 @@ const TIMEOUT_MS = 30_000;
  * @returns {Promise<NonNullable<T>>}
  */
 export async function waitFor(what, probe, { timeoutMs = TIMEOUT_MS } = {}) {
-  const deadline = performance.now() + timeoutMs;
+  const began = performance.now();
   for (;;) {
     const value = await probe();
     if (value) return value;
-    if (performance.now() > deadline) throw new Error(`timed out waiting for ${what}`);
-    await sleep(POLL_MS);
+    if (performance.now() > began + timeoutMs) throw new Error(`timed out waiting for ${what}`);
+    await pause(began);
   }
 }
 
@@ -27,14 +34,14 @@ export async function waitFor(what, probe, { timeoutMs = TIMEOUT_MS } = {}) {
  * @param {{timeoutMs?: number}} [options]
  */
 export async function eventually(assertions, { timeoutMs = TIMEOUT_MS } = {}) {
-  const deadline = performance.now() + timeoutMs;
+  const began = performance.now();
   for (;;) {
     try {
       await assertions();
       return;
     } catch (error) {
-      if (performance.now() > deadline) throw error;
+      if (performance.now() > began + timeoutMs) throw error;
     }
-    await sleep(POLL_MS);
+    await pause(began);
   }
 }

@@ -85,7 +85,8 @@ fn a_lease_is_refused_past_10_000_open_ones() {
             json_set(body, '$.id', format('%012d', n))
         FROM counter, leases",
     );
-    world.ok(r#"ostler daemon stop; ledger "$(cat copy.sql)""#);
+    world.ok(r#"ostler daemon stop; ledger "$(cat copy.sql)"; ledger "INSERT INTO masked VALUES (1)""#);
+    wait_until("the daemon to have read them", || world.sh("ostler status").status.success());
     let last = world.leave_idle("--session t", "last");
     assert_eq!(world.json("status")["active_leases"], 10_000);
     assert_contains(&world.offer_tabs("s", &holder, 2..3), "limit of 10000 open leases");
