@@ -181,6 +181,17 @@ test('without the binary DSH works on and says so once, and the plugin finds it 
   assert.equal(warningsOf(host).length, 1, host.program.stderr);
 });
 
+test('a binary that is damaged or hangs stops no command', async (world) => {
+  const binary = await setUpFromCopy(world);
+  const { use } = await converse(world, await startWeb(world));
+  assert.match(await use(bash('echo "$OSTLER_LEASE"')), /^\w{12}\n/);
+  for (const contents of ['', '\x7fELF', '#!/bin/sh\nexec sleep 600\n']) {
+    fs.rmSync(binary);
+    world.write(binary, contents, 0o755);
+    assert.equal(await use(bash('echo fine')), 'fine\n');
+  }
+});
+
 test('the plugin replaces a killed daemon, and says so once', async (world) => {
   const { host, use, ask } = await startWithPlugin(world, UNCONFINED);
   const leaseId = leaseIdIn(await use(bash('sleep 601', background)));

@@ -1,6 +1,7 @@
 // Runs ostler's commands, for what the daemon does not do itself, such as reading a log.
 
-import { execFile, spawn } from 'node:child_process';
+import { execFile, spawn, spawnSync } from 'node:child_process';
+import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { BINARY } from '../binary.js';
 import { Failure } from './bridge.js';
@@ -8,6 +9,20 @@ import { Failure } from './bridge.js';
 const REPORT_MS = 15_000;
 const MAX_REPORT_BYTES = 64 * 2 ** 20;
 const LAST_OUTPUT_MS = 500;
+const PROBE = { timeoutMs: 3000, againAfterMs: 60_000 };
+
+let lastProbe = { file: '', works: false, at: 0 };
+
+/** Whether the binary answers. It is asked once for each file, since a damaged one would break every command. */
+export function binaryWorks() {
+  const stat = fs.statSync(BINARY, { throwIfNoEntry: false });
+  const file = `${stat?.ino} ${stat?.ctimeMs}`;
+  if (file !== lastProbe.file || (!lastProbe.works && performance.now() > lastProbe.at + PROBE.againAfterMs)) {
+    const { stdout } = spawnSync(BINARY, ['--version'], { timeout: PROBE.timeoutMs, killSignal: 'SIGKILL', windowsHide: true });
+    lastProbe = { file, works: String(stdout).startsWith('ostler '), at: performance.now() };
+  }
+  return lastProbe.works;
+}
 
 /**
  * Gives a command's JSON document, whatever its exit status. Rejects with a `Failure`.

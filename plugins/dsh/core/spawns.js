@@ -5,6 +5,7 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { BINARY } from '../binary.js';
+import { binaryWorks } from './cli.js';
 import { isPersonsTerminal } from './host.js';
 
 const ID_ALPHABET = '0123456789abcdefghjkmnpqrstvwxyz';
@@ -65,7 +66,7 @@ export class Spawns {
     if (spec.env?.DSH_SESSION_ID !== undefined) this.#calls.current?.spawned.resolve();
     // The host tells a program that is missing from one that failed, so it must see that itself.
     if (isPersonsTerminal(spec) || !canRun(BINARY, spec) || !canRun(spec.argv[0] ?? '', spec)) return undefined;
-    return [...this.#prefixFor(spec, kind), '--', ...spec.argv];
+    return binaryWorks() ? [...this.#prefixFor(spec, kind), '--', ...spec.argv] : undefined;
   }
 
   /**
