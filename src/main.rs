@@ -1,24 +1,21 @@
 //! One binary plays every part: the command line, a command's front and keeper, and the daemon.
 
-mod channel;
+mod adapters;
 mod cli;
-mod client;
 mod daemon;
 mod front;
-mod home;
-mod hosts;
+mod ipc;
 mod keeper;
-mod log;
-mod records;
-mod scan;
-mod tree;
-mod upgrade;
-mod verdicts;
+mod machine;
+mod setup;
+mod state;
+mod top;
 
 use std::io::Write;
 use std::process::ExitCode;
 
-use ostler_core::{lease, text};
+use ostler_core::model::lease;
+use ostler_core::text;
 
 fn main() -> ExitCode {
     keeper::resume();

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
-use ostler_core::agents::Agent;
+use ostler_core::hosts::Agent;
 use ostler_core::settings::parse_duration;
 
 use super::limits::{Memory, parse_memory};
@@ -168,7 +168,7 @@ Examples:
     /// Print the guard's and the leases' figures as Prometheus text
     Metrics(super::metrics::Options),
     /// Serve the lease and guard tools to an MCP client, on standard input and output
-    Mcp(super::mcp::Options),
+    Mcp(crate::adapters::mcp::Options),
     /// Install ostler into an agent program; safe to repeat
     #[command(after_help = "Examples:
   ostler setup claude --dry-run

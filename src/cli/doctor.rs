@@ -2,22 +2,22 @@
 
 use std::process::ExitCode;
 
-use ostler_core::agents::Agent;
-use ostler_core::failure::{Failure, Result};
 use ostler_core::guard::rules::Rules;
+use ostler_core::hosts::Agent;
+use ostler_core::model::failure::{Failure, Result};
+use ostler_core::protocol::view::Status;
 use ostler_core::protocol::{RESTART_HINT, Request};
 use ostler_core::text;
-use ostler_core::view::Status;
 use ostler_os::{process, signal};
 use serde::Serialize;
 
 use super::output::Output;
 use super::{FAILURE, limits, tables};
-use crate::client;
-use crate::home::Home;
-use crate::hosts::agents::{self, Goal, Plan};
-use crate::hosts::change::Change;
-use crate::hosts::dsh;
+use crate::ipc::client;
+use crate::setup::agents::{self, Goal, Plan};
+use crate::setup::change::Change;
+use crate::setup::dsh;
+use crate::state::home::Home;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]

@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use ostler_core::failure::Result;
 use ostler_core::guard::gate::{Action, Ruling, ToolCall};
+use ostler_core::model::failure::Result;
 use ostler_core::protocol::Request;
-use ostler_core::view::Status;
+use ostler_core::protocol::view::Status;
 
 use super::output::Output;
 use super::{Context, FAILURE, tables};

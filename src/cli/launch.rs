@@ -7,13 +7,14 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use ostler_core::failure::{Code, Doing, Failure, Result};
-use ostler_core::lease::{self, Policy};
-use ostler_core::process::{Exit, Process};
+use ostler_core::model::failure::{Code, Doing, Failure, Result};
+use ostler_core::model::lease::{self, Policy};
+use ostler_core::model::process::{Exit, Process};
+use ostler_core::model::session::{self, DEFAULT_SESSION, LEASE_VARIABLE, Owner, SESSION_VARIABLE};
+use ostler_core::output::unattended;
 use ostler_core::protocol::Until;
-use ostler_core::session::{self, DEFAULT_SESSION, LEASE_VARIABLE, Owner, SESSION_VARIABLE};
 use ostler_core::settings::{Settings, Size};
-use ostler_core::{text, unattended};
+use ostler_core::text;
 use ostler_os::child::{self, Launch};
 use ostler_os::{clock, process, stand_in};
 
@@ -22,10 +23,11 @@ use super::limits::{self, Memory};
 use super::output::Output;
 use super::{Context, logs, owner, results};
 use crate::front::{self, Ended, Trouble};
-use crate::home::{HOME_VARIABLE, Home};
-use crate::hosts::agents::codex;
+use crate::ipc::client;
 use crate::keeper::{Brief, Role};
-use crate::{client, new_id, say, warn};
+use crate::setup::agents::codex;
+use crate::state::home::{HOME_VARIABLE, Home};
+use crate::{new_id, say, warn};
 
 /// A command starts within a second, whatever is wrong with the daemon.
 const DAEMON_PATIENCE: Duration = Duration::from_millis(800);

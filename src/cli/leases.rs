@@ -2,10 +2,10 @@
 
 use std::process::ExitCode;
 
-use ostler_core::failure::{Code, Result};
-use ostler_core::lease::{State, short_id};
+use ostler_core::model::failure::{Code, Result};
+use ostler_core::model::lease::{State, short_id};
+use ostler_core::protocol::view::{LeaseView, Leases};
 use ostler_core::protocol::{Filter, Request, Target};
-use ostler_core::view::{LeaseView, Leases};
 
 use super::{Context, FAILURE, owner, tables};
 

@@ -3,11 +3,11 @@
 use std::io;
 use std::process::ExitCode;
 
-use ostler_core::failure::{Code, Doing, Result};
-use ostler_core::lease::{Lease, State};
+use ostler_core::model::failure::{Code, Doing, Result};
+use ostler_core::model::lease::{Lease, State};
+use ostler_core::output::render::{self, Cleaner, Excerpt};
+use ostler_core::protocol::result::Captured;
 use ostler_core::protocol::{Call, Request, Until};
-use ostler_core::render::{self, Cleaner, Excerpt};
-use ostler_core::result::Captured;
 use ostler_os::files::{self, Changes};
 use ostler_os::wait::{Interest, Wait};
 use ostler_os::{clock, streams};
@@ -15,9 +15,10 @@ use ostler_os::{clock, streams};
 use super::arguments::Logs;
 use super::output::print;
 use super::{Context, results};
-use crate::home::Home;
-use crate::log::{self, Reader};
-use crate::{client, say};
+use crate::ipc::client;
+use crate::say;
+use crate::state::home::Home;
+use crate::state::log::{self, Reader};
 
 const CHUNK: u64 = 64 << 10;
 const REMOVED: &str =

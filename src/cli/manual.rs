@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
-use ostler_core::failure::{Doing, Result};
+use ostler_core::model::failure::{Doing, Result};
 
 use super::arguments::Cli;
 use super::output::{self, Output};

@@ -7,12 +7,12 @@ use std::process::ExitCode;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use ostler_core::failure::{Code, Doing, Result};
 use ostler_core::guard::grade::Grade;
-use ostler_core::lease::{Policy, State};
+use ostler_core::model::failure::{Code, Doing, Result};
+use ostler_core::model::lease::{Policy, State};
+use ostler_core::protocol::view::{LeaseView, Leases, SessionView, Status};
 use ostler_core::protocol::{Filter, Request};
 use ostler_core::text::printable;
-use ostler_core::view::{LeaseView, Leases, SessionView, Status};
 use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::family::Family;

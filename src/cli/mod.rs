@@ -1,37 +1,35 @@
 //! The command line: reading it, choosing what to do, and the exit code.
 
-mod arguments;
-mod bridge;
+pub mod arguments;
 mod doctor;
 mod guard;
-mod hook;
-mod launch;
-mod leases;
+pub mod launch;
+pub mod leases;
 mod limits;
-mod logs;
+pub mod logs;
 mod manual;
-mod mcp;
 mod metrics;
-mod output;
-mod owner;
+pub mod output;
+pub mod owner;
 mod register;
 mod results;
 mod setup;
 mod tables;
-mod top;
 
 use std::process::ExitCode;
 
-use ostler_core::failure::{Code, Failure, Result};
 use ostler_core::guard::gate::ToolCall;
+use ostler_core::model::failure::{Code, Failure, Result};
+use ostler_core::protocol::view::Sessions;
 use ostler_core::protocol::{Ending, Filter, Request};
 use ostler_core::settings::Settings;
-use ostler_core::view::Sessions;
 use ostler_os::streams;
 
+use crate::adapters::{bridge, hook, mcp};
 use crate::daemon::{lifecycle, warden};
-use crate::home::Home;
-use crate::{client, warn};
+use crate::ipc::client;
+use crate::state::home::Home;
+use crate::{top, warn};
 use arguments::{Cli, Command, DaemonCommand};
 use output::Output;
 
@@ -85,7 +83,7 @@ impl Context {
         Ok(Self { home, settings, output })
     }
 
-    fn ask<T: serde::de::DeserializeOwned>(&self, request: &Request) -> Result<T> {
+    pub fn ask<T: serde::de::DeserializeOwned>(&self, request: &Request) -> Result<T> {
         client::ask(&self.home, request)
     }
 }

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::process::ExitCode;
 
-use ostler_core::failure::Failure;
+use ostler_core::model::failure::Failure;
 use serde::Serialize;
 
 #[derive(Debug, Clone, Copy)]

@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
-use ostler_core::failure::{Code, Result};
-use ostler_core::process::Process;
+use ostler_core::model::failure::{Code, Result};
+use ostler_core::model::process::Process;
+use ostler_core::model::session::{self, DEFAULT_SESSION, Owner, SESSION_VARIABLE};
 use ostler_core::protocol::Request;
-use ostler_core::session::{self, DEFAULT_SESSION, Owner, SESSION_VARIABLE};
 use ostler_os::{clock, process};
 
 use super::arguments::OwnerOptions;
-use crate::client::Visit;
-use crate::home::Home;
+use crate::ipc::client::Visit;
+use crate::state::home::Home;
 
 /// What is left of the second within which a command starts, whatever is wrong with the daemon.
 const PATIENCE: Duration = Duration::from_millis(150);

@@ -3,18 +3,19 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use ostler_core::failure::{Code, Doing, Result};
-use ostler_core::lease::ttl_from;
-use ostler_core::process::ProcessId;
+use ostler_core::model::failure::{Code, Doing, Result};
+use ostler_core::model::lease::ttl_from;
+use ostler_core::model::process::ProcessId;
+use ostler_core::model::session::Owner;
+use ostler_core::protocol::view::Leases;
 use ostler_core::protocol::{Filter, Registration, Request};
-use ostler_core::session::Owner;
-use ostler_core::view::Leases;
 use ostler_os::{child, ports, process};
 
 use super::arguments::{LeaseOptions, Register};
 use super::{Context, launch, leases, owner, tables};
+use crate::ipc::client;
 use crate::keeper::{self, Duty, ToFront};
-use crate::{client, warn};
+use crate::warn;
 
 pub fn register(context: Context, options: Register) -> Result<ExitCode> {
     let Register { owner, pid, port, on_release, mut lease, force } = options;

@@ -2,18 +2,22 @@
 
 use std::process::ExitCode;
 
-use ostler_core::failure::{Code, Result};
-use ostler_core::lease::{Lease, Stop, short_id};
+use ostler_core::model::failure::{Code, Result};
+use ostler_core::model::lease::{Lease, Stop, short_id};
+use ostler_core::output::render;
+use ostler_core::protocol::result::{
+    self, CommandResult, Notice, Outlook, Progress, Related, Relation, Summary,
+};
+use ostler_core::protocol::view::{self, Leases};
 use ostler_core::protocol::{Filter, Request, Until};
-use ostler_core::result::{self, CommandResult, Notice, Outlook, Progress, Related, Relation, Summary};
-use ostler_core::view::{self, Leases};
-use ostler_core::{render, text};
+use ostler_core::text;
 use ostler_os::{clock, stand_in};
 
 use super::arguments::Wait;
 use super::output::print;
 use super::{Context, OWN_FAILURE, logs};
-use crate::{client, say, warn};
+use crate::ipc::client;
+use crate::{say, warn};
 
 const STILL_RUNNING: u8 = 124;
 const TAIL_LINES: usize = 20;

@@ -2,16 +2,16 @@
 
 use std::process::ExitCode;
 
-use ostler_core::agents::Agent;
-use ostler_core::failure::{Code, Result};
+use ostler_core::hosts::Agent;
+use ostler_core::model::failure::{Code, Result};
 use ostler_core::text;
 use serde_json::json;
 
 use super::arguments::{Host, Setup};
 use super::output::Output;
-use crate::hosts::agents::{Goal, Plan};
-use crate::hosts::change::{self, Change};
-use crate::hosts::dsh::{self, Action, Step};
+use crate::setup::agents::{Goal, Plan};
+use crate::setup::change::{self, Change};
+use crate::setup::dsh::{self, Action, Step};
 
 pub fn setup(options: &Setup, output: Output) -> Result<ExitCode> {
     let _turn = (!options.dry_run).then(change::take_turn);

@@ -3,9 +3,9 @@
 use comfy_table::{Table, presets};
 use jiff::Timestamp;
 use ostler_core::guard::pacing::Pacing;
-use ostler_core::lease::{Policy, State, short_id};
+use ostler_core::model::lease::{Policy, State, short_id};
+use ostler_core::protocol::view::{LeaseView, Pressure, SessionView, Status};
 use ostler_core::text::{self, printable};
-use ostler_core::view::{LeaseView, Pressure, SessionView, Status};
 use ostler_os::clock;
 
 const MAX_LABEL_CHARS: usize = 48;

@@ -1,17 +1,17 @@
 //! Letting things in: sessions, commands and registered processes.
 
-use ostler_core::eligibility::{self, Candidate};
-use ostler_core::failure::{Code, Doing, Result};
-use ostler_core::lease::{self, Lease, Policy, Resource};
-use ostler_core::process::{Liveness, Process, ProcessId};
+use ostler_core::model::failure::{Code, Doing, Result};
+use ostler_core::model::lease::{self, Lease, Policy, Resource};
+use ostler_core::model::process::{Liveness, Process, ProcessId};
+use ostler_core::model::session::{DEFAULT_SESSION, Link, Owner, SESSION_VARIABLE};
 use ostler_core::protocol::Registration;
-use ostler_core::session::{DEFAULT_SESSION, Link, Owner, SESSION_VARIABLE};
+use ostler_core::tree::eligibility::{self, Candidate};
 use ostler_os::{clock, process};
 
 use super::Daemon;
 use super::peers::Asker;
 use super::pending::Answer;
-use crate::tree;
+use crate::machine::tree;
 
 const MAX_OPEN_LEASES: usize = 10_000;
 

@@ -1,13 +1,13 @@
 //! Making changes real: in the records, in the ledger, and for keepers and hosts.
 
-use ostler_core::lease::{Lease, Policy, Resource, Spared, State};
-use ostler_core::registry::Changes;
+use ostler_core::lifecycle::registry::Changes;
+use ostler_core::model::lease::{Lease, Policy, Resource, Spared, State};
 use ostler_os::cap::KernelCap;
 use ostler_os::{clock, process};
 
 use super::Daemon;
 use super::pending::Pending;
-use crate::records;
+use crate::state::records;
 
 /// While the ledger cannot be written, closed leases are forgotten once there are this many leases.
 const MAX_IN_MEMORY: usize = 5_000;

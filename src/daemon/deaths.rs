@@ -1,7 +1,7 @@
 //! Watching the processes whose deaths matter, and ending what ends with them.
 
-use ostler_core::lease::{Lease, Outcome, Reason, Resource, State, Stop};
-use ostler_core::process::ProcessId;
+use ostler_core::model::lease::{Lease, Outcome, Reason, Resource, State, Stop};
+use ostler_core::model::process::ProcessId;
 use ostler_os::{clock, process};
 
 use super::Daemon;

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use ostler_core::failure::{Code, Doing, Result};
 use ostler_core::guard::census::{self, Surveys};
-use ostler_core::lease::{Lease, short_id};
-use ostler_core::process::{Process, ProcessId};
+use ostler_core::model::failure::{Code, Doing, Result};
+use ostler_core::model::lease::{Lease, short_id};
+use ostler_core::model::process::{Process, ProcessId};
 use ostler_os::clock;
 
 use super::Daemon;

@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use ostler_core::failure::{Doing, Result};
 use ostler_core::guard::gate::{self, Action, Ruling, ToolCall};
 use ostler_core::guard::grade::{self, Grader};
+use ostler_core::guard::memory::Reading;
 use ostler_core::guard::rescue;
 use ostler_core::guard::rules::{Overrides, Rules};
-use ostler_core::lease::{Lease, State};
-use ostler_core::memory::Reading;
+use ostler_core::model::failure::{Doing, Result};
+use ostler_core::model::lease::{Lease, State};
+use ostler_core::model::time::Awake;
 use ostler_core::protocol::Event;
-use ostler_core::time::Awake;
-use ostler_core::view::Pressure;
+use ostler_core::protocol::view::Pressure;
 use ostler_os::memory::Gauge;
 use ostler_os::{clock, resident};
 

@@ -4,13 +4,13 @@ mod agents;
 
 use std::time::Duration;
 
-use ostler_core::failure::{Code, Result};
-use ostler_core::lease::{Hosted, Lease, Outcome, Reason, Resource, State, Stop};
+use ostler_core::model::failure::{Code, Result};
+use ostler_core::model::lease::{Hosted, Lease, Outcome, Reason, Resource, State, Stop};
+use ostler_core::model::session::Owner;
+use ostler_core::model::time::Awake;
 use ostler_core::protocol::{Event, Offer};
-use ostler_core::reclaim::ATTEMPTS;
-use ostler_core::session::Owner;
 use ostler_core::text;
-use ostler_core::time::Awake;
+use ostler_core::tree::reclaim::ATTEMPTS;
 use ostler_os::{clock, process};
 
 use super::Daemon;
@@ -96,7 +96,7 @@ impl Daemon {
         }
         if self.registry.session(&session).is_none() {
             self.registry.open(
-                &ostler_core::session::Link { session: session.clone(), holder: Some(host.process) },
+                &ostler_core::model::session::Link { session: session.clone(), holder: Some(host.process) },
                 None,
                 now,
             )?;

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use ostler_core::lease::{Lease, State};
-use ostler_core::registry::{Changes, Registry};
-use ostler_core::session::Session;
+use ostler_core::lifecycle::registry::{Changes, Registry};
+use ostler_core::model::lease::{Lease, State};
+use ostler_core::model::session::Session;
 use ostler_core::text::secrets;
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Params, params};

@@ -4,10 +4,10 @@ use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::time::Duration;
 
-use ostler_core::failure::{Code, Doing, Result};
-use ostler_core::process::{DAEMON_NAME, ProcessId};
+use ostler_core::model::failure::{Code, Doing, Result};
+use ostler_core::model::process::{DAEMON_NAME, ProcessId};
+use ostler_core::model::time::Awake;
 use ostler_core::protocol::{Call, Request};
-use ostler_core::time::Awake;
 use ostler_os::signal::{self, Notices};
 use ostler_os::socket::Listener;
 use ostler_os::wait::Wait;
@@ -17,9 +17,10 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 use super::Daemon;
-use crate::channel::Channel;
-use crate::home::Home;
-use crate::{client, records};
+use crate::ipc::channel::Channel;
+use crate::ipc::client;
+use crate::state::home::Home;
+use crate::state::records;
 
 /// A daemon that is leaving gives up its socket a moment before its lock.
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);

@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use ostler_core::lease;
+use ostler_core::model::lease;
 
 use super::Daemon;
-use crate::log;
+use crate::state::log;
 
 impl Daemon {
     /// What the open logs leave, less the share of one more. Many of those must not cost a command

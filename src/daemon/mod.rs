@@ -26,21 +26,21 @@ pub mod warden;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::SystemTime;
 
-use ostler_core::failure::{Doing, Result};
 use ostler_core::guard::pacing::Pacer;
 use ostler_core::guard::rescue::Rescue;
-use ostler_core::lease::Stop;
-use ostler_core::process::ProcessId;
-use ostler_core::registry::Registry;
+use ostler_core::lifecycle::registry::Registry;
+use ostler_core::model::failure::{Doing, Result};
+use ostler_core::model::lease::Stop;
+use ostler_core::model::process::ProcessId;
+use ostler_core::model::time::{Awake, Moment, earliest};
 use ostler_core::settings::Settings;
-use ostler_core::time::{Awake, Moment, earliest};
 use ostler_os::clock;
 use ostler_os::signal::Notices;
 use ostler_os::socket::Listener;
 use ostler_os::wait::{Interest, Wait};
 use ostler_os::watchlist::Watchlist;
 
-use crate::home::Home;
+use crate::state::home::Home;
 use peers::Peers;
 use store::Store;
 

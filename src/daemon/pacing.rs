@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use ostler_core::guard::census::Surveys;
+use ostler_core::guard::memory::Reading;
 use ostler_core::guard::pacing::sight::{self, Unit};
 use ostler_core::guard::pacing::{Arrival, Hold, Order, Pacing, Room};
-use ostler_core::lease::{Command, Lease, State};
-use ostler_core::memory::Reading;
-use ostler_core::process::{Process, ProcessId};
+use ostler_core::model::lease::{Command, Lease, State};
+use ostler_core::model::process::{Process, ProcessId};
 use ostler_os::ports::Ports;
 use ostler_os::{clock, process};
 

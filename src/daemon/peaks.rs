@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use ostler_core::guard::pacing::peaks::Peaks;
 use ostler_os::files;
 
-use crate::home::Home;
+use crate::state::home::Home;
 
 pub struct PeakFile {
     path: PathBuf,

@@ -5,11 +5,11 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::Duration;
 
-use ostler_core::failure::{Code, Result};
-use ostler_core::lease::Lease;
-use ostler_core::process::ProcessId;
+use ostler_core::model::failure::{Code, Result};
+use ostler_core::model::lease::Lease;
+use ostler_core::model::process::ProcessId;
+use ostler_core::model::time::Awake;
 use ostler_core::protocol::{Call, Envelope, Event, MAX_REQUEST_BYTES};
-use ostler_core::time::Awake;
 use ostler_os::clock;
 use ostler_os::crowd::Crowd;
 use ostler_os::socket::{Listener, Stream};
@@ -17,7 +17,7 @@ use ostler_os::wait::{Interest, Wait};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::channel::{Break, Channel};
+use crate::ipc::channel::{Break, Channel};
 
 const MAX_PEERS: usize = 10_000;
 /// How long to leave callers waiting when there is no descriptor to take them with.

@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use ostler_core::failure::Result;
-use ostler_core::lease::State;
+use ostler_core::model::failure::Result;
+use ostler_core::model::lease::State;
+use ostler_core::model::time::Awake;
 use ostler_core::protocol::{Offer, Until};
-use ostler_core::time::Awake;
 use ostler_os::clock;
 use serde_json::Value;
 
 use super::Daemon;
 use super::peers::{Asker, Host};
 use super::requests::value;
-use crate::client::START_PATIENCE;
+use crate::ipc::client::START_PATIENCE;
 
 /// How long a reply waits for a keeper that should be about to speak.
 const KEEPER_PATIENCE: Duration = Duration::from_secs(2);

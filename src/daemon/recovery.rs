@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use ostler_core::lease::{self, Lease, State, Stop};
+use ostler_core::model::lease::{self, Lease, State, Stop};
 use ostler_os::{clock, process};
 
 use super::Daemon;
-use crate::records;
+use crate::state::records;
 
 /// A dying keeper closes its connection a moment before it lets go of its record.
 const LOCK_RELEASE: Duration = Duration::from_millis(100);

@@ -1,18 +1,18 @@
 //! Reading what peers ask, and the requests that change one lease or end a session.
 
-use ostler_core::failure::{Code, Doing, Result};
-use ostler_core::lease::{Lease, Reason, State, Stop};
+use ostler_core::model::failure::{Code, Doing, Result};
+use ostler_core::model::lease::{Lease, Reason, State, Stop};
+use ostler_core::protocol::view::Sessions;
 use ostler_core::protocol::{Ending, Envelope, MAX_REQUEST_BYTES, RESTART_HINT, Request, Target};
 use ostler_core::text::secrets;
-use ostler_core::view::Sessions;
 use ostler_os::{clock, process};
 use serde::Serialize;
 
 use super::Daemon;
 use super::peers::{Asker, PeerKey};
 use super::pending::{Answer, Pending};
-use crate::channel::Break;
-use crate::records;
+use crate::ipc::channel::Break;
+use crate::state::records;
 
 pub fn value(body: impl Serialize) -> Result<Answer> {
     serde_json::to_value(body).map(Answer::Ready).doing("write a reply")
@@ -82,7 +82,7 @@ impl Daemon {
             }
             Request::Renew { id, ttl } => {
                 let lease = self.find(&id)?;
-                self.registry.renew(&lease, ostler_core::lease::ttl_from(ttl), clock::now())?;
+                self.registry.renew(&lease, ostler_core::model::lease::ttl_from(ttl), clock::now())?;
                 Ok(Answer::OnceConfirmed(lease.id))
             }
             Request::Release(target) => {

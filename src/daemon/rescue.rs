@@ -1,14 +1,15 @@
 //! Looking at the governed processes as memory moves: for their peaks, to pace them, and to stop a runaway.
 
 use ostler_core::guard::census::{self, Surveys};
+use ostler_core::guard::memory::Reading;
 use ostler_core::guard::victim::{Verdict, Victim};
-use ostler_core::lease::{Lease, State};
-use ostler_core::memory::Reading;
-use ostler_core::process::ProcessId;
+use ostler_core::model::lease::{Lease, State};
+use ostler_core::model::process::ProcessId;
 use ostler_os::clock;
 
 use super::Daemon;
-use crate::{tree, verdicts};
+use crate::machine::tree;
+use crate::state::verdicts;
 
 impl Daemon {
     pub(super) fn watch_processes(&mut self, reading: &Reading) {

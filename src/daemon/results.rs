@@ -1,10 +1,10 @@
 //! Waiting for commands, and their notices.
 
-use ostler_core::failure::{Code, Result};
-use ostler_core::lease::{Lease, State, short_id};
+use ostler_core::model::failure::{Code, Result};
+use ostler_core::model::lease::{Lease, State, short_id};
 use ostler_core::protocol::Until;
-use ostler_core::result::Outlook;
-use ostler_core::view;
+use ostler_core::protocol::result::Outlook;
+use ostler_core::protocol::view;
 
 use super::Daemon;
 use super::pending::Answer;

@@ -4,14 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ostler_core::failure::{Code, Result};
-use ostler_core::registry::{Changes, Registry};
-use ostler_core::time::Awake;
+use ostler_core::lifecycle::registry::{Changes, Registry};
+use ostler_core::model::failure::{Code, Result};
+use ostler_core::model::time::Awake;
 use ostler_os::{clock, files};
 
 use super::ledger::{self, Error, Ledger};
-use crate::home::Home;
-use crate::records;
+use crate::state::home::Home;
+use crate::state::records;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(5);
 /// A short command is then stored once, and not while it waits for the processor.

@@ -2,17 +2,18 @@
 
 use std::time::Duration;
 
-use ostler_core::lease::{Lease, Outcome, Reason, Resource, State, Stop};
-use ostler_core::process::ProcessId;
-use ostler_core::promotion::Promotion;
-use ostler_core::reclaim::Reclaim;
-use ostler_core::survey::survey;
-use ostler_core::time::Awake;
+use ostler_core::model::lease::{Lease, Outcome, Reason, Resource, State, Stop};
+use ostler_core::model::process::ProcessId;
+use ostler_core::model::time::Awake;
+use ostler_core::output::promotion::Promotion;
+use ostler_core::tree::reclaim::Reclaim;
+use ostler_core::tree::survey::survey;
 use ostler_os::{clock, process, signal};
 
 use super::Daemon;
-use crate::scan::Scan;
-use crate::{records, tree};
+use crate::machine::scan::Scan;
+use crate::machine::tree;
+use crate::state::records;
 
 /// Past the grace period, a keeper that has not finished by now is stuck.
 const STUCK_AFTER: Duration = Duration::from_millis(1500);

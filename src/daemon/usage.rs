@@ -3,21 +3,21 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use ostler_core::failure::Result;
 use ostler_core::guard::census::{self, Surveys};
-use ostler_core::lease::{Lease, State};
-use ostler_core::memory::Reading;
-use ostler_core::meter::{CpuMeter, History, Shares, Tally};
-use ostler_core::process::{Process, ProcessId};
-use ostler_core::session::Session;
-use ostler_core::time::Awake;
-use ostler_core::view::{HostStats, SessionView, Status, TreeUsage};
+use ostler_core::guard::memory::Reading;
+use ostler_core::guard::meter::{CpuMeter, History, Shares, Tally};
+use ostler_core::model::failure::Result;
+use ostler_core::model::lease::{Lease, State};
+use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::model::session::Session;
+use ostler_core::model::time::Awake;
+use ostler_core::protocol::view::{HostStats, SessionView, Status, TreeUsage};
 use ostler_os::process::{self, Family};
 use ostler_os::{clock, cpu};
 
 use super::Daemon;
 use super::peers::{Asker, PeerKey};
-use crate::tree;
+use crate::machine::tree;
 
 const PERIOD: Duration = Duration::from_secs(5);
 

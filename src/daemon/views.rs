@@ -2,19 +2,19 @@
 
 use std::collections::HashMap;
 
-use ostler_core::failure::{Code, Result};
-use ostler_core::lease::{Lease, MIN_ID_PREFIX, Resource, State};
-use ostler_core::process::{Process, ProcessId};
+use ostler_core::model::failure::{Code, Result};
+use ostler_core::model::lease::{Lease, MIN_ID_PREFIX, Resource, State};
+use ostler_core::model::process::{Process, ProcessId};
 use ostler_core::protocol::Filter;
-use ostler_core::survey::{Survey, World, survey};
-use ostler_core::view::{LeaseView, Leases};
+use ostler_core::protocol::view::{LeaseView, Leases};
+use ostler_core::tree::survey::{Survey, World, survey};
 use ostler_os::ports::Ports;
 use ostler_os::{clock, process};
 
 use super::Daemon;
 use super::peers::Asker;
-use crate::records;
-use crate::tree::{self, Machine};
+use crate::machine::tree::{self, Machine};
+use crate::state::records;
 
 const MAX_CLOSED_LISTED: u32 = 10_000;
 

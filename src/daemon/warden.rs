@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::process::Child;
 
-use ostler_core::process::{ProcessId, WARDEN_NAME};
+use ostler_core::model::process::{ProcessId, WARDEN_NAME};
 use ostler_os::{detach, process, signal};
 
 /// The daemon's end. Dropping it resumes everything.

@@ -4,16 +4,16 @@ pub mod summary;
 
 use std::time::Duration;
 
-use ostler_core::failure::{Code, Doing, Failure};
-use ostler_core::process::{Exit, FRONT_NAME, Process, ProcessId};
-use ostler_core::time::Awake;
+use ostler_core::model::failure::{Code, Doing, Failure};
+use ostler_core::model::process::{Exit, FRONT_NAME, Process, ProcessId};
+use ostler_core::model::time::Awake;
 use ostler_os::child::{self, Change, Launch};
 use ostler_os::stand_in::{Caught, StandIn};
 use ostler_os::wait::{Interest, Wait};
 use ostler_os::watchlist::Watchlist;
 use ostler_os::{clock, process, signal, streams};
 
-use crate::channel::Channel;
+use crate::ipc::channel::Channel;
 use crate::keeper::{self, Brief, Duty, Parting, Role, Task, ToFront, ToKeeper};
 
 /// A hang-up may arrive just before the terminal is taken away.

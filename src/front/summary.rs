@@ -1,14 +1,15 @@
 //! The end of `run`: waiting for the whole session, and saying what became of it.
 
-use ostler_core::lease::{Policy, State, short_id};
-use ostler_core::process::Named;
+use ostler_core::model::lease::{Policy, State, short_id};
+use ostler_core::model::process::Named;
+use ostler_core::protocol::view::{LeaseView, Leases};
 use ostler_core::protocol::{Ending, Request};
 use ostler_core::text;
-use ostler_core::view::{LeaseView, Leases};
 
 use super::Ended;
-use crate::home::Home;
-use crate::{client, say};
+use crate::ipc::client;
+use crate::say;
+use crate::state::home::Home;
 
 pub fn end_session(home: &Home, session: String, ended: Ended) {
     let Ended { root, is_recorded, parting, stand_in, .. } = ended;

@@ -5,14 +5,14 @@ use std::time::Duration;
 use ostler_core::guard::cap::Watchdog;
 use ostler_core::guard::census;
 use ostler_core::guard::victim::Verdict;
-use ostler_core::process::ProcessId;
-use ostler_core::time::Awake;
+use ostler_core::model::process::ProcessId;
+use ostler_core::model::time::Awake;
 use ostler_os::cap::{CONTAINMENT, KernelCap, Plan};
 use ostler_os::clock;
 use serde::{Deserialize, Serialize};
 
 use super::custody::Custody;
-use crate::verdicts;
+use crate::state::verdicts;
 
 #[derive(Serialize, Deserialize)]
 pub struct Limit {

@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 use std::time::Duration;
 
-use ostler_core::failure::{Doing, Result};
-use ostler_core::lease::{Outcome, Reason, Resource, State, Stop};
-use ostler_core::process::{Exit, KEEPER_NAME};
+use ostler_core::model::failure::{Doing, Result};
+use ostler_core::model::lease::{Outcome, Reason, Resource, State, Stop};
+use ostler_core::model::process::{Exit, KEEPER_NAME};
+use ostler_core::model::session::LEASE_VARIABLE;
+use ostler_core::model::time::earliest;
 use ostler_core::protocol::MAX_REQUEST_BYTES;
-use ostler_core::reclaim::{ATTEMPTS, Reclaim};
-use ostler_core::session::LEASE_VARIABLE;
 use ostler_core::text;
-use ostler_core::time::earliest;
+use ostler_core::tree::reclaim::{ATTEMPTS, Reclaim};
 use ostler_os::child::{self, Change, Containment, Launch};
 use ostler_os::signal::{Notice, Notices};
 use ostler_os::socket::Stream;
@@ -20,8 +20,8 @@ use ostler_os::{clock, detach, process, streams};
 use super::custody::Custody;
 use super::output::Output;
 use super::{Brief, ToFront};
-use crate::channel::Channel;
-use crate::tree;
+use crate::ipc::channel::Channel;
+use crate::machine::tree;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use ostler_core::failure::{Code, Failure, Result};
 use ostler_core::guard::victim::Verdict;
-use ostler_core::lease::{Command, Lease, Outcome, State, Stop, Terms};
-use ostler_core::process::ProcessId;
+use ostler_core::model::failure::{Code, Failure, Result};
+use ostler_core::model::lease::{Command, Lease, Outcome, State, Stop, Terms};
+use ostler_core::model::process::ProcessId;
+use ostler_core::model::time::{Awake, earliest};
 use ostler_core::protocol::{Call, Envelope, Event, Request};
 use ostler_core::settings::Settings;
-use ostler_core::survey::{Survey, World, survey};
-use ostler_core::time::{Awake, earliest};
+use ostler_core::tree::survey::{Survey, World, survey};
 use ostler_os::child::{self, Changes};
 use ostler_os::wait::Wait;
 use ostler_os::watchlist::Watchlist;
@@ -17,13 +17,13 @@ use ostler_os::{clock, process};
 
 use super::Brief;
 use super::tracker::Tracker;
-use crate::channel::Channel;
-use crate::client;
-use crate::home::Home;
-use crate::log::{self, Log, Pool};
-use crate::records::{self, Record};
-use crate::scan::Scan;
-use crate::tree::Machine;
+use crate::ipc::channel::Channel;
+use crate::ipc::client;
+use crate::machine::scan::Scan;
+use crate::machine::tree::Machine;
+use crate::state::home::Home;
+use crate::state::log::{self, Log, Pool};
+use crate::state::records::{self, Record};
 
 /// How often a TTL that has run out looks whether the settings have been mended.
 const DOUBT_RECHECK: Duration = Duration::from_secs(5);

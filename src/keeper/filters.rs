@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use ostler_core::filters::{Leftover, Progress};
-use ostler_core::time::Awake;
+use ostler_core::model::time::Awake;
+use ostler_core::tree::filters::{Leftover, Progress};
 use ostler_os::{clock, pipes, process};
 
 use super::custody::Custody;
@@ -51,7 +51,7 @@ impl Filters {
         let now = clock::awake();
         let Some(mut watch) = self.watch.take_if(|watch| watch.next_look <= now) else { return };
         let survey = custody.survey(custody.order());
-        let leftover = |process: ostler_core::process::Process| {
+        let leftover = |process: ostler_core::model::process::Process| {
             let mut pipes = pipes::of(process.id);
             pipes.inputs.retain(|pipe, _| Some(*pipe) != self.input);
             let arguments = if pipes.inputs.is_empty() { Vec::new() } else { process::arguments(process.id) };

@@ -13,20 +13,21 @@ mod turn;
 use std::ffi::OsString;
 use std::time::Duration;
 
-use ostler_core::failure::{Doing, Failure, Result};
-use ostler_core::lease::{Lease, Policy, Resource};
-use ostler_core::process::{Exit, Named, ProcessId};
+use ostler_core::model::failure::{Doing, Failure, Result};
+use ostler_core::model::lease::{Lease, Policy, Resource};
+use ostler_core::model::process::{Exit, Named, ProcessId};
+use ostler_core::model::session::Owner;
+use ostler_core::model::time::Awake;
 use ostler_core::protocol::MAX_REQUEST_BYTES;
-use ostler_core::session::Owner;
 use ostler_core::settings::Settings;
-use ostler_core::time::Awake;
 use ostler_os::socket::Stream;
 use ostler_os::{clock, detach};
 use serde::{Deserialize, Serialize};
 
-use crate::channel::Channel;
-use crate::home::Home;
-use crate::{client, log};
+use crate::ipc::channel::Channel;
+use crate::ipc::client;
+use crate::state::home::Home;
+use crate::state::log;
 pub use cap::Limit;
 pub use command::Task;
 

@@ -1,12 +1,12 @@
 //! Watching a captured command until it is promoted.
 
-use ostler_core::promotion::{Activity, Window};
+use ostler_core::output::promotion::{Activity, Window};
 use ostler_os::clock;
 use ostler_os::ports::{self, Ports};
 
 use super::Role;
 use super::custody::Custody;
-use crate::tree;
+use crate::machine::tree;
 
 pub fn window_of(role: Role) -> Option<Window> {
     if let Role::Captured { window, .. } = role { Some(Window::new(window, clock::awake())) } else { None }

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use ostler_core::process::{KEEPER_NAME, Liveness, Process, ProcessId};
-use ostler_core::time::Awake;
+use ostler_core::model::process::{KEEPER_NAME, Liveness, Process, ProcessId};
+use ostler_core::model::time::Awake;
 use ostler_os::clock;
 use ostler_os::forks::Forks;
 use ostler_os::process::{self, Family};
 use ostler_os::wait::Wait;
 
-use crate::scan::Scan;
+use crate::machine::scan::Scan;
 
 /// A build forks without pause, and following it may take at most one part in this many of a processor.
 const REST_PER_WORK: u32 = 30;

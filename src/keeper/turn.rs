@@ -4,9 +4,9 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use ostler_core::guard::pacing::{Hold, LONGEST_HOLD};
-use ostler_core::process::Exit;
+use ostler_core::model::process::Exit;
+use ostler_core::model::time::Awake;
 use ostler_core::text;
-use ostler_core::time::Awake;
 use ostler_os::child::Held;
 use ostler_os::{clock, signal};
 

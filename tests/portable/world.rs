@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
-use ostler_core::process::ProcessId;
+use ostler_core::model::process::ProcessId;
 use ostler_os::{process, signal};
 use serde_json::Value;
 use tempfile::TempDir;

@@ -6,12 +6,12 @@ use std::time::Duration;
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::guard::census::Footprint;
-use crate::lease::{Command, Lease, Resource};
-use crate::memory::Reading;
-use crate::process::{Liveness, Process, ProcessId};
-use crate::session::Link;
-use crate::survey::World;
-use crate::time::Moment;
+use crate::guard::memory::Reading;
+use crate::model::lease::{Command, Lease, Resource};
+use crate::model::process::{Liveness, Process, ProcessId};
+use crate::model::session::Link;
+use crate::model::time::Moment;
+use crate::tree::survey::World;
 
 pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }

@@ -1,10 +1,10 @@
 //! What only the daemon can say of an agent's command: whose it is, and whom its kill would hit.
 
-use ostler_core::agents::Agent;
-use ostler_core::broad_kill::{self, Scene};
+use ostler_core::guard::broad_kill::{self, Scene};
 use ostler_core::guard::gate::{Ruling, ToolCall};
-use ostler_core::process::{Process, ProcessId};
-use ostler_core::session::SESSION_VARIABLE;
+use ostler_core::hosts::Agent;
+use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::model::session::SESSION_VARIABLE;
 use ostler_os::process;
 
 use crate::daemon::Daemon;

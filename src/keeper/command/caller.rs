@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use ostler_core::lease::Reason;
-use ostler_core::process::{Exit, ProcessId};
+use ostler_core::model::lease::Reason;
+use ostler_core::model::process::{Exit, ProcessId};
 use ostler_os::{clock, process, signal};
 
 use super::Keeper;
-use crate::channel::Channel;
+use crate::ipc::channel::Channel;
 use crate::keeper::output::Output;
 use crate::keeper::turn::News;
 use crate::keeper::{Parting, Role, ToFront, ToKeeper};
-use crate::{records, tree};
+use crate::machine::tree;
+use crate::state::records;
 
 /// A group that has had another signal than TERM gets this long to act on that, before a reclaim begins.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(1);

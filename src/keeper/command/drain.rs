@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use ostler_core::lease::short_id;
-use ostler_core::time::Awake;
+use ostler_core::model::lease::short_id;
+use ostler_core::model::time::Awake;
 use ostler_os::clock;
 
 use super::Keeper;

@@ -6,13 +6,13 @@ mod start;
 
 use std::time::Duration;
 
-use ostler_core::lease::{Outcome, Policy, Reason, State, Stop};
-use ostler_core::process::{Exit, Named, ProcessId};
-use ostler_core::promotion::Window;
+use ostler_core::model::lease::{Outcome, Policy, Reason, State, Stop};
+use ostler_core::model::process::{Exit, Named, ProcessId};
+use ostler_core::model::time::{Awake, earliest};
+use ostler_core::output::promotion::Window;
 use ostler_core::protocol::MAX_REQUEST_BYTES;
-use ostler_core::reclaim::Reclaim;
-use ostler_core::survey::{Survey, is_unplaced};
-use ostler_core::time::{Awake, earliest};
+use ostler_core::tree::reclaim::Reclaim;
+use ostler_core::tree::survey::{Survey, is_unplaced};
 use ostler_os::child::{self, Change, Launch};
 use ostler_os::clock;
 use ostler_os::signal::{self, Notice, Notices};
@@ -26,8 +26,9 @@ use super::filters::Filters;
 use super::output::Output;
 use super::turn::Turn;
 use super::{Brief, Role, ToFront, promotion};
-use crate::channel::Channel;
-use crate::{tree, verdicts};
+use crate::ipc::channel::Channel;
+use crate::machine::tree;
+use crate::state::verdicts;
 use caller::{Forwarded, pass_on, tell};
 
 /// A program that the command has just sent to the background needs a moment to take its own name,

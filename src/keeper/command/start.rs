@@ -1,17 +1,17 @@
 //! Having a command recorded, and only then letting it run.
 
-use ostler_core::failure::{Doing, Result};
-use ostler_core::lease::{Command, Resource};
-use ostler_core::process::KEEPER_NAME;
+use ostler_core::model::failure::{Doing, Result};
+use ostler_core::model::lease::{Command, Resource};
+use ostler_core::model::process::KEEPER_NAME;
+use ostler_core::model::time::Awake;
 use ostler_core::text;
-use ostler_core::time::Awake;
 use ostler_os::child::{self, Containment};
 use ostler_os::signal::Notices;
 use ostler_os::{detach, process, streams};
 
 use super::caller::{pass_on, tell};
 use super::{Keeper, Task};
-use crate::channel::Channel;
+use crate::ipc::channel::Channel;
 use crate::keeper::cap::Cap;
 use crate::keeper::custody::{Admission, Custody};
 use crate::keeper::filters::Filters;

@@ -5,13 +5,13 @@ mod stream;
 use std::fs::File;
 use std::time::Duration;
 
-use ostler_core::time::{Awake, earliest};
+use ostler_core::model::time::{Awake, earliest};
 use ostler_os::child::Launch;
 use ostler_os::clock;
 use ostler_os::streams::{self, Outlet, Tap};
 use ostler_os::wait::Wait;
 
-use crate::log::Log;
+use crate::state::log::Log;
 use stream::{Fate, Stream};
 
 /// After the first process exits, what it left may still have something to say.

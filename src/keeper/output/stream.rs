@@ -3,12 +3,12 @@
 use std::io::{ErrorKind, Read};
 use std::time::Duration;
 
-use ostler_core::time::{Awake, earliest};
+use ostler_core::model::time::{Awake, earliest};
 use ostler_os::clock;
 use ostler_os::streams::{self, Flow, Outlet, Tap};
 use ostler_os::wait::{Interest, Wait};
 
-use crate::log::Log;
+use crate::state::log::Log;
 
 /// Transfers in one turn, so that a flood does not keep the keeper from its other duties.
 const BURST: usize = 16;

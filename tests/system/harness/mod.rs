@@ -2,6 +2,7 @@
 
 mod host;
 mod machine;
+pub mod pane;
 mod process;
 mod release;
 mod running;

@@ -34,7 +34,7 @@ fn a_hosts_own_service_never_waits() {
 fn top_shows_the_place_and_the_reason() {
     let (world, _first) = crowded();
     let _second = queue(&world, "second", "", 1);
-    let pane = crate::views::pane::Pane::with_top(&world);
+    let pane = crate::harness::pane::Pane::with_top(&world);
     pane.press("Down");
     pane.line_with(">…second…waiting #1");
     pane.line_with("Held back: it is expected to need");

@@ -6,10 +6,10 @@ use super::census::{self, Surveys};
 use super::pause;
 use super::trail::Trail;
 use super::victim::{self, Verdict, Victim};
-use crate::lease::{Lease, Reason, Stop};
-use crate::survey::World;
+use crate::model::lease::{Lease, Reason, Stop};
+use crate::model::time::Awake;
 use crate::text;
-use crate::time::Awake;
+use crate::tree::survey::World;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// Whoever took the last such share of the cap is the cause.
@@ -113,8 +113,8 @@ const ADVICE: &str = "Try fewer parallel jobs or a smaller input, or raise the c
 mod tests {
     use super::*;
     use crate::fixtures::{FakeWorld, at, command_lease, id, session_lease};
-    use crate::lease::Policy;
-    use crate::process::KEEPER_NAME;
+    use crate::model::lease::Policy;
+    use crate::model::process::KEEPER_NAME;
 
     /// Gives each process its size in MiB, one after the other, and returns who is stopped under a cap of 256.
     fn stopped(mut world: FakeWorld, steps: &[(u32, u64)]) -> Vec<Vec<u32>> {

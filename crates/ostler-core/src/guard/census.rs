@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::trail::Mark;
-use crate::lease::{Lease, Reason, Resource};
-use crate::process::{Process, ProcessId};
-use crate::survey::{Survey, World, survey};
+use crate::model::lease::{Lease, Reason, Resource};
+use crate::model::process::{Process, ProcessId};
+use crate::tree::survey::{Survey, World, survey};
 
 /// What these start, perhaps through a shell, is the agent proper.
 const LAUNCHERS: [&str; 9] = ["npx", "npm", "pnpm", "pnpx", "yarn", "bunx", "uv", "uvx", "mise"];

@@ -7,9 +7,9 @@ use wildmatch::WildMatch;
 
 use super::grade::Grade;
 use super::rules::Rules;
-use crate::lease::short_id;
+use crate::model::lease::short_id;
+use crate::protocol::view::LeaseView;
 use crate::text;
-use crate::view::LeaseView;
 
 const DENIED: &str = "RESOURCE_GUARD_DENIED";
 const MAX_NAMED: usize = 3;

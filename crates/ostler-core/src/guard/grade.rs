@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::rules::{Rules, Threshold};
-use crate::memory::Reading;
+use crate::guard::memory::Reading;
+use crate::model::time::Awake;
 use crate::text;
-use crate::time::Awake;
 
 /// After a gap of this much more than the interval, earlier samples say nothing about now.
 const STALE_AFTER: Duration = Duration::from_secs(5);

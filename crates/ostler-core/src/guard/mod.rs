@@ -1,9 +1,12 @@
 //! Keeping the machine usable: grading pressure, gating and pacing heavy work, and choosing what to stop.
 
+pub mod broad_kill;
 pub mod cap;
 pub mod census;
 pub mod gate;
 pub mod grade;
+pub mod memory;
+pub mod meter;
 pub mod pacing;
 pub mod rescue;
 pub mod rules;

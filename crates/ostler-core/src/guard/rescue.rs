@@ -7,12 +7,12 @@ use super::pause;
 use super::rules::Rules;
 use super::trail::{Mark, Trail};
 use super::victim::{self, Verdict, Victim};
-use crate::lease::{Reason, Stop};
-use crate::memory::Reading;
-use crate::process::ProcessId;
-use crate::survey::World;
+use crate::guard::memory::Reading;
+use crate::model::lease::{Reason, Stop};
+use crate::model::process::ProcessId;
+use crate::model::time::Awake;
 use crate::text;
-use crate::time::Awake;
+use crate::tree::survey::World;
 
 const MIB: u64 = 1 << 20;
 /// An agent is a person's conversation. It is stopped only if it holds this share of the machine.
@@ -141,7 +141,7 @@ fn stop(victim: &Victim, reading: &Reading, rules: &Rules) -> Stop {
 mod tests {
     use super::*;
     use crate::fixtures::{FakeWorld, command_lease, id, reading, session_lease};
-    use crate::process::KEEPER_NAME;
+    use crate::model::process::KEEPER_NAME;
 
     const STRANGER: u32 = 5;
     const AGENT: u32 = 11;

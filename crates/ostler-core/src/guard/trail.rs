@@ -4,7 +4,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use crate::process::{Process, ProcessId};
+use crate::model::process::{Process, ProcessId};
 
 const MARKS_PER_STRETCH: u64 = 4;
 

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::census::{Member, lineage};
-use crate::lease::{Lease, Stop};
-use crate::process::{Named, ProcessId};
+use crate::model::lease::{Lease, Stop};
+use crate::model::process::{Named, ProcessId};
 use crate::text;
 
 /// Growth counts once it is this share of all the growth.

@@ -9,7 +9,7 @@ pub use parse::{Problem, parse};
 pub use units::{Size, parse_duration};
 
 use crate::guard::rules::{Rules, Threshold};
-use crate::spare::SpareList;
+use crate::tree::spare::SpareList;
 use parse::{Key, count, duration, size, strings, switch, ttl};
 
 const HOUR: Duration = Duration::from_secs(3600);
@@ -44,7 +44,7 @@ impl Default for Settings {
             spare: SpareList::default(),
             are_leases_in_doubt: false,
             wait: Duration::from_secs(10),
-            output_budget: crate::render::DEFAULT_BUDGET,
+            output_budget: crate::output::render::DEFAULT_BUDGET,
             log_limit: Size::Bytes(64 << 20),
             total_log_limit: Size::Bytes(1 << 30),
             guard: Rules::default(),

@@ -5,7 +5,7 @@ pub mod secrets;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::process::Named;
+use crate::model::process::Named;
 
 const MAX_LABEL_CHARS: usize = 500;
 

@@ -1,10 +1,10 @@
 //! What has to hold for any input of a hook, and for any script that a model puts in it.
 
-use ostler_core::agents::hook::{Input, Reply};
-use ostler_core::agents::{Agent, claude};
-use ostler_core::broad_kill;
+use ostler_core::guard::broad_kill;
 use ostler_core::guard::gate;
 use ostler_core::guard::grade::Grade;
+use ostler_core::hosts::hook::{Input, Reply};
+use ostler_core::hosts::{Agent, claude};
 use serde_json::{Value, json};
 
 /// Bytes that are no input count as the script of one, since most changes to a script break its JSON.

@@ -1,6 +1,6 @@
 //! What has to hold for any bytes that a command writes.
 
-use ostler_core::render::{self, Cleaner, Excerpt};
+use ostler_core::output::render::{self, Cleaner, Excerpt};
 
 pub fn check(bytes: &[u8]) {
     let text = render::clean(bytes);

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use ostler_core::lease::{self, Lease, Reason};
+use ostler_core::lifecycle::registry::Registry;
+use ostler_core::model::lease::{self, Lease, Reason};
+use ostler_core::model::time::Moment;
+use ostler_core::protocol::result::Summary;
+use ostler_core::protocol::view::{LeaseView, Usage};
 use ostler_core::protocol::{Call, Envelope, Event, Request};
-use ostler_core::registry::Registry;
-use ostler_core::result::Summary;
-use ostler_core::time::Moment;
-use ostler_core::view::{LeaseView, Usage};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use ostler_core::process::ProcessId;
-use ostler_core::time::Awake;
+use ostler_core::model::process::ProcessId;
+use ostler_core::model::time::Awake;
 
 use crate::clock;
 use crate::wait::Wait;

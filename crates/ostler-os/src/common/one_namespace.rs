@@ -1,6 +1,6 @@
 //! For systems where a pid means the same to everyone.
 
-use ostler_core::process::{Process, ProcessId};
+use ostler_core::model::process::{Process, ProcessId};
 
 pub fn is_foreign(_: ProcessId) -> bool {
     false

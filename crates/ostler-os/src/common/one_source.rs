@@ -1,6 +1,6 @@
 //! Waiting for just one thing.
 
-use ostler_core::time::Awake;
+use ostler_core::model::time::Awake;
 
 use crate::wait::{Interest, Source, Wait};
 

@@ -1,7 +1,7 @@
 //! The pipes of other processes, on a system where they are not looked at.
 
-use ostler_core::filters::Pipes;
-use ostler_core::process::ProcessId;
+use ostler_core::model::process::ProcessId;
+use ostler_core::tree::filters::Pipes;
 
 pub fn of(_: ProcessId) -> Pipes {
     Pipes::default()

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use listeners::{Protocol, SocketState};
-use ostler_core::process::{Process, ProcessId};
+use ostler_core::model::process::{Process, ProcessId};
 
 use crate::{Shortfall, process};
 

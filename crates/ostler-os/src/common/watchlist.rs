@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use ostler_core::process::{Liveness, ProcessId};
-use ostler_core::time::Awake;
+use ostler_core::model::process::{Liveness, ProcessId};
+use ostler_core::model::time::Awake;
 
 use crate::clock;
 use crate::process::{Death, is_foreign, liveness};

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::{self, PipeWriter};
 use std::num::NonZeroUsize;
 
-use ostler_core::process::Exit;
+use ostler_core::model::process::Exit;
 use serde::{Deserialize, Serialize};
 
 use crate::streams::{Outlet, Tap};

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use ostler_core::meter::Times;
+use ostler_core::guard::meter::Times;
 use procfs::{CurrentSI, KernelStats};
 use rustix::process::{getpid, getsid};
 use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};

@@ -4,8 +4,8 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use ostler_core::memory::Enclosure;
-pub use ostler_core::memory::Reading;
+use ostler_core::guard::memory::Enclosure;
+pub use ostler_core::guard::memory::Reading;
 
 use super::cgroup::{Location, Version, field, number, text};
 

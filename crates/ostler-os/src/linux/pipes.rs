@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use ostler_core::filters::Pipes;
-use ostler_core::process::ProcessId;
+use ostler_core::model::process::ProcessId;
+use ostler_core::tree::filters::Pipes;
 use procfs::FromRead;
 use procfs::process::Io;
 use rustix::fs::{FileType, Stat, fstat, stat};

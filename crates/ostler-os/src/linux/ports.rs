@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::PathBuf;
 
-use ostler_core::process::{Process, ProcessId};
+use ostler_core::model::process::{Process, ProcessId};
 use procfs::net::TcpState;
 
 use super::process::{self, open_files, path};

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use ostler_core::guard::census::Footprint;
-use ostler_core::process::{Details, Liveness, Process, ProcessId};
+use ostler_core::model::process::{Details, Liveness, Process, ProcessId};
 use procfs::process::{SmapsRollup, Stat, StatFlags, StatM, Status};
 use procfs::{FromRead, ProcError};
 

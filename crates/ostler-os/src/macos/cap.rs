@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use ostler_core::process::ProcessId;
+use ostler_core::model::process::ProcessId;
 use serde::{Deserialize, Serialize};
 
 pub const CONTAINMENT: &str = "scan";

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-use ostler_core::meter::Times;
+use ostler_core::guard::meter::Times;
 
 use super::kernel;
 pub use crate::common::words::Share;

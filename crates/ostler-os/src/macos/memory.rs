@@ -2,8 +2,8 @@
 
 use std::io;
 
-pub use ostler_core::memory::Reading;
-use ostler_core::memory::compressing::{Level, Statistics};
+pub use ostler_core::guard::memory::Reading;
+use ostler_core::guard::memory::compressing::{Level, Statistics};
 
 use super::kernel::setting;
 

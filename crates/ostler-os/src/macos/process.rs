@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use mach2::mach_time::mach_timebase_info;
 use ostler_core::guard::census::Footprint;
-use ostler_core::process::{Details, Liveness, OWN_NAMES, Process, ProcessId};
+use ostler_core::model::process::{Details, Liveness, OWN_NAMES, Process, ProcessId};
 use rustix::process::{getsid, test_kill_process};
 
 use super::kernel::{self, Plain};

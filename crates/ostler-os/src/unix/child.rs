@@ -7,7 +7,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use ostler_core::process::{Exit, ProcessId};
+use ostler_core::model::process::{Exit, ProcessId};
 use rustix::process::{WaitOptions, setsid, wait, waitpid};
 
 use super::{as_pid, check, inherited};

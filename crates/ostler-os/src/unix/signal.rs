@@ -5,7 +5,7 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::ptr;
 
-use ostler_core::process::{Liveness, ProcessId};
+use ostler_core::model::process::{Liveness, ProcessId};
 
 use super::{as_pid, check, inherited};
 pub use crate::common::words::Notice;

@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
-use ostler_core::process::{Exit, ProcessId};
+use ostler_core::model::process::{Exit, ProcessId};
 use rustix::process::{getpgrp, getpid, getsid};
 
 use super::signal::{self, Received, set_ignored, set_mask, set_of};

@@ -3,7 +3,7 @@
 use std::os::fd::AsFd;
 use std::time::Duration;
 
-use ostler_core::time::Awake;
+use ostler_core::model::time::Awake;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::clock;

@@ -3,7 +3,7 @@
 
 use std::{fmt, io};
 
-use ostler_core::process::ProcessId;
+use ostler_core::model::process::ProcessId;
 use serde::{Deserialize, Serialize};
 use windows_sys::Win32::System::JobObjects::JOB_OBJECT_LIMIT_JOB_MEMORY;
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ostler_core::time::{Awake, Moment};
+use ostler_core::model::time::{Awake, Moment};
 use windows_sys::Win32::Foundation::FILETIME;
 use windows_sys::Win32::System::WindowsProgramming::QueryUnbiasedInterruptTime;
 

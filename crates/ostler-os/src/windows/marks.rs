@@ -4,7 +4,7 @@
 use std::io;
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
 
-use ostler_core::process::ProcessId;
+use ostler_core::model::process::ProcessId;
 use windows_sys::Win32::System::Threading::{CreateEventW, EVENT_MODIFY_STATE, OpenEventW, SetEvent};
 
 use super::security::Private;

@@ -2,7 +2,7 @@
 
 use std::io;
 
-pub use ostler_core::memory::Reading;
+pub use ostler_core::guard::memory::Reading;
 use windows_sys::Win32::System::ProcessStatus::{GetPerformanceInfo, PERFORMANCE_INFORMATION};
 use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
 

@@ -4,7 +4,7 @@ use std::io;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use ostler_core::process::{Exit, ProcessId};
+use ostler_core::model::process::{Exit, ProcessId};
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
 
 use super::wait::{self, Interest, Source};

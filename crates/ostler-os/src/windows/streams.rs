@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, PipeWriter, Read};
 use std::os::windows::io::{AsHandle, AsRawHandle, BorrowedHandle, IntoRawHandle, OwnedHandle};
 
-use ostler_core::process::ProcessId;
+use ostler_core::model::process::ProcessId;
 use windows_sys::Win32::Foundation::{CloseHandle, CompareObjectHandles};
 use windows_sys::Win32::Storage::FileSystem::{FILE_TYPE_PIPE, GetFileType};
 use windows_sys::Win32::System::Console::{

@@ -6,7 +6,7 @@
 use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
-use ostler_core::time::Awake;
+use ostler_core::model::time::Awake;
 
 use super::{clock, lock};
 pub use crate::common::words::Interest;

@@ -3,8 +3,8 @@
 use super::job::{Job, Phase};
 use super::room::Promises;
 use super::{LONGEST_HOLD, Pacer, REST, Room, STALL};
+use crate::model::time::Awake;
 use crate::text;
-use crate::time::Awake;
 
 /// After so many have passed it, room is saved up for a command.
 pub const MAX_OVERTAKEN: u32 = 4;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::sight::Sight;
-use crate::time::Awake;
+use crate::model::time::Awake;
 
 /// Growth and peaks fade from a guess over about this long.
 const MEMORY_SPAN: Duration = Duration::from_secs(60);

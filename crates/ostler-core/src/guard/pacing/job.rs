@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::growth::Growth;
 use super::sight::Sight;
 use super::{Hold, Pacing, REST, Room};
+use crate::model::time::Awake;
 use crate::text;
-use crate::time::Awake;
 
 const STEPS_PER_SMALL: u64 = 16;
 

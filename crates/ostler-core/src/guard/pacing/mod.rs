@@ -21,7 +21,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::time::Awake;
+use crate::model::time::Awake;
 pub use job::Arrival;
 use job::{Job, Phase};
 pub use room::Room;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::job::Job;
+use crate::guard::memory::Reading;
 use crate::guard::rules::Rules;
-use crate::memory::Reading;
-use crate::process::ProcessId;
+use crate::model::process::ProcessId;
 
 const MIB: u64 = 1 << 20;
 pub(super) const LEAST_SMALL: u64 = 16 * MIB;

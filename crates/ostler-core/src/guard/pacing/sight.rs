@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use super::Room;
 use crate::guard::census::{self, Surveys};
-use crate::lease::Lease;
-use crate::process::{Process, ProcessId};
-use crate::survey::Survey;
+use crate::model::lease::Lease;
+use crate::model::process::{Process, ProcessId};
+use crate::tree::survey::Survey;
 
 /// What a command and all that is nested in it hold, and have done.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -102,8 +102,8 @@ mod tests {
     use super::*;
     use crate::fixtures::{FakeWorld, at, command_lease, id, reading, session_lease};
     use crate::guard::rules::Rules;
-    use crate::process::KEEPER_NAME;
-    use crate::survey::survey;
+    use crate::model::process::KEEPER_NAME;
+    use crate::tree::survey::survey;
 
     /// Keeper 10 runs 11, which holds 50 MiB and started keeper 20. Its 21 shares 100 MiB with a fork.
     /// Gives each command's size in MiB, and what is available under its cap.

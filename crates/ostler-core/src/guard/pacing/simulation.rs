@@ -6,9 +6,9 @@ use super::peaks::Peaks;
 use super::sight::Sight;
 use super::{Arrival, Hold, Order, Pacer, Room};
 use crate::fixtures::id;
+use crate::guard::memory::Reading;
 use crate::guard::rules::Rules;
-use crate::memory::Reading;
-use crate::time::Awake;
+use crate::model::time::Awake;
 
 pub const MIB: u64 = 1 << 20;
 const TICK_MS: u64 = 10;

@@ -3,7 +3,7 @@
 use super::job::{Job, Phase};
 use super::room::Promises;
 use super::{LONGEST_HOLD, Pacer, REST, Room, STALL};
-use crate::time::Awake;
+use crate::model::time::Awake;
 
 impl Pacer {
     /// Suspends and resumes, and gives the suspended in their order.

@@ -7,7 +7,7 @@ use super::simulation::Step::{Lock, Resize, Sleep, Work};
 use super::simulation::{MIB, Machine, Script, Step};
 use super::*;
 use crate::fixtures::seeded;
-use crate::memory::Reading;
+use crate::guard::memory::Reading;
 
 /// 1000 MiB of it are above the reserve, and 64 MiB is small.
 fn machine() -> Machine {

@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 
 use super::{find, mask, replace};
-use crate::lease::{Lease, Stop};
+use crate::model::lease::{Lease, Stop};
 
 /// Returns whether it had a credential.
 pub fn mask_lease(lease: &mut Lease) -> bool {
     let mut has_changed = apply(&mut lease.label, mask);
     let mut stops: Vec<&mut Stop> = Vec::new();
-    if let crate::lease::Resource::Command(command) = &mut lease.resource {
+    if let crate::model::lease::Resource::Command(command) = &mut lease.resource {
         has_changed |= apply(&mut command.text, mask);
         for spared in &mut command.spared {
             has_changed |= apply(&mut spared.label, mask);

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::fixtures::{command_lease, seeded};
-use crate::lease::{Lease, Reason, Stop};
+use crate::model::lease::{Lease, Reason, Stop};
 use crate::text;
 
 /// The lines of `masked.txt`, where each credential stands in guillemets: as typed, and as it should be shown.

@@ -17,7 +17,7 @@ use std::fmt;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use ostler_core::process::ProcessId;
+use ostler_core::model::process::ProcessId;
 use serde::{Deserialize, Serialize};
 
 use super::{Location, Version, field, systemd, text, tree};

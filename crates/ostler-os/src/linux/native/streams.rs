@@ -5,7 +5,7 @@ use std::io::{self, IoSlice, PipeReader, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt};
 
-use ostler_core::process::ProcessId;
+use ostler_core::model::process::ProcessId;
 use rustix::io::{Errno, ReadWriteFlags, pwritev2};
 use rustix::net::SendFlags;
 use rustix::pipe::SpliceFlags;

@@ -8,7 +8,7 @@ use std::io::{self, PipeReader};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
 
-use ostler_core::process::ProcessId;
+use ostler_core::model::process::ProcessId;
 use rustix::process::{Resource, Rlimit, setrlimit};
 
 use super::kernel;

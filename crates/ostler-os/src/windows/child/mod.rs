@@ -9,7 +9,7 @@ use std::os::windows::process::CommandExt;
 use std::process::Command;
 use std::sync::OnceLock;
 
-use ostler_core::process::{Exit, ProcessId};
+use ostler_core::model::process::{Exit, ProcessId};
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
 use windows_sys::Win32::System::Threading::{
     CREATE_NO_WINDOW, CREATE_SUSPENDED, DETACHED_PROCESS, PROCESS_DUP_HANDLE, PROCESS_SET_QUOTA,

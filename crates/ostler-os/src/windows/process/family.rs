@@ -5,7 +5,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::os::windows::io::AsRawHandle;
 
-use ostler_core::process::{KEEPER_NAME, Process, ProcessId};
+use ostler_core::model::process::{KEEPER_NAME, Process, ProcessId};
 use windows_sys::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
 };

@@ -9,7 +9,7 @@ use std::ptr::null_mut;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use ostler_core::process::{OWN_NAMES, Process, ProcessId};
+use ostler_core::model::process::{OWN_NAMES, Process, ProcessId};
 use windows_sys::Wdk::System::SystemInformation::{NtQuerySystemInformation, SystemProcessInformation};
 use windows_sys::Wdk::System::Threading::{NtQueryInformationProcess, ProcessBasicInformation};
 use windows_sys::Win32::Foundation::{ERROR_INVALID_PARAMETER, FILETIME, WAIT_OBJECT_0};

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use ostler_core::guard::census::Footprint;
-use ostler_core::process::{Details, Liveness, Process, ProcessId};
+use ostler_core::model::process::{Details, Liveness, Process, ProcessId};
 use windows_sys::Win32::System::Threading::PROCESS_QUERY_INFORMATION;
 
 use super::alarm::Alarm;

@@ -4,7 +4,7 @@ use std::mem::offset_of;
 use std::os::windows::io::AsRawHandle;
 use std::ptr::null_mut;
 
-use ostler_core::process::ProcessId;
+use ostler_core::model::process::ProcessId;
 use windows_sys::Win32::Foundation::UNICODE_STRING;
 use windows_sys::Win32::System::Diagnostics::Debug::ReadProcessMemory;
 use windows_sys::Win32::System::Memory::{MEMORY_BASIC_INFORMATION, VirtualQueryEx};

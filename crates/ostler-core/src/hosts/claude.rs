@@ -1,0 +1,82 @@
+//! Claude Code's wrapping of a command, and its status line.
+
+use crate::guard::grade::Grade;
+use crate::protocol::view::LeaseView;
+use crate::text;
+
+const MAX_PORTS: usize = 4;
+const LINE_START: &str = r#"if [ "$(\eval "#;
+const LINE_END: &str = "; fi # ostler\n";
+
+/// Claude Code runs the scripts in a session's folder in the order of their events and numbers. Ours has
+/// to come first, since whatever runs before it would run twice.
+pub fn first_script_beside(offered: &str) -> Option<&'static str> {
+    offered.starts_with("sessionstart-hook-").then_some("setup-hook-0.sh")
+}
+
+/// A line for bash or zsh, which hands the shell's whole script to ostler. It does so only once ostler
+/// has answered, so it does nothing if that is missing, damaged, hung or too old.
+pub fn lease_line(binary: &str, session: &str) -> Option<String> {
+    let hook = text::command_line(&[binary, "hook", "claude"]);
+    // Within `eval`, what another shell cannot parse is only one more failure.
+    let ask =
+        format!(r#"\read -t 2 answer < <(\exec {hook} --may-lease {session}) && \wait; \echo "$answer""#);
+    let ask = text::command_line(&[ask]);
+    let hand_over = format!(r#"\exec {hook} --shell "${{BASH_EXECUTION_STRING:-$ZSH_EXECUTION_STRING}}""#);
+    (!binary.contains('\n'))
+        .then(|| format!(r#"{LINE_START}{ask} 2>/dev/null)" = yes ]; then {hand_over}{LINE_END}"#))
+}
+
+/// The script as it would be without ostler, if it has our line with no script of the user's before it.
+pub fn without_lease_line(script: &str) -> Option<String> {
+    let (first, rest) = script.split_once(LINE_END).filter(|(first, _)| !first.contains('\n'))?;
+    Some(format!("{}{rest}", first.split_once(LINE_START)?.0))
+}
+
+/// Whether a shell with these arguments has so far run nothing that may not run twice. A login shell
+/// has run the user's profile.
+pub fn can_start_over(arguments: &[String], shell: &str) -> bool {
+    matches!(arguments, [program, option, script]
+        if shell.rsplit('/').next() == program.rsplit('/').next() && option == "-c" && without_lease_line(script).is_some())
+}
+
+/// What the model asked for, out of the script in which Claude Code evaluates it.
+pub fn command_in(script: &str) -> Option<String> {
+    let mut words = shlex::split(script)?;
+    let eval = words.windows(2).rposition(|pair| pair == ["&&", "eval"])?;
+    (eval + 2 < words.len()).then(|| words.swap_remove(eval + 2))
+}
+
+pub fn status_line(leases: &[LeaseView], grade: Grade, available_bytes: u64) -> String {
+    let mut parts = Vec::new();
+    if !leases.is_empty() {
+        let memory = text::size(leases.iter().map(|lease| lease.memory_bytes).sum());
+        parts.push(format!("{} running, {memory}", leases.len()));
+    }
+    let mut ports: Vec<u16> = leases.iter().flat_map(|lease| lease.ports.iter().copied()).collect();
+    ports.sort_unstable();
+    ports.dedup();
+    if !ports.is_empty() {
+        let shown: Vec<String> = ports.iter().take(MAX_PORTS).map(|port| format!(":{port}")).collect();
+        parts.push(shown.join(" ") + if ports.len() > MAX_PORTS { " …" } else { "" });
+    }
+    let alarm = match grade {
+        Grade::Normal => "",
+        Grade::Warn => " (warn)",
+        Grade::Critical => " (critical)",
+    };
+    parts.push(format!("{} available{alarm}", text::size(available_bytes)));
+    format!("ostler: {}", parts.join(" · "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_command_is_found_behind_the_preamble() {
+        let script = r#"source /s.sh || true && { 'eval' 'x=1'; } && eval 'echo "it'"'"'s" && eval y' < /dev/null && pwd -P >| /t"#;
+        assert_eq!(command_in(script).as_deref(), Some(r#"echo "it's" && eval y"#));
+        assert_eq!(command_in("make && eval"), None);
+    }
+}

@@ -1,0 +1,144 @@
+//! What a host tells a hook, and the answers that a hook can give.
+//!
+//! No answer approves or rewrites a call, since either would defeat the user's own permission rules.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::Agent;
+use crate::guard::broad_kill::MAX_SCRIPT_BYTES;
+use crate::guard::gate::ToolCall;
+
+/// After this long a host goes on without a hook's answer.
+pub const TIME_LIMIT: Duration = Duration::from_secs(10);
+
+/// The gate's name for a tool, and the hosts' names for it.
+const TOOL_NAMES: [(&str, &[&str]); 6] = [
+    ("shell", &["run_shell_command", "exec_command", "monitor"]),
+    ("pwsh", &["powershell"]),
+    ("subagent", &["agent", "task", "spawn_agent", "resume_agent", "invoke_agent"]),
+    ("send_message", &["sendmessage", "send_input"]),
+    ("web_fetch", &["webfetch"]),
+    ("web_search", &["websearch", "google_web_search"]),
+];
+const SHELL_TOOLS: [&str; 3] = ["bash", "shell", "pwsh"];
+/// Any other reason may be a conversation that was cleared, resumed or set aside.
+const FINAL_REASONS: [&str; 3] = ["exit", "prompt_input_exit", "deleted"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    Start,
+    Prompt,
+    BeforeTool,
+    AfterTool,
+    TurnEnd,
+    End,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Input {
+    hook_event_name: String,
+    pub session_id: Option<String>,
+    tool_name: String,
+    #[serde(rename = "tool_input", deserialize_with = "command_in")]
+    command: Option<String>,
+    reason: Option<String>,
+    /// Set in a subagent's calls.
+    agent_id: Option<String>,
+}
+
+/// The rest of a tool's input is passed over, since it would take many times its size as a tree of values.
+fn command_in<'de, D: Deserializer<'de>>(tool_input: D) -> Result<Option<String>, D::Error> {
+    #[derive(Deserialize)]
+    struct ToolInput {
+        command: String,
+    }
+    let found = serde_json::from_str::<ToolInput>(<&RawValue>::deserialize(tool_input)?.get());
+    Ok(found.ok().map(|it| it.command).filter(|command| command.len() <= MAX_SCRIPT_BYTES))
+}
+
+pub enum Reply {
+    Deny(String),
+    /// For the model. At the end of a turn, it starts another.
+    Tell(String),
+}
+
+impl Input {
+    pub fn event(&self) -> Option<Event> {
+        Some(match self.hook_event_name.as_str() {
+            "SessionStart" => Event::Start,
+            "UserPromptSubmit" | "BeforeAgent" => Event::Prompt,
+            "PreToolUse" | "BeforeTool" => Event::BeforeTool,
+            "PostToolUse" | "PostToolUseFailure" | "AfterTool" => Event::AfterTool,
+            "Stop" | "AfterAgent" => Event::TurnEnd,
+            "SessionEnd" => Event::End,
+            _ => return None,
+        })
+    }
+
+    pub fn is_final(&self) -> bool {
+        self.reason.as_deref().is_some_and(|reason| FINAL_REASONS.contains(&reason))
+    }
+
+    pub fn is_from_subagent(&self) -> bool {
+        self.agent_id.is_some()
+    }
+
+    pub fn tool_call(&self, session: &str) -> ToolCall {
+        let name = self.tool_name.to_lowercase();
+        let known = TOOL_NAMES.iter().find(|(_, names)| names.contains(&name.as_str()));
+        let tool = known.map_or(name.as_str(), |(tool, _)| tool);
+        // Another tool's `command` may be meant for another machine.
+        let command = self.command.clone().filter(|_| SHELL_TOOLS.contains(&tool));
+        ToolCall { tool: tool.to_owned(), command, session: Some(session.to_owned()) }
+    }
+
+    pub fn answer(&self, agent: Agent, reply: Reply) -> Value {
+        let event = &self.hook_event_name;
+        match reply {
+            Reply::Deny(reason) if agent == Agent::Gemini => json!({ "decision": "deny", "reason": reason }),
+            Reply::Deny(reason) => json!({ "hookSpecificOutput": {
+                "hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason,
+            }}),
+            Reply::Tell(text) if self.event() == Some(Event::TurnEnd) => {
+                json!({ "decision": "block", "reason": text })
+            }
+            Reply::Tell(text) => {
+                json!({ "hookSpecificOutput": { "hookEventName": event, "additionalContext": text } })
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::guard::gate::{Action, rule};
+    use crate::guard::grade::Grade;
+
+    fn call(tool: &str) -> ToolCall {
+        let input = json!({ "tool_name": tool, "tool_input": { "command": "make" } });
+        serde_json::from_str::<Input>(&input.to_string()).unwrap().tool_call("s")
+    }
+
+    #[test]
+    fn each_hosts_heavy_tools_are_known_to_the_gate() {
+        let action = |tool| rule(&call(tool), Grade::Critical, &Default::default(), String::new).action;
+        for heavy in ["Bash", "run_shell_command", "Agent", "task", "spawn_agent", "WebFetch", "Workflow"] {
+            assert_eq!(action(heavy), Action::Deny, "{heavy}");
+        }
+        for light in ["Read", "TaskStop", "write_stdin", "close_agent", "mcp__ostler__lease_release"] {
+            assert_eq!(action(light), Action::Allow, "{light}");
+        }
+    }
+
+    #[test]
+    fn only_a_shell_tool_has_a_script() {
+        assert_eq!(call("run_shell_command").command.as_deref(), Some("make"));
+        assert_eq!(call("mcp__ssh__run").command, None);
+    }
+}

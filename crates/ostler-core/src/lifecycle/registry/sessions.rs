@@ -1,0 +1,147 @@
+//! Opening, nesting and ending sessions.
+
+use std::time::Duration;
+
+use super::Registry;
+use crate::model::failure::{Code, Result};
+use crate::model::lease::{State, Stop};
+use crate::model::process::ProcessId;
+use crate::model::session::{self, DEFAULT_SESSION, Link, Session};
+use crate::model::time::Moment;
+
+impl Registry {
+    pub fn sessions(&self) -> impl Iterator<Item = &Session> {
+        self.sessions.values()
+    }
+
+    pub fn session(&self, id: &str) -> Option<&Session> {
+        self.sessions.get(id)
+    }
+
+    /// Opens a session, or joins the one that is open. `parent` counts only for a new one.
+    pub fn open(&mut self, wanted: &Link, parent: Option<&str>, now: Moment) -> Result<()> {
+        let id = wanted.session.as_str();
+        session::check_id(id)?;
+        if id == DEFAULT_SESSION && wanted.holder.is_some() {
+            return Err(
+                Code::Refused.because("session default cannot have a holder; name one with --session")
+            );
+        }
+        match (self.sessions.get_mut(id), wanted.holder) {
+            (Some(Session { holder: Some(holder), .. }), Some(other)) if *holder != other => {
+                return Err(
+                    Code::Refused.because(format!("session {id} is already held by pid {}", holder.pid))
+                );
+            }
+            (Some(session @ Session { holder: None, .. }), Some(holder)) => {
+                session.holder = Some(holder);
+                self.refresh_lineages();
+            }
+            (Some(_), _) => return Ok(()),
+            (None, holder) => {
+                // Nobody ends `default` on purpose together with every session opened from it.
+                let can_nest = |parent: &&str| {
+                    id != DEFAULT_SESSION && *parent != DEFAULT_SESSION && self.sessions.contains_key(*parent)
+                };
+                let parent = parent.filter(can_nest).map(str::to_owned);
+                self.sessions.insert(
+                    id.to_owned(),
+                    Session { id: id.to_owned(), parent, holder, opened_at: now.wall },
+                );
+            }
+        }
+        self.changes.sessions.insert(id.to_owned());
+        Ok(())
+    }
+
+    /// The session and its ancestors, innermost first.
+    pub fn lineage(&self, id: &str) -> Vec<Link> {
+        std::iter::successors(self.session(id), |session| self.session(session.parent.as_deref()?))
+            .take(self.sessions.len())
+            .map(|session| Link { session: session.id.clone(), holder: session.holder })
+            .collect()
+    }
+
+    /// Whether `id` is `ancestor` or one of its descendants.
+    pub fn is_within(&self, id: &str, ancestor: &str) -> bool {
+        id == ancestor || self.lineage(id).iter().any(|link| link.session == ancestor)
+    }
+
+    /// Ends a session and its descendants. Returns the leases that now have to be reclaimed.
+    pub fn end(&mut self, id: &str, stop: &Stop) -> Vec<String> {
+        let ended: Vec<String> =
+            self.sessions.keys().filter(|other| self.is_within(other, id)).cloned().collect();
+        let doomed: Vec<String> = self
+            .leases()
+            .filter(|lease| lease.state() != State::Closed && !lease.is_protected())
+            .filter(|lease| lease.session == id || ended.contains(&lease.session))
+            .map(|lease| lease.id.clone())
+            .collect();
+        for session in ended {
+            self.sessions.remove(&session);
+            self.changes.sessions.insert(session);
+        }
+        for lease in &doomed {
+            self.order_stop(lease, stop.clone());
+        }
+        self.refresh_lineages();
+        doomed
+    }
+
+    /// Makes a lease the property of another open session.
+    pub fn hand_over(&mut self, lease: &str, session: &str) {
+        let lineage = self.lineage(session);
+        self.edit(lease, |lease| session.clone_into(&mut lease.session));
+        self.amend(lease, |terms| terms.lineage = lineage);
+    }
+
+    /// A model may act on its own session, on its descendants, and on what an ended session left.
+    pub fn check_may_act(&self, asker: Option<&str>, session: &str) -> Result<()> {
+        match asker {
+            Some(asker) if self.session(session).is_some() && !self.is_within(session, asker) => {
+                Err(Code::Refused.because(format!(
+                    "that belongs to session {session}, which is live and is not this session or its child"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn held_by(&self, holder: ProcessId) -> Vec<String> {
+        self.sessions()
+            .filter(|session| session.holder == Some(holder))
+            .map(|session| session.id.clone())
+            .collect()
+    }
+
+    /// Forgets old sessions that nothing could end and that own nothing. Using one opens it again.
+    pub fn forget_unused(&mut self, age: Duration, now: Moment) {
+        let unused: Vec<String> = self
+            .sessions()
+            .filter(|session| session.holder.is_none() && session.parent.is_none())
+            .filter(|session| session.opened_at.duration_until(now.wall).unsigned_abs() > age)
+            .filter(|session| !self.leases().any(|lease| lease.session == session.id))
+            .filter(|session| !self.sessions().any(|child| child.parent.as_ref() == Some(&session.id)))
+            .map(|session| session.id.clone())
+            .collect();
+        for session in unused {
+            self.sessions.remove(&session);
+            self.changes.sessions.insert(session);
+        }
+    }
+
+    /// Keepers watch the holders themselves, so each needs its lease's current lineage.
+    fn refresh_lineages(&mut self) {
+        let outdated: Vec<(String, Vec<Link>)> = self
+            .leases()
+            .filter(|lease| lease.outcome.is_none() && lease.terms.stop.is_none())
+            .filter_map(|lease| {
+                let lineage = self.lineage(&lease.session);
+                (lineage != lease.terms.lineage).then(|| (lease.id.clone(), lineage))
+            })
+            .collect();
+        for (id, lineage) in outdated {
+            self.amend(&id, |terms| terms.lineage = lineage);
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! A command's result and its notice, as `--json` prints them. Fields are only ever added.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::guard::pacing::Pacing;
+use crate::model::lease::{Command, Lease, Policy, Reason, short_id};
+use crate::model::process::{Exit, Named};
+use crate::model::time::Moment;
+use crate::output::promotion::Promotion;
+use crate::protocol::view::LeaseView;
+use crate::text;
+
+/// What the daemon knows of a lease. The caller adds the output, so that the daemon never reads a log.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Outlook {
+    pub lease: Lease,
+    pub view: LeaseView,
+    /// The leases that run the same command in the same directory.
+    pub twins: Vec<LeaseView>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Progress {
+    Running,
+    Finished,
+    /// It has ended, and nobody was there to see how.
+    Lost,
+}
+
+/// What a result and a notice have in common.
+#[derive(Debug, Clone, Serialize)]
+pub struct Summary {
+    pub id: String,
+    pub session: String,
+    pub label: String,
+    pub status: Progress,
+    pub promoted_by: Option<Promotion>,
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    pub stopped_by: Option<Reason>,
+    pub explanation: Option<String>,
+    pub duration_ms: u64,
+    pub peak_memory_bytes: u64,
+    pub pacing: Option<Pacing>,
+}
+
+impl Summary {
+    pub fn new(lease: &Lease, command: &Command, now: Moment) -> Self {
+        let status = match command.exit {
+            _ if !lease.has_result() => Progress::Running,
+            Some(_) => Progress::Finished,
+            None => Progress::Lost,
+        };
+        let exit = command.exit.filter(|_| status == Progress::Finished);
+        let stopped =
+            command.stopped.as_ref().or(lease.memory_stop()).filter(|_| status != Progress::Running);
+        let duration = match (command.ended, &lease.outcome) {
+            (None, Some(outcome)) => lease.created.wall.duration_until(outcome.at).unsigned_abs(),
+            (ended, _) => ended.unwrap_or(now).awake.saturating_sub(lease.created.awake),
+        };
+        Self {
+            id: lease.id.clone(),
+            session: lease.session.clone(),
+            label: lease.label.clone(),
+            status,
+            promoted_by: command.promoted_by,
+            exit_code: exit.and_then(Exit::code),
+            signal: exit.and_then(Exit::signal),
+            stopped_by: stopped.map(|stop| stop.reason),
+            explanation: stopped.map(|stop| stop.explain()),
+            duration_ms: duration.as_millis() as u64,
+            peak_memory_bytes: command.peak_memory_bytes,
+            pacing: lease.pacing().filter(|_| status == Progress::Running).cloned(),
+        }
+    }
+
+    pub fn in_words(&self) -> String {
+        if let Some(pacing) = &self.pacing {
+            return format!("is {}", pacing.in_words());
+        }
+        let time = text::duration(std::time::Duration::from_millis(self.duration_ms));
+        match (self.status, self.exit_code, self.signal) {
+            (Progress::Running, ..) => format!("is still running after {time}"),
+            (_, Some(code), _) => format!("exited with {code} after {time}"),
+            (_, _, Some(signal)) => format!("was ended by signal {signal} after {time}"),
+            _ => "has ended, and its exit status is lost".to_owned(),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Captured {
+    pub output: String,
+    pub truncated: bool,
+    pub dropped_bytes: u64,
+    /// Where in the whole output a later read should begin.
+    pub next_offset: u64,
+    pub log_path: PathBuf,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct CommandResult {
+    #[serde(flatten)]
+    pub summary: Summary,
+    #[serde(flatten)]
+    pub captured: Captured,
+    pub policy: Policy,
+    pub expires_at: Option<Timestamp>,
+    pub ports: Vec<u16>,
+    pub processes: Vec<Named>,
+    pub related: Vec<Related>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Notice {
+    #[serde(flatten)]
+    pub summary: Summary,
+    pub tail: String,
+    pub log_path: PathBuf,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Relation {
+    SameCommand,
+    HoldsPort,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Related {
+    pub id: String,
+    pub label: String,
+    pub session: String,
+    pub relation: Relation,
+    pub port: Option<u16>,
+}
+
+impl Related {
+    pub fn new(lease: &LeaseView, relation: Relation, port: Option<u16>) -> Self {
+        Self {
+            id: lease.id.clone(),
+            label: lease.label.clone(),
+            session: lease.session.clone(),
+            relation,
+            port,
+        }
+    }
+
+    pub fn in_words(&self) -> String {
+        let label = text::shorten(&text::printable(&self.label), 60);
+        let lease = format!("Lease {} ({label}) of session {}", self.id, text::printable(&self.session));
+        let twin = format!("{lease} already runs this command in this directory");
+        match (self.relation, self.port) {
+            (Relation::HoldsPort, port) => format!("{lease} holds port {}.", port.unwrap_or_default()),
+            (Relation::SameCommand, Some(port)) => format!("{twin}, on port {port}."),
+            (Relation::SameCommand, None) => format!("{twin}."),
+        }
+    }
+}
+
+/// Whether a failure reads like a port that was taken.
+pub fn blames_a_port(output: &str) -> bool {
+    let output = output.to_lowercase();
+    ["eaddrinuse", "addrinuse", "in use", "already allocated", "already running on", "bind"]
+        .iter()
+        .any(|sign| output.contains(sign))
+}
+
+/// The leases that listen on a port which one of these texts mentions.
+pub fn port_holders(texts: &[&str], leases: &[LeaseView]) -> Vec<Related> {
+    let words = texts.iter().flat_map(|text| text.split(|letter: char| !letter.is_ascii_digit()));
+    let mentioned: Vec<u16> = words.filter_map(|word| word.parse().ok()).collect();
+    let holder = |lease: &LeaseView| {
+        let port = lease.ports.iter().find(|port| mentioned.contains(port))?;
+        Some(Related::new(lease, Relation::HoldsPort, Some(*port)))
+    };
+    leases.iter().filter_map(holder).collect()
+}
+
+impl CommandResult {
+    /// What still runs, until when, and what can be done about it.
+    pub fn what_remains(&self) -> Option<String> {
+        let id = short_id(&self.summary.id);
+        let ports = self.ports.iter().map(u16::to_string).collect::<Vec<_>>().join(", ");
+        let listening = if ports.is_empty() { ports } else { format!(", listening on port {ports}") };
+        let until = match (self.policy, self.expires_at) {
+            (Policy::Session, Some(deadline)) => {
+                format!("It ends with its session or at {deadline:.0}, unless pinned.")
+            }
+            (Policy::Session, None) => "It ends with its session, unless pinned.".to_owned(),
+            _ => "It is pinned.".to_owned(),
+        };
+        if self.summary.status == Progress::Running {
+            let next = format!(
+                "Nothing will wake you when it ends, unless ostler's hooks are set up: `ostler wait {id}` waits for the result, and `ostler logs {id}` reads on."
+            );
+            return Some(format!("Lease {id} {}{listening}. {until}\n{next}", self.summary.in_words()));
+        }
+        let left = (!self.processes.is_empty()).then(|| text::processes(&self.processes))?;
+        Some(format!("Lease {id} still has {left}{listening}. {until}"))
+    }
+}

@@ -1,0 +1,168 @@
+//! What `--json` prints. Fields may be added here, and never renamed or removed.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::guard::grade::Grade;
+use crate::guard::pacing::Pacing;
+use crate::model::lease::{Lease, Policy, Reason, State};
+use crate::model::process::Named;
+use crate::model::session::DEFAULT_SESSION;
+use crate::model::time::Moment;
+use crate::text::secrets;
+
+/// What a lease's processes are and use right now.
+#[derive(Debug, Clone, Default)]
+pub struct Usage {
+    pub processes: Vec<Named>,
+    pub ports: Vec<u16>,
+    pub memory_bytes: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LeaseView {
+    pub id: String,
+    pub session: String,
+    pub kind: String,
+    pub label: String,
+    pub policy: Policy,
+    pub state: State,
+    pub pids: Vec<u32>,
+    pub processes: Vec<Named>,
+    pub ports: Vec<u16>,
+    pub memory_bytes: u64,
+    pub created_at: Timestamp,
+    pub expires_at: Option<Timestamp>,
+    pub closed_at: Option<Timestamp>,
+    pub close_reason: Option<Reason>,
+    pub closed_by: Option<String>,
+    pub failure: Option<String>,
+    pub reclaimed: Vec<Named>,
+    /// The host's own id of a job or a tab.
+    pub reference: Option<String>,
+    pub frozen: bool,
+    /// The latest stop over memory: its cause, limit and peak.
+    pub explanation: Option<String>,
+    pub pacing: Option<Pacing>,
+}
+
+impl LeaseView {
+    pub fn new(lease: &Lease, usage: Usage, now: Moment) -> Self {
+        let outcome = lease.outcome.as_ref();
+        Self {
+            id: lease.id.clone(),
+            session: lease.session.clone(),
+            kind: lease.kind().to_owned(),
+            label: lease.label.clone(),
+            policy: lease.terms.policy,
+            state: lease.state(),
+            pids: usage.processes.iter().map(|process| process.pid).collect(),
+            processes: usage.processes,
+            ports: usage.ports,
+            memory_bytes: usage.memory_bytes,
+            created_at: lease.created.wall,
+            expires_at: lease.expires_at(now),
+            closed_at: outcome.filter(|outcome| outcome.failure.is_none()).map(|outcome| outcome.at),
+            close_reason: outcome.map(|outcome| outcome.stop.reason),
+            closed_by: outcome.map(|outcome| outcome.stop.by.clone()),
+            failure: outcome.and_then(|outcome| outcome.failure.clone()),
+            reclaimed: outcome.map(|outcome| outcome.reclaimed.clone()).unwrap_or_default(),
+            reference: lease.terms.hosted.as_ref().map(|hosted| hosted.reference.clone()),
+            frozen: lease.terms.frozen.is_some() && !lease.terms.is_queued(),
+            explanation: lease.explanations().pop(),
+            pacing: lease.pacing().cloned(),
+        }
+    }
+
+    /// What the model of session `asker` may see. Of another conversation's command line that is the program.
+    pub fn shown_to(self, asker: Option<&str>, lease: &Lease) -> Self {
+        if asker.is_none_or(|asker| may_read(asker, lease)) {
+            return self;
+        }
+        let program = lease.command().and_then(|command| secrets::program(&command.text));
+        let label = program.or_else(|| Some(self.processes.first()?.name.clone()));
+        Self { label: label.unwrap_or_else(|| self.kind.clone()), reference: None, explanation: None, ..self }
+    }
+}
+
+/// The session whose model gets this lease's result. In `default` that is a person.
+pub fn reader_of(lease: &Lease) -> Option<&str> {
+    Some(lease.session.as_str()).filter(|session| *session != DEFAULT_SESSION)
+}
+
+/// A model may read the command lines and the output of its own session and of that session's children.
+pub fn may_read(asker: &str, lease: &Lease) -> bool {
+    lease.session == asker || lease.terms.lineage.iter().any(|link| link.session == asker)
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Leases {
+    pub leases: Vec<LeaseView>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SessionView {
+    pub id: String,
+    pub parent: Option<String>,
+    pub holder_pid: Option<u32>,
+    /// Of its own leases and those of its descendants.
+    pub memory_bytes: u64,
+    /// Its share of all processors in the last few seconds, once that is known.
+    pub cpu_percent: Option<f64>,
+    pub lease_count: usize,
+    pub opened_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sessions {
+    pub sessions: Vec<SessionView>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Pressure {
+    pub grade: Grade,
+    pub raw_grade: Grade,
+    pub summary: String,
+    pub total_bytes: u64,
+    pub available_bytes: u64,
+    pub commit_available_bytes: Option<u64>,
+    pub denied_calls: u64,
+    pub delayed_calls: u64,
+    pub samples: u64,
+    pub frozen_pids: Vec<u32>,
+    /// Of all processors in the last few seconds, once that is known.
+    pub cpu_percent: Option<f64>,
+}
+
+/// The pressure as one host sees it, and what that host uses.
+#[derive(Debug, Clone, Serialize)]
+pub struct HostStats {
+    #[serde(flatten)]
+    pub pressure: Pressure,
+    pub tree: TreeUsage,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct TreeUsage {
+    pub memory_bytes: u64,
+    pub cpu_percent: Option<f64>,
+    pub process_count: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Status {
+    #[serde(flatten)]
+    pub pressure: Pressure,
+    pub agents_bytes: u64,
+    pub agents_cpu_percent: Option<f64>,
+    /// What is available most of the time, counting what agents hold as available.
+    pub usual_available_bytes: u64,
+    /// How often the rescue has asked itself whether something must be stopped.
+    #[serde(default)]
+    pub rescue_looks: u64,
+    pub daemon_pid: u32,
+    pub daemon_version: String,
+    pub active_leases: usize,
+    pub failed_leases: usize,
+    pub sessions: Vec<SessionView>,
+}

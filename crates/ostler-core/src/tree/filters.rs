@@ -1,0 +1,186 @@
+//! Telling a filter that is still working through a command's output from any other leftover.
+//!
+//! A filter reads a pipe that only other filters can still write to, so its work has an end. A server
+//! that was given its input through a pipe looks the same, and is told apart by getting no further.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use crate::model::process::{Process, ProcessId};
+use crate::model::time::Awake;
+
+/// How long filters may do nothing, as when one waits for a server to take what it has read.
+const PAUSE: Duration = Duration::from_secs(5);
+/// How long they may work on what they have read.
+const LONGEST_WORK: Duration = Duration::from_secs(60);
+/// Any other reader counts only while it catches up, at least this often.
+const CATCHING_UP: Duration = Duration::from_secs(1);
+/// One that has caught up gets this long, since its writer may be just about to exit.
+const WRITER_EXIT: Duration = Duration::from_millis(250);
+/// An idle server's timers take less.
+const LEAST_WORK: Duration = Duration::from_millis(30);
+const INTERPRETERS: [&str; 9] = ["python", "node", "ruby", "perl", "php", "sh", "bash", "dash", "zsh"];
+
+/// The pipes of one process, each under a number of its own.
+#[derive(Debug, Clone, Default)]
+pub struct Pipes {
+    /// Its standard input and its named pipes, with the bytes that wait in each.
+    pub inputs: BTreeMap<u64, u64>,
+    pub outputs: BTreeSet<u64>,
+    /// To anywhere, by itself and the children that it has waited for.
+    pub written_bytes: u64,
+}
+
+pub struct Leftover {
+    pub process: Process,
+    pub pipes: Pipes,
+    pub arguments: Vec<String>,
+}
+
+impl Leftover {
+    /// As in `python3 - <<END`, where the input is a program and no output of the command.
+    fn runs_its_input(&self) -> bool {
+        let name = self.process.name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
+        let operand = self.arguments.iter().skip(1).find(|word| *word == "-" || !word.starts_with('-'));
+        INTERPRETERS.contains(&name) && operand.is_none_or(|word| word == "-")
+    }
+}
+
+/// What changes while filters work, apart from their processor time.
+#[derive(Debug, Default, PartialEq)]
+struct Traces {
+    processes: Vec<ProcessId>,
+    unread_bytes: u64,
+    written_bytes: u64,
+}
+
+#[derive(Debug)]
+pub struct Progress {
+    traces: Traces,
+    cpu_time: Duration,
+    worked_at: Awake,
+    least_unread: u64,
+    read_at: Awake,
+}
+
+impl Progress {
+    pub fn since(exit: Awake) -> Self {
+        let (traces, cpu_time) = Default::default();
+        Self { traces, cpu_time, worked_at: exit, least_unread: u64::MAX, read_at: exit }
+    }
+
+    /// Returns whether a filter is at work. `is_held_up` says that the caller is behind with reading.
+    pub fn observe(&mut self, leftovers: &[Leftover], is_held_up: bool, now: Awake) -> bool {
+        let (filters, unread) = (among(leftovers, &self.traces.processes), unread_by(leftovers));
+        if unread < self.least_unread || (is_held_up && !filters.is_empty()) {
+            (self.least_unread, self.read_at) = (unread, now);
+        }
+        if filters.is_empty() {
+            let patience = if unread > 0 { CATCHING_UP } else { WRITER_EXIT };
+            return leftovers.iter().any(|it| !it.pipes.inputs.is_empty()) && now < self.read_at + patience;
+        }
+        let traces = Traces {
+            processes: filters.iter().map(|it| it.process.id).collect(),
+            unread_bytes: unread_by(filters.iter().copied()),
+            written_bytes: filters.iter().map(|it| it.pipes.written_bytes).sum(),
+        };
+        let cpu_time: Duration = filters.iter().map(|it| it.process.cpu_time).sum();
+        if is_held_up || traces != self.traces || cpu_time >= self.cpu_time + LEAST_WORK {
+            (self.traces, self.cpu_time, self.worked_at) = (traces, cpu_time, now);
+        }
+        now < self.worked_at + PAUSE && now < self.read_at + LONGEST_WORK
+    }
+}
+
+fn unread_by<'a>(readers: impl IntoIterator<Item = &'a Leftover>) -> u64 {
+    let pipes: BTreeMap<_, _> = readers.into_iter().flat_map(|it| &it.pipes.inputs).collect();
+    pipes.into_values().sum()
+}
+
+/// The filters, with their children. One that is `known` stays one, since it may close its input before it is done.
+fn among<'a>(leftovers: &'a [Leftover], known: &[ProcessId]) -> Vec<&'a Leftover> {
+    let (mut filters, mut others) = (Vec::new(), Vec::from_iter(leftovers));
+    loop {
+        let fed: BTreeSet<u64> = others.iter().flat_map(|it| &it.pipes.outputs).copied().collect();
+        let parents: BTreeSet<u32> = filters.iter().map(|it: &&Leftover| it.process.id.pid).collect();
+        let is_filter = |it: &mut &Leftover| {
+            known.contains(&it.process.id)
+                || parents.contains(&it.process.parent)
+                || (it.pipes.inputs.keys().any(|pipe| !fed.contains(pipe)) && !it.runs_its_input())
+        };
+        let count = filters.len();
+        filters.extend(others.extract_if(.., is_filter));
+        if filters.len() == count {
+            return filters;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::{at, process};
+
+    fn leftover(pid: u32, line: &str, input: Option<(u64, u64)>, output: Option<u64>) -> Leftover {
+        let arguments: Vec<String> = line.split(' ').map(str::to_owned).collect();
+        let pipes = Pipes {
+            inputs: input.into_iter().collect(),
+            outputs: output.into_iter().collect(),
+            written_bytes: 0,
+        };
+        Leftover { process: process(pid, 1, &arguments[0]), pipes, arguments }
+    }
+
+    /// The first second at which nothing counts as being at work.
+    fn given_up_at(is_held_up: bool, leftovers: impl Fn(u64) -> Vec<Leftover>) -> Option<u64> {
+        let mut progress = Progress::since(at(0).awake);
+        (0..1000).find(|second| !progress.observe(&leftovers(*second), is_held_up, at(*second).awake))
+    }
+
+    #[test]
+    fn a_chain_of_filters_is_found_and_one_that_a_server_feeds_is_not() {
+        let leftovers = [
+            leftover(2, "gzip", Some((11, 0)), None),
+            leftover(3, "tee log", Some((10, 0)), Some(11)),
+            leftover(4, "server", None, Some(12)),
+            leftover(5, "tee log", Some((12, 0)), None),
+            leftover(6, "python3.12 -u - 8080", Some((13, 0)), None),
+            leftover(7, "python3.12 -u filter.py", Some((14, 0)), None),
+        ];
+        assert_eq!(among(&leftovers, &[]).iter().map(|it| it.process.id.pid).collect::<Vec<_>>(), [3, 7, 2]);
+    }
+
+    #[test]
+    fn a_filter_counts_for_as_long_as_it_reads_and_a_minute_more_if_it_works() {
+        let busy = |unread: u64, second| {
+            let mut filter = leftover(2, "xz", Some((10, unread)), None);
+            filter.process.cpu_time = at(second).awake;
+            vec![filter]
+        };
+        assert_eq!(given_up_at(false, |second| busy(0, second)), Some(60));
+        assert_eq!(given_up_at(false, |second| busy(300_u64.saturating_sub(second), second)), Some(360));
+    }
+
+    #[test]
+    fn one_that_closes_its_input_is_still_a_filter() {
+        let closing = |second| vec![leftover(2, "wc", (second == 0).then_some((10, 0)), None)];
+        assert_eq!(given_up_at(false, closing), Some(5));
+    }
+
+    #[test]
+    fn an_idle_one_is_soon_given_up_unless_it_waits_for_the_caller() {
+        let idle = |unread| move |_| vec![leftover(2, "server", Some((10, unread)), None)];
+        assert_eq!([given_up_at(false, idle(0)), given_up_at(false, idle(9))], [Some(5); 2]);
+        assert_eq!(given_up_at(true, idle(9)), None);
+    }
+
+    #[test]
+    fn one_that_a_server_feeds_counts_only_while_it_catches_up() {
+        let fed = |unread| {
+            vec![leftover(2, "server", None, Some(10)), leftover(3, "tee", Some((10, unread)), None)]
+        };
+        assert_eq!(given_up_at(true, |_| fed(9)), Some(1));
+        assert_eq!(given_up_at(false, |second| fed(9_u64.saturating_sub(second))), Some(10));
+        assert_eq!(given_up_at(false, |_| fed(0)), Some(1));
+    }
+}

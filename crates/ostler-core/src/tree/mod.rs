@@ -1,0 +1,8 @@
+//! Deciding which processes a lease owns, and how they are stopped.
+
+pub mod eligibility;
+pub mod filters;
+pub mod reclaim;
+pub mod spare;
+pub mod survey;
+pub mod wrappers;

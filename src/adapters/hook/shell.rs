@@ -1,0 +1,115 @@
+//! A lease for each command of Claude Code, after the host's own permission check.
+//!
+//! Claude Code puts what start hooks have left in its session's folder before each command. Our line
+//! there asks whether to lease the command, and if so has the shell start over under a keeper.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, fs};
+
+use ostler_core::hosts::{Agent, claude, zshenv};
+use ostler_core::model::failure::Result;
+use ostler_os::process;
+
+use super::seat::Seat;
+use crate::cli::arguments::{CommandLine, Exec, LeaseOptions, OwnerOptions};
+use crate::cli::{launch, output};
+use crate::setup::binary;
+use crate::setup::change::Change;
+
+const SYSTEM_ZSHENV: [&str; 2] = ["/etc/zshenv", "/etc/zsh/zshenv"];
+
+/// Leaves our line for this session's commands.
+pub fn prepare(seat: &Seat) -> Result<()> {
+    // On Windows a script would lose backslashes on its way to a second shell.
+    let Some(offered) = env::var_os("CLAUDE_ENV_FILE").map(PathBuf::from).filter(|_| cfg!(unix)) else {
+        return Ok(());
+    };
+    let binary = binary::stable_path()?;
+    let name = offered.file_name().and_then(|name| claude::first_script_beside(name.to_str()?));
+    let (Some(name), Some(line)) =
+        (name, binary.to_str().and_then(|it| claude::lease_line(it, &seat.session)))
+    else {
+        return Ok(());
+    };
+    let mut script = Change::read(offered.with_file_name(name))?;
+    let found = script.before.clone().unwrap_or_default();
+    script.after = Some(line + &claude::without_lease_line(&found).unwrap_or(found));
+    script.make()
+}
+
+/// Answers our line. On any doubt the shell goes on by itself.
+pub fn offer_lease(session: &str) -> ExitCode {
+    // In its sandbox the host is out of sight. A line that is left from an earlier launch names another session.
+    let is_seated = Seat::find(Agent::Claude, None, None).is_ok_and(|seat| seat.session == session);
+    let caller = process::own().ok().and_then(|own| process::with_pid(own.parent));
+    let arguments = caller.map(|caller| process::arguments(caller.id)).unwrap_or_default();
+    let is_safe =
+        is_seated && claude::can_start_over(&arguments, &shell().to_string_lossy()) && !has_run_early_code();
+    output::print(if is_safe { b"yes\n" } else { b"no\n" });
+    ExitCode::SUCCESS
+}
+
+pub fn run(script: OsString) -> Result<ExitCode> {
+    let script = claude::without_lease_line(&script.to_string_lossy()).map_or(script, OsString::from);
+    let label = claude::command_in(&script.to_string_lossy());
+    let words = second_shell(script);
+    let is_claude =
+        |seat: &Seat| env::var("CLAUDE_PID").ok().is_none_or(|pid| pid == seat.host.id.pid.to_string());
+    let Some(seat) = Seat::find(Agent::Claude, None, None).ok().filter(is_claude) else {
+        return Ok(launch::run_unkept(words, None));
+    };
+    launch::exec(Exec {
+        service: false,
+        owner: OwnerOptions { session: Some(seat.session), holder: Some(seat.host.id.pid), parent: None },
+        lease: LeaseOptions { label, ttl: None, pin: false },
+        limits: Default::default(),
+        lease_id: None,
+        quiet: true,
+        command: CommandLine { words },
+    })
+}
+
+/// Claude Code sets it to the shell that it wrote the script for.
+fn shell() -> OsString {
+    env::var_os("SHELL").unwrap_or_else(|| "bash".into())
+}
+
+fn shell_is(kind: &str) -> bool {
+    Path::new(&shell()).file_name().is_some_and(|name| name.to_string_lossy().contains(kind))
+}
+
+/// It skips the start-up file that the first shell has run, and inherits what that exported.
+fn second_shell(script: OsString) -> Vec<OsString> {
+    if shell_is("bash") {
+        // With a socket for its input and no shell above it, bash runs `.bashrc` even for `-c`.
+        return vec![shell(), "--norc".into(), "-c".into(), script];
+    }
+    let files: Vec<String> = if shell_is("zsh") { own_zshenv().collect() } else { Vec::new() };
+    if files.is_empty() || !files.iter().all(|text| zshenv::only_exports(text)) {
+        return vec![shell(), "-c".into(), script];
+    }
+    let mut restored = OsString::from("setopt rcs; ");
+    restored.push(script);
+    vec![shell(), "-fc".into(), restored]
+}
+
+/// Whether the shell, as it started, ran something that a second one could neither repeat nor skip.
+fn has_run_early_code() -> bool {
+    if !shell_is("zsh") {
+        return env::var_os("BASH_ENV").is_some_and(|file| !file.is_empty());
+    }
+    !(own_zshenv().all(|text| zshenv::only_exports(&text))
+        && SYSTEM_ZSHENV.into_iter().filter_map(text_of).all(|text| zshenv::may_run_twice(&text)))
+}
+
+/// The one in the home folder may be what has set `ZDOTDIR`, so both count.
+fn own_zshenv() -> impl Iterator<Item = String> {
+    let folders = ["HOME", "ZDOTDIR"].into_iter().filter_map(env::var_os);
+    folders.filter_map(|folder| text_of(Path::new(&folder).join(".zshenv")))
+}
+
+fn text_of(file: impl AsRef<Path>) -> Option<String> {
+    Some(String::from_utf8_lossy(&fs::read(file).ok()?).into_owned())
+}

@@ -1,0 +1,5 @@
+//! What a host calls. Each adapter translates between a host and ostler, and decides nothing.
+
+pub mod bridge;
+pub mod hook;
+pub mod mcp;

@@ -1,0 +1,182 @@
+//! ostler's entries in the settings of Claude Code, Codex and Gemini CLI, which share one layout.
+
+use ostler_core::hosts::Agent;
+use ostler_core::hosts::hook::TIME_LIMIT;
+use ostler_core::model::failure::Result;
+use ostler_core::text;
+use serde_json::{Value, json};
+
+use super::Goal;
+use super::line::{self, COMMENT, WAKE};
+use super::origin::Origin;
+use crate::setup::document::Document;
+
+const HOOKS: &str = "hooks";
+/// How long a host lets a watcher wait. It is longer than a command's default TTL.
+const WAKE_SECONDS: u64 = 24 * 3600;
+
+/// One hook in the settings, whoever wrote it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    pub event: String,
+    /// The number of its group, and its number in that.
+    pub place: (usize, usize),
+    pub line: String,
+    /// Only ostler's have these.
+    options: Option<String>,
+}
+
+impl Entry {
+    pub fn is_ours(&self) -> bool {
+        self.options.is_some()
+    }
+}
+
+pub struct Hooks<'a> {
+    pub agent: Agent,
+    pub binary: &'a str,
+    pub document: &'a mut Document,
+}
+
+impl Hooks<'_> {
+    pub fn entries(&self) -> Vec<Entry> {
+        let mut entries = Vec::new();
+        for (event, groups) in self.document.value[HOOKS].as_object().into_iter().flatten() {
+            for (group, list) in numbered(groups) {
+                for (number, hook) in numbered(&list[HOOKS]) {
+                    let line = hook["command"].as_str().unwrap_or_default().to_owned();
+                    let options = line::options_in(&line, self.agent, self.binary);
+                    entries.push(Entry { event: event.clone(), place: (group, number), line, options });
+                }
+            }
+        }
+        entries
+    }
+
+    pub fn origin(&self) -> Origin {
+        let ours = self.entries().into_iter().filter(Entry::is_ours);
+        let mut origins = ours.map(|entry| Origin::split(&entry.line, COMMENT).1);
+        origins.find(|origin| *origin != Origin::default()).unwrap_or_default()
+    }
+
+    pub fn install(&mut self, mut origin: Origin, must_keep_place: impl Fn(&Entry) -> bool) -> Result<()> {
+        let wanted = wanted(self.agent);
+        let lists = wanted.iter().map(|(event, _)| vec![HOOKS, event]).chain([vec![HOOKS]]);
+        let empty = lists.filter(|path| self.document.is_empty(path));
+        origin.empty.extend(empty.map(|path| path[path.len() - 1].to_owned()));
+
+        self.document.ensure(&[], json!({}))?;
+        self.document.ensure(&[HOOKS], json!({}))?;
+        let (entries, mut comment) = (self.entries(), origin.comment(COMMENT));
+        let is = |entry: &Entry, (event, options): (&str, &str)| {
+            entry.event == event && entry.options.as_deref() == Some(options)
+        };
+        for &(event, options) in &wanted {
+            let line = line::write(self.agent, self.binary, options) + &comment.take().unwrap_or_default();
+            let hook = hook(self.agent, event, options, &line);
+            let Some(found) = entries.iter().find(|entry| is(entry, (event, options))) else {
+                self.document.ensure(&[HOOKS, event], json!([]))?;
+                self.document.add(&[HOOKS, event], None, &json!({ HOOKS: [hook] }))?;
+                continue;
+            };
+            let path = [HOOKS, event, &found.place.0.to_string(), HOOKS, &found.place.1.to_string()];
+            self.document.set(&path, "command", line)?;
+            let has_limit = self.document.get(&path).is_some_and(|found| found.get("timeout").is_some());
+            if let Some(limit) = hook.get("timeout").filter(|_| !has_limit) {
+                self.document.set(&path, "timeout", limit.clone())?;
+            }
+        }
+        self.remove(|entry| !wanted.iter().any(|hook| is(entry, *hook)), &origin, must_keep_place)
+    }
+
+    /// Removes the chosen ones of ours, and what held only them. A group of ours stays behind, empty,
+    /// where a later hook must keep its place.
+    pub fn remove(
+        &mut self,
+        is_chosen: impl Fn(&Entry) -> bool,
+        origin: &Origin,
+        must_keep_place: impl Fn(&Entry) -> bool,
+    ) -> Result<()> {
+        let (ours, theirs): (Vec<_>, Vec<_>) = self.entries().into_iter().partition(Entry::is_ours);
+        for Entry { event, place: (group, number), .. } in ours.iter().rev().filter(|it| is_chosen(it)) {
+            let path = [HOOKS, event, &group.to_string(), HOOKS, &number.to_string()];
+            self.document.remove(&path)?;
+            let holds_a_place =
+                theirs.iter().any(|it| it.event == *event && it.place.0 > *group && must_keep_place(it));
+            if holds_a_place || !self.document.is_empty(&path[..4]) {
+                continue;
+            }
+            self.document.remove(&path[..3])?;
+            for path in [&path[..2], &path[..1]] {
+                if self.document.is_empty(path) && !origin.empty.contains(path[path.len() - 1]) {
+                    self.document.remove(path)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the obstacle, if there is one.
+    pub fn edit_status_line(&mut self, goal: Goal) -> Result<Option<String>> {
+        const KEY: &str = "statusLine";
+        let line = line::write(self.agent, self.binary, " --status-line");
+        let is_ours = self.document.get(&[KEY]).map(|found| {
+            line::options_in(found["command"].as_str().unwrap_or_default(), self.agent, self.binary).is_some()
+        });
+        match (is_ours, goal) {
+            (Some(true), Goal::Remove) => self.document.remove(&[KEY])?,
+            (Some(true), Goal::Install { .. }) => self.document.set(&[KEY], "command", line)?,
+            (None, Goal::Install { with_status_line: true }) => {
+                self.document.set(&[], KEY, json!({ "type": "command", "command": line }))?;
+            }
+            (Some(false), Goal::Install { with_status_line: true }) => {
+                let line = text::command_line(&[self.binary, "hook", "claude", "--status-line"]);
+                return Ok(Some(format!(
+                    "Your own status line stays. To add ostler's to it, have it run: {line}"
+                )));
+            }
+            _ => {}
+        }
+        Ok(None)
+    }
+}
+
+/// Each hook's event and options.
+fn wanted(agent: Agent) -> Vec<(&'static str, &'static str)> {
+    let (events, watcher) = match agent {
+        Agent::Claude => ("UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure", Some(("Stop", WAKE))),
+        Agent::Codex => ("UserPromptSubmit PreToolUse PostToolUse", Some(("Stop", WAKE))),
+        Agent::Gemini | Agent::OpenCode => ("BeforeAgent BeforeTool AfterTool", None),
+    };
+    let plain = ["SessionStart"].into_iter().chain(events.split(' ')).chain(["SessionEnd"]);
+    plain.map(|event| (event, "")).chain(watcher).collect()
+}
+
+fn hook(agent: Agent, event: &str, options: &str, line: &str) -> Value {
+    let mut hook = json!({ "type": "command", "command": line });
+    match agent {
+        // Hosts give this one less time than we would.
+        _ if event == "SessionEnd" => {}
+        _ if options == WAKE => {
+            hook[if agent == Agent::Codex { "async" } else { "asyncRewake" }] = true.into();
+            hook["timeout"] = WAKE_SECONDS.into();
+        }
+        Agent::Gemini => hook["timeout"] = (TIME_LIMIT.as_secs() * 1000).into(),
+        _ => hook["timeout"] = TIME_LIMIT.as_secs().into(),
+    }
+    hook
+}
+
+fn numbered(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
+    list.as_array().into_iter().flatten().enumerate()
+}
+
+pub fn obstacle(settings: &Value) -> Option<String> {
+    let switches = [
+        ("disableAllHooks", "/disableAllHooks", true),
+        ("hooksConfig.enabled", "/hooksConfig/enabled", false),
+    ];
+    let (key, ..) =
+        switches.into_iter().find(|(_, path, off)| settings.pointer(path) == Some(&Value::Bool(*off)))?;
+    Some(format!("Your setting {key} turns off every hook, and so all that `setup` adds."))
+}

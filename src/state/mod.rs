@@ -1,0 +1,6 @@
+//! What ostler keeps on disk, apart from the ledger.
+
+pub mod home;
+pub mod log;
+pub mod records;
+pub mod verdicts;

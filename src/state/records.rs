@@ -1,0 +1,167 @@
+//! Records: one small file for each process at the top of a lease's tree.
+//!
+//! They let a new daemon find what an old one knew or never heard, and let a keeper with no daemon
+//! see that part of its tree is pinned. A record is lines of JSON, only ever appended, and the last
+//! whole line counts. So a crash or a full disk in the middle of a write loses that write alone.
+//!
+//! Whatever a record protects from a keeper's reclaim is shielded from that keeper's death too.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use ostler_core::model::lease::Lease;
+use ostler_core::model::process::ProcessId;
+use ostler_core::text::secrets;
+use ostler_os::{child, files};
+use serde::{Deserialize, Serialize};
+
+use crate::state::home::Home;
+
+const VERSION: u32 = 1;
+const REWRITE_AFTER_BYTES: usize = 256 << 10;
+
+#[derive(Serialize, Deserialize)]
+pub struct Entry<'a> {
+    version: u32,
+    pub top: ProcessId,
+    pub lease: Cow<'a, Lease>,
+}
+
+fn path(home: &Home, top: ProcessId) -> PathBuf {
+    home.records().join(format!("{}-{}-{}.json", top.namespace, top.pid, top.start))
+}
+
+pub fn verdicts_path(home: &Home, keeper: ProcessId) -> PathBuf {
+    path(home, keeper).with_extension("verdicts")
+}
+
+fn line(top: ProcessId, lease: &Lease) -> io::Result<Vec<u8>> {
+    // The line feed comes first, to end whatever a failed write left.
+    let mut line = vec![b'\n'];
+    serde_json::to_writer(&mut line, &Entry { version: VERSION, top, lease: Cow::Borrowed(lease) })?;
+    Ok(line)
+}
+
+/// A keeper's own record, locked for as long as the keeper lives.
+pub struct Record {
+    top: ProcessId,
+    file: Option<File>,
+    written: usize,
+    is_shielded: bool,
+}
+
+impl Record {
+    /// If the file cannot be made, [`Self::write`] tries again and gives the reason.
+    pub fn open(home: &Home, keeper: ProcessId) -> Self {
+        Self { top: keeper, file: create(&path(home, keeper)).ok(), written: 0, is_shielded: false }
+    }
+
+    pub fn write(&mut self, home: &Home, lease: &Lease) -> io::Result<()> {
+        if lease.must_outlive_keepers() && !std::mem::replace(&mut self.is_shielded, true) {
+            child::shield(self.top);
+        }
+        let line = line(self.top, lease)?;
+        match &mut self.file {
+            Some(file) if self.written < REWRITE_AFTER_BYTES => file.write_all(&line)?,
+            Some(_) => (self.file, self.written) = (Some(replace(&path(home, self.top), &line)?), 0),
+            None => self.file.insert(create(&path(home, self.top))?).write_all(&line)?,
+        }
+        self.written += line.len();
+        Ok(())
+    }
+}
+
+fn create(path: &Path) -> io::Result<File> {
+    let open = || files::private().truncate(true).open(path);
+    let file =
+        open().or_else(|_| files::create_private_dir(path.parent().unwrap_or(path)).and_then(|()| open()))?;
+    let _ = files::try_lock(&file);
+    Ok(file)
+}
+
+fn replace(path: &Path, line: &[u8]) -> io::Result<File> {
+    let draft = path.with_extension("new");
+    let written = create(&draft).and_then(|mut file| {
+        file.write_all(line)?;
+        fs::rename(&draft, path)?;
+        Ok(file)
+    });
+    written.inspect_err(|_| drop(fs::remove_file(&draft)))
+}
+
+/// Writes the record of a process that has no keeper to do it.
+pub fn write(home: &Home, top: ProcessId, lease: &Lease) -> io::Result<()> {
+    if lease.must_outlive_keepers() {
+        child::shield(top);
+    }
+    replace(&path(home, top), &line(top, lease)?).map(drop)
+}
+
+fn read_file(path: &Path) -> Option<Entry<'static>> {
+    let bytes = fs::read(path).ok()?;
+    bytes.rsplit(|byte| *byte == b'\n').find_map(|line| serde_json::from_slice(line).ok())
+}
+
+pub fn read(home: &Home, top: ProcessId) -> Option<Lease> {
+    read_file(&path(home, top)).filter(|entry| entry.top == top).map(|entry| entry.lease.into_owned())
+}
+
+/// Every record of a version that this release knows.
+pub fn all(home: &Home) -> Vec<Entry<'static>> {
+    let files = fs::read_dir(home.records()).into_iter().flatten().flatten().map(|file| file.path());
+    files
+        .filter(|file| file.extension().is_some_and(|extension| extension == "json"))
+        .filter_map(|file| read_file(&file))
+        .filter(|entry| entry.version <= VERSION)
+        .collect()
+}
+
+/// Overwrites the credentials that a keeper of an older release has written in its record.
+pub fn mask(home: &Home, keeper: ProcessId) {
+    let _ = mask_file(&path(home, keeper), secrets::overwrite_in_json);
+}
+
+/// Such a keeper also names a command that it cannot run, unmasked, in the log.
+pub fn mask_log(home: &Home, lease: &Lease) {
+    let log = home.log(&lease.id);
+    if fs::metadata(&log).is_ok_and(|it| it.len() <= secrets::MAX_READ as u64) {
+        let _ = mask_file(&log, secrets::overwrite_in_log);
+    }
+}
+
+/// The same for every record, draft and verdict, and for ledgers that were set aside.
+pub fn mask_all(home: &Home) {
+    let files = |folder| fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path());
+    let is_set_aside =
+        |file: &PathBuf| file.file_name().is_some_and(|it| it.to_string_lossy().contains(".corrupt-"));
+    for file in files(home.records()).chain(files(home.state.clone()).filter(is_set_aside)) {
+        if mask_file(&file, secrets::overwrite_in_json).unwrap_or(false)
+            && let Some(entry) = read_file(&file)
+        {
+            mask_log(home, &entry.lease);
+        }
+    }
+}
+
+/// In place, since its keeper may hold it open. Only bytes that were read are written, and keepers only append.
+fn mask_file(path: &Path, overwrite: fn(&mut [u8]) -> bool) -> io::Result<bool> {
+    let (mut file, mut bytes) = (File::options().read(true).write(true).open(path)?, Vec::new());
+    file.read_to_end(&mut bytes)?;
+    let has_changed = overwrite(&mut bytes);
+    if has_changed {
+        file.rewind()?;
+        file.write_all(&bytes)?;
+    }
+    Ok(has_changed)
+}
+
+/// The lock tells whether a keeper lives even where its pid means nothing to us.
+pub fn is_held(home: &Home, keeper: ProcessId) -> bool {
+    File::open(path(home, keeper)).is_ok_and(|file| files::is_locked(&file))
+}
+
+pub fn remove(home: &Home, top: ProcessId) {
+    let _ = [path(home, top), verdicts_path(home, top)].map(fs::remove_file);
+}

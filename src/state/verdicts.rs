@@ -1,0 +1,38 @@
+//! Carrying out a stop over memory, and telling the victim's keeper why.
+//!
+//! Whoever stops a command may be an enclosing keeper, with no daemon alive to pass the word on. So
+//! the verdict is left in a file beside the keeper's record, and the keeper is nudged before the kill.
+
+use std::fs;
+use std::io::Write;
+
+use ostler_core::guard::victim::{Verdict, Victim};
+use ostler_core::model::process::ProcessId;
+use ostler_os::{files, process, signal, streams};
+
+use crate::state::home::Home;
+use crate::state::records;
+
+pub fn carry_out(victim: &Victim, verdict: &Verdict) {
+    // A whole command has a front or a result to say this.
+    for part in victim.processes.iter().filter(|_| victim.part.is_some() && !victim.is_agent) {
+        let _ = streams::write_to_stderr_of(*part, &format!("ostler: {}\n", verdict.stop.explain()));
+    }
+    signal::send_all(victim.processes.iter().copied(), &[signal::KILL]);
+}
+
+/// On a full disk the explanation is lost, and the stop goes ahead.
+pub fn deliver(home: &Home, keeper: ProcessId, verdict: &Verdict) {
+    let line = serde_json::to_string(verdict).unwrap_or_default() + "\n";
+    let file = files::private().append(true).open(records::verdicts_path(home, keeper));
+    if file.and_then(|mut file| file.write_all(line.as_bytes())).is_ok() {
+        signal::send_all(process::localize(keeper), &[signal::NUDGE]);
+    }
+}
+
+pub fn take(home: &Home, keeper: ProcessId) -> Vec<Verdict> {
+    let path = records::verdicts_path(home, keeper);
+    let Ok(lines) = fs::read_to_string(&path) else { return Vec::new() };
+    let _ = fs::remove_file(path);
+    lines.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+}
