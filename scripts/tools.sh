@@ -64,14 +64,14 @@ require_js_tools() {
 require_dsh() {
   require_js_tools
   require_packages missing_for_pip
-  DSH_HOSTS=$OSTLER_TOOLS/dsh-$(cat tests/hosts/install/* | sha256sum | cut -c1-12)
+  DSH_HOSTS=$OSTLER_TOOLS/dsh-$(cat tests/hosts/dsh/install/* | sha256sum | cut -c1-12)
   export DSH_HOSTS
   (
     umask 022
     flock 9
     [[ ! -e $DSH_HOSTS/complete ]] || exit 0
     echo "Installing DSH in $DSH_HOSTS" >&2
-    tests/hosts/install/dsh.sh "$DSH_HOSTS"
+    tests/hosts/dsh/install/dsh.sh "$DSH_HOSTS"
   ) 9>"$OSTLER_TOOLS/dsh-lock"
 }
 
@@ -80,12 +80,12 @@ require_dsh() {
 require_agent_hosts() {
   require_js_tools
   require_packages missing_programs zsh:zsh
-  AGENT_HOSTS=$(packages_folder tests/agents)/node_modules/.bin
+  AGENT_HOSTS=$(packages_folder tests/hosts/agents)/node_modules/.bin
   export AGENT_HOSTS
   (
     umask 022
     flock 9
-    install_js_packages tests/agents "Claude Code, Codex, Gemini CLI and OpenCode"
+    install_js_packages tests/hosts/agents "Claude Code, Codex, Gemini CLI and OpenCode"
     if [[ ! -x $OSTLER_TOOLS/bin/ostler-0.1.0 ]]; then
       require_cargo
       release=$(tests/system/releases/build.sh 0.1.0 9>&-)

@@ -1,6 +1,6 @@
 // Every script through Claude Code, and a sample through the hosts in which ostler has only hooks.
 
-import { claude, codex, gemini, opencode } from '../agents/harness/index.mjs';
+import { claude, codex, gemini, opencode } from '../hosts/agents/harness/index.mjs';
 import { scripts } from './harness/corpus.mjs';
 import { suitsHosts, testAgent } from './harness/hosts.mjs';
 

@@ -1,6 +1,6 @@
 // The part that runs at every change.
 
-import { claude } from '../agents/harness/index.mjs';
+import { claude } from '../hosts/agents/harness/index.mjs';
 import { testPairs } from './harness/callers.mjs';
 import { destinationsOf, scripts } from './harness/corpus.mjs';
 import { suitsHosts, testAgent, testDsh } from './harness/hosts.mjs';

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import { Agent } from '../../agents/harness/index.mjs';
+import { Agent } from '../../hosts/agents/harness/index.mjs';
 import { runHeadless, testOn } from '../../hosts/harness/dsh.mjs';
 import { bash } from '../../hosts/harness/model.mjs';
 import { setUp } from '../../hosts/harness/plugin.mjs';
@@ -51,7 +51,7 @@ export function testDsh(scripts) {
 }
 
 /**
- * @param {import('../../agents/harness/hosts.mjs').Host} host
+ * @param {import('../../hosts/agents/harness/hosts.mjs').Host} host
  * @param {Entry[]} scripts
  */
 export function testAgent(host, scripts) {

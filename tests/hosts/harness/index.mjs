@@ -1,4 +1,4 @@
-// The harness for tests on the real DSH. harness.test.mjs shows each part in use.
+// The harness for tests on the real DSH. dsh/harness.test.mjs shows each part in use.
 
 import { test as nodeTest } from 'node:test';
 import { testOn } from './dsh.mjs';

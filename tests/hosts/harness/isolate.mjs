@@ -19,7 +19,7 @@ function fillStage(stage) {
   const { OSTLER_BIN } = process.env;
   if (!OSTLER_BIN) throw new Error('run the host tests with `scripts/test hosts`');
   const copy = path.join(stage, 'checkout');
-  for (const folder of ['tests/hosts', 'tests/agents', 'tests/differential', 'plugins']) {
+  for (const folder of ['tests/hosts', 'tests/differential', 'plugins']) {
     const source = path.join(checkout, folder);
     if (fs.existsSync(source)) fs.cpSync(source, path.join(copy, folder), { recursive: true });
   }

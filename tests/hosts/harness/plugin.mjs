@@ -227,7 +227,7 @@ export function survivors() {
  */
 export async function browserPlugin(world, config) {
   const executablePath = (await world.run(['sh', '-c', 'command -v chromium'])).trim();
-  const url = new URL('../fixtures/browser.mjs', import.meta.url);
+  const url = new URL('../dsh/fixtures/browser.mjs', import.meta.url);
   return { url, config: { executablePath, debugPort: DEBUG_PORT, ...config } };
 }
 

@@ -1,4 +1,4 @@
-//! Hooks, setup and the guard against broad kills. `tests/agents` has the real hosts.
+//! Hooks, setup and the guard against broad kills. `tests/hosts/agents` has the real hosts.
 
 mod hooks;
 mod kills;

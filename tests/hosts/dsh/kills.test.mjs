@@ -3,8 +3,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { bash, findProcess, runCommand, runHeadless, test } from './harness/index.mjs';
-import { ended, leaseIdIn, setUp, started, UNCONFINED } from './harness/plugin.mjs';
+import { bash, findProcess, runCommand, runHeadless, test } from '../harness/index.mjs';
+import { ended, leaseIdIn, setUp, started, UNCONFINED } from '../harness/plugin.mjs';
 
 test("a kill by name is refused unless it hits only what is the conversation's own", async (world) => {
   await setUp(world, 'headless');

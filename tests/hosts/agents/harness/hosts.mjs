@@ -1,12 +1,12 @@
 // How each host is made to run offline against the scripted model.
 
 import path from 'node:path';
-import { call } from '../../hosts/harness/model.mjs';
-import { chatCompletions } from '../../hosts/harness/wires.mjs';
+import { call } from '../../harness/model.mjs';
+import { chatCompletions } from '../../harness/wires.mjs';
 import { generateContent, messages, responses } from './wires.mjs';
 
 /**
- * @typedef {import('../../hosts/harness/world.mjs').World} World
+ * @typedef {import('../../harness/world.mjs').World} World
  *
  * @typedef {object} Options
  * @property {boolean} [hasRules] the user's own rules allow `touch`, and forbid `mkdir`
@@ -15,11 +15,11 @@ import { generateContent, messages, responses } from './wires.mjs';
  *
  * @typedef {object} Host
  * @property {string} name of its program
- * @property {import('../../hosts/harness/model.mjs').Wire} wire
+ * @property {import('../../harness/model.mjs').Wire} wire
  * @property {(world: World, url: string, options: Options) => NodeJS.ProcessEnv} configure
  * @property {(prompt: string, options: Options) => string[]} headless its arguments
  * @property {(prompt: string) => string[]} interactive
- * @property {(command: string, args?: object) => import('../../hosts/harness/model.mjs').Call} shell
+ * @property {(command: string, args?: object) => import('../../harness/model.mjs').Call} shell
  * @property {RegExp} ownProcesses their command lines
  * @property {string} clear what a user types to start a new conversation
  * @property {string} quit

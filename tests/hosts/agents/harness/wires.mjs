@@ -1,9 +1,9 @@
 // The protocols of Anthropic, OpenAI and Google, as far as a scripted model needs them.
 
-import { messages as dshMessages } from '../../hosts/harness/wires.mjs';
+import { messages as dshMessages } from '../../harness/wires.mjs';
 
 /**
- * @typedef {import('../../hosts/harness/model.mjs').Wire} Wire
+ * @typedef {import('../../harness/model.mjs').Wire} Wire
  * @typedef {{from: 'model' | 'tool' | 'user' | 'system', text: string}} Entry
  */
 
@@ -74,7 +74,7 @@ export const generateContent = {
  * @param {any} body
  * @param {Entry[]} history
  * @param {{name?: string}[]} [tools]
- * @returns {import('../../hosts/harness/model.mjs').Request}
+ * @returns {import('../../harness/model.mjs').Request}
  */
 function requestOf(body, history, tools = []) {
   const textsIn = (entries, ...senders) => entries.filter(({ from }) => senders.includes(from)).map(({ text }) => text);

@@ -3,8 +3,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { artifactPath, bash, call, openConversation, runCommand, test, waitFor } from './harness/index.mjs';
-import { jobId, leaseOf, noticeOf, startInWorkspace, UNCONFINED, until, withSettings } from './harness/plugin.mjs';
+import { artifactPath, bash, call, openConversation, runCommand, test, waitFor } from '../harness/index.mjs';
+import { jobId, leaseOf, noticeOf, startInWorkspace, UNCONFINED, until, withSettings } from '../harness/plugin.mjs';
 
 /** Each run adds a line to `runs`. The first is large on any machine, and the others last until `end`. */
 const BUILD = `echo >>runs; if [ -e known ]; then ${until('end')}; else python3 -c 'b"x" * (270 << 20)'; fi`;

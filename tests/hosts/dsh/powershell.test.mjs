@@ -3,8 +3,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { runCommand, test } from './harness/index.mjs';
-import { leaseOf, startWithPlugin, withSettings } from './harness/plugin.mjs';
+import { runCommand, test } from '../harness/index.mjs';
+import { leaseOf, startWithPlugin, withSettings } from '../harness/plugin.mjs';
 
 const patch = [
   { id: 'bash-sandbox', disabled: true },

@@ -4,13 +4,13 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test as nodeTest } from 'node:test';
-import { processes } from '../../hosts/harness/census.mjs';
-import { waitFor } from '../../hosts/harness/wait.mjs';
-import { test } from '../../hosts/harness/world.mjs';
+import { processes } from '../../harness/census.mjs';
+import { waitFor } from '../../harness/wait.mjs';
+import { test } from '../../harness/world.mjs';
 import { Terminal } from './terminal.mjs';
 
-export { findProcess, processes } from '../../hosts/harness/census.mjs';
-export { eventually, waitFor } from '../../hosts/harness/wait.mjs';
+export { findProcess, processes } from '../../harness/census.mjs';
+export { eventually, waitFor } from '../../harness/wait.mjs';
 export { claude, codex, gemini, HOSTS, opencode } from './hosts.mjs';
 
 const { AGENT_HOSTS } = process.env;
@@ -19,8 +19,8 @@ if (!AGENT_HOSTS) throw new Error('run these tests with `scripts/test agents`');
 export const LAUNCHER = ['ostler', 'run', '--'];
 
 /**
- * @typedef {import('../../hosts/harness/world.mjs').World} World
- * @typedef {import('../../hosts/harness/model.mjs').Step} Step
+ * @typedef {import('../../harness/world.mjs').World} World
+ * @typedef {import('../../harness/model.mjs').Step} Step
  * @typedef {import('./hosts.mjs').Host} Host
  * @typedef {import('./hosts.mjs').Options} Options
  */
@@ -140,7 +140,7 @@ export function editJson(file, edit) {
 
 /**
  * All that is new to the model in a request.
- * @param {import('../../hosts/harness/model.mjs').Request} request
+ * @param {import('../../harness/model.mjs').Request} request
  */
 export const told = ({ results, notices }) => [...results, ...notices].join('\n');
 

@@ -15,7 +15,7 @@ import {
   startWeb,
   subagent,
   test,
-} from './harness/index.mjs';
+} from '../harness/index.mjs';
 import {
   callRoute,
   converse,
@@ -37,7 +37,7 @@ import {
   until,
   warningsOf,
   withSettings,
-} from './harness/plugin.mjs';
+} from '../harness/plugin.mjs';
 
 const DENIED = /^Error: RESOURCE_GUARD_DENIED: /;
 const caller = new URL('fixtures/caller.mjs', import.meta.url);

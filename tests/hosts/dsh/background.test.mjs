@@ -15,7 +15,7 @@ import {
   startWeb,
   subagent,
   test,
-} from './harness/index.mjs';
+} from '../harness/index.mjs';
 import {
   assertServes,
   converse,
@@ -35,7 +35,7 @@ import {
   until,
   warningsOf,
   withSettings,
-} from './harness/plugin.mjs';
+} from '../harness/plugin.mjs';
 
 const MOVED = /^\[Command moved to background\] /;
 const windowOf = (waitMsBeforeAsync, more) => ({ patch: withSettings({ waitMsBeforeAsync, ...more }) });

@@ -3,8 +3,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { bash, call, runCommand, runHeadless, startWeb, test } from './harness/index.mjs';
-import { converse, leaseIdIn, setUp, UNCONFINED, warningsOf, withSettings } from './harness/plugin.mjs';
+import { bash, call, runCommand, runHeadless, startWeb, test } from '../harness/index.mjs';
+import { converse, leaseIdIn, setUp, UNCONFINED, warningsOf, withSettings } from '../harness/plugin.mjs';
 
 /** Makes `dsh` see copies of its files in which these names are others. */
 async function renameInHost(world, ...names) {

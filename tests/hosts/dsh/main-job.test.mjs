@@ -1,7 +1,7 @@
 // All three promises in one conversation, after a plain `ostler setup dsh`, on each DSH as it is published.
 
 import assert from 'node:assert/strict';
-import { bash, call, findProcess, runCommand, runHeadless, startWeb, testOn } from './harness/index.mjs';
+import { bash, call, findProcess, runCommand, runHeadless, startWeb, testOn } from '../harness/index.mjs';
 import {
   assertServes,
   converse,
@@ -15,7 +15,7 @@ import {
   until,
   warningsOf,
   withSettings,
-} from './harness/plugin.mjs';
+} from '../harness/plugin.mjs';
 
 const options = { ...UNCONFINED, patch: withSettings({ waitMsBeforeAsync: 500, commandMemoryMb: 64 }) };
 

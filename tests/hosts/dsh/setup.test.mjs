@@ -6,8 +6,8 @@ import { once } from 'node:events';
 import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
-import { bash, runCommand, runHeadless, test } from './harness/index.mjs';
-import { leaseOf, setUp, withSettings } from './harness/plugin.mjs';
+import { bash, runCommand, runHeadless, test } from '../harness/index.mjs';
+import { leaseOf, setUp, withSettings } from '../harness/plugin.mjs';
 
 const profileFolder = (world, name) => path.join(world.env.DSH_HOME, 'profiles', name);
 const tarballsIn = (folder) => fs.readdirSync(folder).filter((name) => name.endsWith('.tar'));

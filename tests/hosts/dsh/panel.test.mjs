@@ -11,7 +11,7 @@ import {
   runCommand,
   test,
   testOn,
-} from './harness/index.mjs';
+} from '../harness/index.mjs';
 import {
   browserPlugin,
   callRoute,
@@ -26,7 +26,7 @@ import {
   UNCONFINED,
   until,
   withSettings,
-} from './harness/plugin.mjs';
+} from '../harness/plugin.mjs';
 
 const background = { run_in_background: true };
 

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { bash, call, eventually, findProcess, runCommand, startWeb, test, testOn, waitFor } from './harness/index.mjs';
+import { bash, call, eventually, findProcess, runCommand, startWeb, test, testOn, waitFor } from '../harness/index.mjs';
 import {
   askChromium,
   browserPlugin,
@@ -17,7 +17,7 @@ import {
   started,
   startWithPlugin,
   withSettings,
-} from './harness/plugin.mjs';
+} from '../harness/plugin.mjs';
 
 const background = { run_in_background: true };
 const page = (name) => `data:text/plain,${name}`;

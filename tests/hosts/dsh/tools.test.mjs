@@ -1,7 +1,7 @@
 // The five `lease_*` tools, as a model calls them.
 
 import assert from 'node:assert/strict';
-import { bash, call, eventually, findProcess, runCommand, subagent, test } from './harness/index.mjs';
+import { bash, call, eventually, findProcess, runCommand, subagent, test } from '../harness/index.mjs';
 import {
   assertServes,
   callRoute,
@@ -16,7 +16,7 @@ import {
   UNCONFINED,
   until,
   withSettings,
-} from './harness/plugin.mjs';
+} from '../harness/plugin.mjs';
 
 const labelsOf = ({ leases }) => leases.map(({ label }) => label).sort();
 

@@ -19,7 +19,7 @@ import {
   test,
   testOn,
   waitFor,
-} from './harness/index.mjs';
+} from '../harness/index.mjs';
 
 const control = controls(test);
 const greeter = path.join(import.meta.dirname, 'fixtures/greeter');

@@ -16,7 +16,7 @@ import {
   waitFor,
 } from './harness/index.mjs';
 
-const MCP_SERVER = path.join(import.meta.dirname, '../hosts/fixtures/mcp-server.mjs');
+const MCP_SERVER = path.join(import.meta.dirname, '../harness/mcp-server.mjs');
 
 const SURROUNDINGS = `env | grep -Ev '^(OSTLER_(SESSION|LEASE)|CLAUDE_PID|CLAUDE_CODE_(SESSION_ID|MESSAGING_.*|CHILD_NOTES_DIR))=' | sort
 echo "$0 $- $# $(umask)"; shopt -p; alias; declare -F; grep SigIgn /proc/self/status; ls /proc/self/fd

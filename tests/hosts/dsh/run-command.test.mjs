@@ -3,8 +3,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { bash, call, runCommand, runHeadless, SANDBOXES, test } from './harness/index.mjs';
-import { leaseOf, setUp, startWithPlugin, UNCONFINED, withSettings } from './harness/plugin.mjs';
+import { bash, call, runCommand, runHeadless, SANDBOXES, test } from '../harness/index.mjs';
+import { leaseOf, setUp, startWithPlugin, UNCONFINED, withSettings } from '../harness/plugin.mjs';
 
 const probe = new URL('fixtures/probe.mjs', import.meta.url);
 const wider = { sandbox_permissions: 'danger-full-access', justification: 'To write at home' };

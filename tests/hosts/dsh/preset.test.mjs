@@ -3,8 +3,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { bash, runCommand, startWeb, test, testOn } from './harness/index.mjs';
-import { converse, setUp, startWithPlugin } from './harness/plugin.mjs';
+import { bash, runCommand, startWeb, test, testOn } from '../harness/index.mjs';
+import { converse, setUp, startWithPlugin } from '../harness/plugin.mjs';
 
 const OURS = { agentPreset: 'background-shell' };
 const lastTools = (world) => world.model.requests.at(-1).tools;

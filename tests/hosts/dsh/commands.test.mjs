@@ -12,7 +12,7 @@ import {
   SANDBOXES,
   startWeb,
   test,
-} from './harness/index.mjs';
+} from '../harness/index.mjs';
 import {
   converse,
   ended,
@@ -23,7 +23,7 @@ import {
   started,
   survivors,
   UNCONFINED,
-} from './harness/plugin.mjs';
+} from '../harness/plugin.mjs';
 
 const probe = new URL('fixtures/probe.mjs', import.meta.url);
 const MODES = { ...SANDBOXES, 'full access': LEAKY_MODES['full access'] };
@@ -133,7 +133,7 @@ test("run_code's own children end with the host, and the launcher also covers MC
     ({ result }) => assert.match(result, /still running: sleep/),
     async () => void (await Promise.all([609, 610].map((n) => started(`sleep ${n}`)))),
   ];
-  const mcpServer = new URL('fixtures/mcp-server.mjs', import.meta.url).pathname;
+  const mcpServer = new URL('../harness/mcp-server.mjs', import.meta.url).pathname;
   const config = { serverName: 'leaky', transport: 'stdio', command: 'node', args: [mcpServer, '610'] };
   const patch = [{ insert: [{ id: 'mcp-leaky', name: '@deepseek-ai/dsh-mcp-client', config }] }];
   const options = { ...UNCONFINED, patch, env: { DSH_TOOLS_MODE: 'ptc' } };

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { artifactPath, bash, call, eventually, openConversation, openPage, startWeb, test } from './harness/index.mjs';
+import { artifactPath, bash, call, eventually, openConversation, openPage, startWeb, test } from '../harness/index.mjs';
 import {
   callRoute,
   GRADES,
@@ -13,7 +13,7 @@ import {
   startWithPlugin,
   UNCONFINED,
   withSettings,
-} from './harness/plugin.mjs';
+} from '../harness/plugin.mjs';
 
 const caller = new URL('fixtures/caller.mjs', import.meta.url);
 const request = (host, route, options) => callRoute(host, `/rampart/api/${route}`, options);

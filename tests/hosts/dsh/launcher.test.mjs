@@ -10,7 +10,7 @@ import {
   processes,
   startHeadless,
   waitFor,
-} from './harness/index.mjs';
+} from '../harness/index.mjs';
 
 const LAUNCHER = ['ostler', 'run', '--'];
 const PORTS = { plain: 8001, detached: 8002 };

@@ -2,7 +2,7 @@
 
 import { execFileSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { waitFor } from '../../hosts/harness/wait.mjs';
+import { waitFor } from '../../harness/wait.mjs';
 
 const PATIENCE = { timeoutMs: 90_000 };
 /** Hosts take keys that come in quick succession for a paste. */
@@ -14,7 +14,7 @@ export class Terminal {
   #socket;
 
   /**
-   * @param {import('../../hosts/harness/world.mjs').World} world
+   * @param {import('../../harness/world.mjs').World} world
    * @param {import('./hosts.mjs').Host} host
    * @param {string[]} argv
    */

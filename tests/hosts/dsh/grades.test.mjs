@@ -3,8 +3,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { bash, eventually, startWeb, test, waitFor } from './harness/index.mjs';
-import { callRoute, converse, setUp, withSettings } from './harness/plugin.mjs';
+import { bash, eventually, startWeb, test, waitFor } from '../harness/index.mjs';
+import { callRoute, converse, setUp, withSettings } from '../harness/plugin.mjs';
 
 const ROOMY = { total: 16384, available: 8192, commit: 8192 };
 const guardOf = async (host) => (await callRoute(host, '/rampart/api/stats')).guard;

@@ -3,8 +3,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { bash, call, findProcess, test, waitFor } from './harness/index.mjs';
-import { started, startInWorkspace, UNCONFINED } from './harness/plugin.mjs';
+import { bash, call, findProcess, test, waitFor } from '../harness/index.mjs';
+import { started, startInWorkspace, UNCONFINED } from '../harness/plugin.mjs';
 
 test("the person's terminal in the sidebar has no lease, and a model cannot end it", async (world) => {
   const { host, session, use, ask } = await startInWorkspace(world, { env: { SHELL: '/bin/bash' } });

@@ -14,7 +14,7 @@ import {
   subagent,
   test,
   testOn,
-} from './harness/index.mjs';
+} from '../harness/index.mjs';
 import {
   assertServes,
   callRoute,
@@ -32,7 +32,7 @@ import {
   survivors,
   UNCONFINED,
   warningsOf,
-} from './harness/plugin.mjs';
+} from '../harness/plugin.mjs';
 
 const background = { run_in_background: true };
 

@@ -7,7 +7,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
-import { findProcess, processes, test, waitFor } from './harness/index.mjs';
+import { findProcess, processes, test, waitFor } from '../harness/index.mjs';
 
 const ERAS = { '2025-11-25': 'legacy', '2026-07-28': { pin: '2026-07-28' } };
 const TOOLS = ['job_output', 'lease_list', 'lease_pin', 'lease_register', 'lease_release', 'lease_sweep'];

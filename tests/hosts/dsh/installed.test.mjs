@@ -3,8 +3,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { bash, runHeadless, test } from './harness/index.mjs';
-import { setUp } from './harness/plugin.mjs';
+import { bash, runHeadless, test } from '../harness/index.mjs';
+import { setUp } from '../harness/plugin.mjs';
 
 test('the binary alone reclaims a leak, and sets up DSH and OpenCode', async (world) => {
   const leak = await world.run(['ostler', 'run', '--', 'sh', '-c', 'setsid sleep 600 & echo $!']);
