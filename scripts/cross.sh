@@ -52,6 +52,8 @@ require_cross_rust() {
 missing_for_wine() {
   missing_programs wine:wine wineserver:wine x86_64-w64-mingw32-gcc:gcc-mingw-w64-x86-64-win32
   [[ -e /usr/lib/wine/wine64 ]] || echo wine64
+  # Without it the kernel now and then puts a new process's heap where Windows has a fixed page, and it cannot start.
+  [[ -e /usr/lib/wine/wine64-preloader ]] || echo wine64-preloader
 }
 
 # Gives Wine a Windows of its own, which ends with this shell together with all that runs in it.
