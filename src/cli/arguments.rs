@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
-use ostler_core::hosts::Agent;
+use clap::{ArgGroup, Args, Parser, Subcommand};
+use ostler_core::hosts::{self, profile::Profile};
 use ostler_core::settings::parse_duration;
 
 use super::limits::{Memory, parse_memory};
@@ -23,23 +23,6 @@ pub struct Cli {
     pub json: bool,
     #[command(subcommand)]
     pub command: Command,
-}
-
-impl Cli {
-    /// `exec` is tried alone first: listing the other commands would slow down all that an agent runs.
-    pub fn read() -> Result<Self, clap::Error> {
-        if std::env::args_os().nth(1).is_some_and(|name| name == "exec")
-            && let Ok(OnlyExec::Exec(exec)) = OnlyExec::try_parse()
-        {
-            return Ok(Self { json: false, command: Command::Exec(exec) });
-        }
-        Self::try_parse()
-    }
-}
-
-#[derive(Parser)]
-enum OnlyExec {
-    Exec(Exec),
 }
 
 #[derive(Subcommand)]
@@ -222,6 +205,7 @@ pub enum DaemonCommand {
 #[derive(Args)]
 pub struct Setup {
     #[arg(ignore_case = true)]
+    #[arg(value_parser = host_parser())]
     pub host: Host,
     /// A profile of DSH; may be repeated [default: web, headless, and any other that has the plugin]
     #[arg(long, value_name = "P")]
@@ -240,34 +224,25 @@ pub struct Setup {
 #[derive(Clone, Copy)]
 pub enum Host {
     Dsh,
-    Agent(Agent),
+    Agent(&'static Profile),
 }
 
-impl ValueEnum for Host {
-    fn value_variants<'a>() -> &'a [Self] {
-        use Agent::{Claude, Codex, Gemini, OpenCode};
-        &[Self::Dsh, Self::Agent(Claude), Self::Agent(Codex), Self::Agent(Gemini), Self::Agent(OpenCode)]
-    }
-
-    fn to_possible_value(&self) -> Option<PossibleValue> {
-        Some(match self {
-            Self::Dsh => PossibleValue::new("dsh").help("DeepSeek Harness"),
-            Self::Agent(agent) => PossibleValue::new(agent.name()).help(agent.title()),
-        })
-    }
+fn host_parser() -> impl TypedValueParser<Value = Host> {
+    let dsh = PossibleValue::new(hosts::DSH).help("DeepSeek Harness");
+    let others = hosts::ALL.map(|host| PossibleValue::new(host.name).help(host.title));
+    PossibleValuesParser::new([dsh].into_iter().chain(others))
+        .map(|name| hosts::named(&name).map_or(Host::Dsh, Host::Agent))
 }
 
-fn agent_parser() -> impl TypedValueParser<Value = Agent> {
-    let named =
-        |name: String| Agent::ALL.into_iter().find(|agent| agent.name() == name).ok_or("no such host");
-    PossibleValuesParser::new(Agent::ALL.map(Agent::name)).try_map(named)
+fn agent_parser() -> impl TypedValueParser<Value = &'static Profile> {
+    PossibleValuesParser::new(hosts::ALL.map(|host| host.name))
+        .try_map(|name| hosts::named(&name).ok_or("no such host"))
 }
 
-/// `setup` writes the hidden options into users' settings, so they have to keep working.
 #[derive(Args)]
 pub struct Hook {
     #[arg(value_parser = agent_parser())]
-    pub host: Agent,
+    pub host: &'static Profile,
     /// Print a status line: the session's leases and ports, and the available memory
     #[arg(long)]
     pub status_line: bool,

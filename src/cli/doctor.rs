@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use ostler_core::guard::rules::Rules;
-use ostler_core::hosts::Agent;
+use ostler_core::hosts::{self, profile::Profile};
 use ostler_core::model::failure::{Failure, Result};
 use ostler_core::protocol::view::Status;
 use ostler_core::protocol::{RESTART_HINT, Request};
@@ -58,7 +58,7 @@ pub fn examine(output: Output) -> Result<ExitCode> {
         .extend(ostler_os::shortfalls().into_iter().map(|it| check(it.name, Level::Warning, it.consequence)));
     checks.extend(state(&home));
     checks.extend(dsh());
-    checks.extend(Agent::ALL.into_iter().filter_map(agent));
+    checks.extend(hosts::ALL.into_iter().filter_map(agent));
     checks.extend(status.iter().filter(|status| status.failed_leases > 0).map(|status| {
         check(
             "leases",
@@ -184,8 +184,8 @@ fn problems_in(dsh::Step { profile, .. }: &dsh::Step) -> Vec<String> {
 }
 
 /// Nothing for a host that is not on this machine.
-fn agent(agent: Agent) -> Option<Check> {
-    let name = agent.name();
+fn agent(agent: &Profile) -> Option<Check> {
+    let name = agent.name;
     if which::which(name).is_err() && !agents::folder(agent).is_ok_and(|folder| folder.exists()) {
         return None;
     }

@@ -14,10 +14,12 @@ pub mod owner;
 mod register;
 mod results;
 mod setup;
+pub mod status;
 mod tables;
 
 use std::process::ExitCode;
 
+use clap::Parser;
 use ostler_core::guard::gate::ToolCall;
 use ostler_core::model::failure::{Code, Failure, Result};
 use ostler_core::protocol::view::Sessions;
@@ -49,7 +51,7 @@ pub fn main() -> ExitCode {
         Code::Usage if name.is_none_or(|name| name != "hook") => BAD_USAGE,
         _ => FAILURE,
     };
-    let (output, result) = match Cli::read() {
+    let (output, result) = match Cli::try_parse() {
         Ok(Cli { json, command }) => (Output { is_json: json }, dispatch(command, Output { is_json: json })),
         Err(error) if !error.use_stderr() => error.exit(),
         Err(error) => {

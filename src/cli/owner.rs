@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ostler_core::hosts;
 use ostler_core::model::failure::{Code, Result};
 use ostler_core::model::process::Process;
 use ostler_core::model::session::{self, DEFAULT_SESSION, Owner, SESSION_VARIABLE};
@@ -22,11 +23,11 @@ pub fn inherited() -> Option<String> {
 /// The session of a command that names none. Under Codex and Gemini CLI, and under Claude Code where
 /// its command has no lease, the environment does not tell, so the daemon is asked.
 pub fn current() -> Option<String> {
-    let conversation = std::env::var("CODEX_SESSION_ID").ok();
-    if conversation.is_none() && ["GEMINI_CLI", "CLAUDE_PID"].iter().all(|it| std::env::var_os(it).is_none())
-    {
+    let variables = || hosts::ALL.iter().map(|host| &host.variables);
+    if variables().all(|it| it.marker.and_then(std::env::var_os).is_none()) {
         return inherited();
     }
+    let conversation = variables().find_map(|it| std::env::var(it.conversation?).ok());
     let ask = || -> Option<String> {
         let mut daemon = Visit::if_running(&Home::locate().ok()?, clock::awake() + PATIENCE)?;
         daemon.ask(&Request::AgentSession { conversation, inherited: inherited() }).ok()?

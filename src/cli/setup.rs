@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use ostler_core::hosts::Agent;
+use ostler_core::hosts::profile::Profile;
 use ostler_core::model::failure::{Code, Result};
 use ostler_core::text;
 use serde_json::json;
@@ -16,7 +16,7 @@ use crate::setup::dsh::{self, Action, Step};
 pub fn setup(options: &Setup, output: Output) -> Result<ExitCode> {
     let _turn = (!options.dry_run).then(change::take_turn);
     match options.host {
-        Host::Dsh | Host::Agent(Agent::Codex | Agent::Gemini | Agent::OpenCode) if options.status_line => {
+        host if options.status_line && !matches!(host, Host::Agent(it) if it.has_status_line) => {
             Err(Code::Usage.because("only Claude Code has a status line that ostler can fill"))
         }
         Host::Agent(_) if !options.profile.is_empty() => Err(Code::Usage.because("only DSH has profiles")),
@@ -26,7 +26,7 @@ pub fn setup(options: &Setup, output: Output) -> Result<ExitCode> {
 }
 
 fn set_up_agent(
-    agent: Agent,
+    agent: &Profile,
     &Setup { status_line, dry_run, remove, .. }: &Setup,
     output: Output,
 ) -> Result<ExitCode> {
@@ -44,7 +44,7 @@ fn set_up_agent(
         notes.extend(guidance(agent, &plan));
     }
     if has_changes && !dry_run {
-        notes.push(format!("If {} is running, restart it.", agent.title()));
+        notes.push(format!("If {} is running, restart it.", agent.title));
     }
 
     let change = |change: &Change| {
@@ -58,7 +58,7 @@ fn set_up_agent(
     };
     let changes: Vec<_> = plan.changes.iter().map(change).collect();
     Ok(output.show(
-        &json!({ "host": agent.name(), "dry_run": dry_run, "changes": changes, "notes": notes }),
+        &json!({ "host": agent.name, "dry_run": dry_run, "changes": changes, "notes": notes }),
         || {
             let files = plan.changes.iter().map(|change| describe_change(change, dry_run, remove));
             let text = files.chain(notes.iter().cloned()).collect::<Vec<_>>().join("\n");
@@ -80,23 +80,22 @@ fn describe_change(change: &Change, dry_run: bool, remove: bool) -> String {
 }
 
 /// What the host now gets, and what is left for the user.
-fn guidance(agent: Agent, plan: &Plan) -> Vec<String> {
-    let name = agent.name();
-    let (leases, launcher) = match agent {
-        Agent::Claude => {
-            ("a lease for each command", "a memory cap, and reclaims its MCP servers and hooks too")
-        }
-        _ => (
+fn guidance(agent: &Profile, plan: &Plan) -> Vec<String> {
+    let name = agent.name;
+    let (leases, launcher) = if agent.leases_commands {
+        ("a lease for each command", "a memory cap, and reclaims its MCP servers and hooks too")
+    } else {
+        (
             "a session for what it starts with `ostler start`",
             "a memory cap, and reclaims all that it leaves running",
-        ),
+        )
     };
     let mut notes = vec![
         format!("Plain `{name}` gets {leases}, notices, the memory gate and the guard against broad kills."),
         format!("`ostler run -- {name}` adds {launcher}."),
     ];
-    if agent == Agent::Claude && !plan.has_status_line {
-        notes.push("`ostler setup claude --status-line` shows the leases under its prompt.".to_owned());
+    if agent.has_status_line && !plan.has_status_line {
+        notes.push(format!("`ostler setup {name} --status-line` shows the leases under its prompt."));
     }
     notes
 }

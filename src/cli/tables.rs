@@ -3,10 +3,12 @@
 use comfy_table::{Table, presets};
 use jiff::Timestamp;
 use ostler_core::guard::pacing::Pacing;
-use ostler_core::model::lease::{Policy, State, short_id};
+use ostler_core::model::lease::short_id;
 use ostler_core::protocol::view::{LeaseView, Pressure, SessionView, Status};
 use ostler_core::text::{self, printable};
 use ostler_os::clock;
+
+use super::status::{LeaseStatus, between};
 
 const MAX_LABEL_CHARS: usize = 48;
 const MAX_PORTS: usize = 6;
@@ -19,13 +21,6 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
         column.set_padding((0, 2));
     }
     table.trim_fmt()
-}
-
-fn between(earlier: Timestamp, later: Timestamp) -> String {
-    match earlier.duration_until(later).try_into().unwrap_or_default() {
-        span if span < std::time::Duration::from_secs(1) => "0s".to_owned(),
-        span => text::duration(span),
-    }
 }
 
 fn memory(bytes: u64) -> String {
@@ -55,18 +50,15 @@ pub fn leases(leases: &[LeaseView], if_none: &str) -> String {
 }
 
 fn fate(lease: &LeaseView, now: Timestamp) -> String {
-    match (lease.state, lease.policy, lease.expires_at) {
-        (State::Failed, ..) => format!("FAILED: {}", printable(lease.failure.as_deref().unwrap_or_default())),
-        (State::Closed, ..) => {
+    match LeaseStatus::of(lease) {
+        LeaseStatus::Failed => format!("FAILED: {}", printable(lease.failure.as_deref().unwrap_or_default())),
+        LeaseStatus::Closed => {
             let why = lease.close_reason.map_or("closed", |reason| reason.in_words());
             format!("closed by {} ({why})", printable(lease.closed_by.as_deref().unwrap_or_default()))
         }
-        _ if let Some(pacing) = &lease.pacing => turn(pacing),
-        _ if lease.frozen => "frozen".to_owned(),
-        (_, Policy::Pinned, _) => "pinned".to_owned(),
-        (_, Policy::System, _) => "system: spared".to_owned(),
-        (.., Some(deadline)) => format!("{} left", between(now, deadline)),
-        (.., None) => "active".to_owned(),
+        LeaseStatus::Paced(pacing) => turn(pacing),
+        LeaseStatus::Spared => "system: spared".to_owned(),
+        status => status.short(now),
     }
 }
 

@@ -8,7 +8,7 @@ use jsonc_parser::ast::{self, Value as Node};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::tokens::{Token, TokenAndRange};
 use jsonc_parser::{CollectOptions, CommentCollectionStrategy, ParseOptions};
-use ostler_core::hosts::Agent;
+use ostler_core::hosts::profile::HookFile;
 use ostler_core::model::failure::{Code, Doing, Failure, Result};
 use serde::Serialize;
 use serde_json::Value;
@@ -143,18 +143,18 @@ impl Document {
     }
 
     /// Says so if the host itself cannot read the file.
-    pub fn obstacle(&self, agent: Agent) -> Option<String> {
+    pub fn obstacle(&self, title: &str, file: &HookFile) -> Option<String> {
         let is_read_with = |allow_comments| {
             let grammar = ParseOptions { allow_comments, allow_trailing_commas: false, ..GRAMMAR };
             jsonc_parser::parse_to_value(&self.text, &grammar).is_ok()
         };
-        let flaw = match agent {
-            Agent::Codex | Agent::Gemini if !self.mark.is_empty() => "a byte order mark",
+        let flaw = match () {
+            _ if !file.reads_byte_order_mark && !self.mark.is_empty() => "a byte order mark",
             _ if !is_read_with(true) => "a trailing comma",
-            Agent::Claude | Agent::Codex if !is_read_with(false) => "a comment",
+            _ if !file.reads_comments && !is_read_with(false) => "a comment",
             _ => return None,
         };
-        Some(format!("{} cannot read {} while it has {flaw}.", agent.title(), self.name))
+        Some(format!("{title} cannot read {} while it has {flaw}.", self.name))
     }
 
     /// Makes the edits, of which the last in the text comes first, and reads the result.

@@ -145,7 +145,7 @@ fn marked(board: &Board, lease: &LeaseView, rest: impl IntoIterator<Item = Span<
 
 fn draw_stops(frame: &mut Frame, area: Rect, board: &Board, now: Timestamp) {
     let rows = board.stops.iter().map(|lease| {
-        let ago = format!("{} ago", words::between(lease.closed_at.unwrap_or(now), now));
+        let ago = format!("{} ago", crate::cli::status::between(lease.closed_at.unwrap_or(now), now));
         marked(board, lease, [printable(&lease.label).into(), words::why_stopped(lease).into(), ago.into()])
     });
     let longest = board.stops.iter().map(|lease| words::why_stopped(lease).len()).max().unwrap_or(0);

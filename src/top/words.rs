@@ -1,36 +1,26 @@
 //! What the view says about a lease.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
-use ostler_core::model::lease::{Policy, Reason, State, short_id};
+use ostler_core::model::lease::{Reason, State, short_id};
 use ostler_core::protocol::view::LeaseView;
 use ostler_core::text::{self, printable};
 use ratatui::style::{Color, Stylize};
 use ratatui::text::Span;
 
+use crate::cli::status::{LeaseStatus, between};
+
 const MAX_NAME_CHARS: usize = 24;
 
 /// The STATE column.
 pub fn state(lease: &LeaseView, now: Timestamp) -> Span<'static> {
-    match (lease.state, lease.policy, lease.expires_at) {
-        (State::Failed, ..) => "FAILED".fg(Color::Red).bold(),
-        (State::Closed, ..) => "closed".dim(),
-        _ if let Some(pacing) = &lease.pacing => {
-            format!("{} #{}", pacing.state.name(), pacing.place).fg(Color::Cyan)
-        }
-        _ if lease.frozen => "frozen".fg(Color::Cyan),
-        (_, Policy::Pinned, _) => "pinned".fg(Color::Yellow),
-        (_, Policy::System, _) => "spared".dim(),
-        (.., Some(deadline)) => format!("{} left", between(now, deadline)).into(),
-        (.., None) => "active".into(),
-    }
-}
-
-pub fn between(earlier: Timestamp, later: Timestamp) -> String {
-    match earlier.duration_until(later).as_secs() {
-        seconds @ 1.. => text::duration(Duration::from_secs(seconds.unsigned_abs())),
-        _ => "0s".to_owned(),
+    let status = LeaseStatus::of(lease);
+    let words = status.short(now);
+    match status {
+        LeaseStatus::Failed => words.fg(Color::Red).bold(),
+        LeaseStatus::Closed | LeaseStatus::Spared => words.dim(),
+        LeaseStatus::Paced(_) | LeaseStatus::Frozen => words.fg(Color::Cyan),
+        LeaseStatus::Pinned => words.fg(Color::Yellow),
+        LeaseStatus::Active { .. } => words.into(),
     }
 }
 

@@ -1,8 +1,9 @@
 //! `hook`: what an agent program calls around its turns and its tools.
 
-mod seat;
+mod caller;
 mod shell;
 mod status_line;
+mod turns;
 mod wake;
 
 use std::io::Read;
@@ -10,7 +11,6 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use ostler_core::guard::gate::{Action, Ruling};
-use ostler_core::hosts::Agent;
 use ostler_core::hosts::hook::{Event, Input, Reply, TIME_LIMIT};
 use ostler_core::hosts::news::{self, News, Route};
 use ostler_core::model::failure::{Code, Doing, Result};
@@ -22,12 +22,14 @@ use ostler_os::clock;
 use crate::cli::arguments::Hook;
 use crate::cli::output::Output;
 use crate::warn;
-use seat::Seat;
+use caller::Caller;
+use turns::Turn;
 
 /// A tool's whole result may be in it.
 const MAX_INPUT_BYTES: u64 = 64 << 20;
 /// With the wait for the daemon, it stays within the time that hosts are told to allow a hook.
-const MAX_DELAY: Duration = TIME_LIMIT.saturating_sub(seat::PATIENCE).saturating_sub(Duration::from_secs(1));
+const MAX_DELAY: Duration =
+    TIME_LIMIT.saturating_sub(caller::PATIENCE).saturating_sub(Duration::from_secs(1));
 const TO_HOST: Output = Output { is_json: true };
 
 pub fn hook(options: Hook) -> Result<ExitCode> {
@@ -43,22 +45,21 @@ pub fn hook(options: Hook) -> Result<ExitCode> {
 
 fn answer(options: &Hook) -> Result<ExitCode> {
     let input = read_input()?;
-    let seat = Seat::find(options.host, options.holder, input.session_id.as_deref())?;
+    let caller = Caller::find(options.host, options.holder, input.session_id.as_deref())?;
     match input.event() {
-        _ if options.status_line => status_line::print(&seat)?,
-        _ if options.wake && seat.can_be_woken() => return wake::watch(&seat, &input),
-        Some(Event::Start) => start(&seat)?,
+        _ if options.status_line => status_line::print(&caller)?,
+        _ if options.wake && caller.can_be_woken() => return wake::watch(&caller, &input),
+        Some(Event::Start) => start(&caller)?,
         Some(Event::Prompt) => {
-            wake::dismiss_watcher(&seat);
-            // OpenCode could only add a notice to the user's own words.
-            if seat.agent != Agent::OpenCode {
-                tell(&seat, &input)?;
+            let _ = Turn::begin(&caller);
+            if !caller.host.has_plugin() {
+                tell(&caller, &input)?;
             }
         }
-        Some(Event::BeforeTool) => gate(&seat, &input)?,
+        Some(Event::BeforeTool) => gate(&caller, &input)?,
         Some(Event::AfterTool) if input.is_from_subagent() => {}
-        Some(Event::AfterTool) => tell(&seat, &input)?,
-        Some(Event::End) => seat.end_if_over(&input)?,
+        Some(Event::AfterTool) => tell(&caller, &input)?,
+        Some(Event::End) => caller.end_if_over(&input)?,
         // Were the turn made to go on, the reply to our notice would take the place of its answer.
         Some(Event::TurnEnd) | None => {}
     }
@@ -74,48 +75,55 @@ fn read_input() -> Result<Input> {
     serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0).doing("read the hook's input as JSON")
 }
 
-fn start(seat: &Seat) -> Result<()> {
+fn start(caller: &Caller) -> Result<()> {
     // Commands get their leases even if no daemon can be had now.
-    let prepared = if seat.agent == Agent::Claude { shell::prepare(seat) } else { Ok(()) };
+    let prepared = if caller.host.leases_commands { shell::prepare(caller) } else { Ok(()) };
     // Commands get no warning there, since the model would read it each time.
-    if let Some(problem) = seat.home.settings().1.filter(|_| seat.agent == Agent::Claude) {
+    if let Some(problem) = caller.home.settings().1.filter(|_| caller.host.shows_messages) {
         let lines: Vec<String> = problem.message.lines().map(text::printable).collect();
         TO_HOST.json(&serde_json::json!({ "systemMessage": format!("ostler: {}", lines.join("\n")) }));
     }
-    seat.open()?.ask::<bool>(&Request::Ping {})?;
+    caller.open()?.ask::<bool>(&Request::Ping {})?;
     // Its plugin passes this on to commands. Other hosts would show it to the model.
-    if seat.agent == Agent::OpenCode {
-        TO_HOST.json(&serde_json::json!({ "session": seat.session }));
+    if caller.host.has_plugin() {
+        TO_HOST.json(&serde_json::json!({ "session": caller.session }));
     }
+    turns::remove_old(caller);
     prepared
 }
 
-fn gate(seat: &Seat, input: &Input) -> Result<()> {
-    let ruling: Ruling = seat.open()?.ask(&Request::Gate(input.tool_call(&seat.session)))?;
+fn gate(caller: &Caller, input: &Input) -> Result<()> {
+    let ruling: Ruling = caller.open()?.ask(&Request::Gate(input.tool_call(&caller.session)))?;
     if ruling.action == Action::Deny {
         let [code, reason] = [ruling.code, ruling.reason].map(Option::unwrap_or_default);
-        TO_HOST.json(&input.answer(seat.agent, Reply::Deny(format!("{code}: {reason}"))));
+        TO_HOST.json(&input.answer(caller.host, Reply::Deny(format!("{code}: {reason}"))));
     }
     std::thread::sleep(Duration::from_millis(ruling.delay_ms).min(MAX_DELAY));
     Ok(())
 }
 
-fn tell(seat: &Seat, input: &Input) -> Result<()> {
-    let mut daemon = seat.open()?;
-    let Some(News { text, ids }) = news_of(seat, Route::Context, |request| daemon.ask(request))? else {
+fn tell(caller: &Caller, input: &Input) -> Result<()> {
+    let mut daemon = caller.open()?;
+    if news_of(caller, Route::Context, |request| daemon.ask(request))?.is_none() {
         return Ok(());
-    };
-    if TO_HOST.json(&input.answer(seat.agent, Reply::Tell(text))) {
-        daemon.ask::<bool>(&Request::Acknowledge { ids })?;
     }
-    Ok(())
+    let told = turns::alone(caller, || {
+        // Another hook may have told it since the first look.
+        if let Some(News { text, ids }) = news_of(caller, Route::Context, |request| daemon.ask(request))?
+            && TO_HOST.json(&input.answer(caller.host, Reply::Tell(text)))
+        {
+            daemon.ask::<bool>(&Request::Acknowledge { ids })?;
+        }
+        Ok(())
+    });
+    told.unwrap_or(Ok(()))
 }
 
 fn news_of(
-    seat: &Seat,
+    caller: &Caller,
     route: Route,
     ask: impl FnOnce(&Request) -> Result<Vec<Lease>>,
 ) -> Result<Option<News>> {
-    let leases = ask(&Request::Notices { session: Some(seat.session.clone()) })?;
+    let leases = ask(&Request::Notices { session: Some(caller.session.clone()) })?;
     Ok(news::of(&leases, route, clock::now()))
 }

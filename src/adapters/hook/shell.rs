@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
 
-use ostler_core::hosts::{Agent, claude, zshenv};
+use ostler_core::hosts::{claude, zshenv};
 use ostler_core::model::failure::Result;
 use ostler_os::process;
 
-use super::seat::Seat;
+use super::caller::{Caller, named_pid};
 use crate::cli::arguments::{CommandLine, Exec, LeaseOptions, OwnerOptions};
 use crate::cli::{launch, output};
 use crate::setup::binary;
@@ -21,7 +21,7 @@ use crate::setup::change::Change;
 const SYSTEM_ZSHENV: [&str; 2] = ["/etc/zshenv", "/etc/zsh/zshenv"];
 
 /// Leaves our line for this session's commands.
-pub fn prepare(seat: &Seat) -> Result<()> {
+pub fn prepare(caller: &Caller) -> Result<()> {
     // On Windows a script would lose backslashes on its way to a second shell.
     let Some(offered) = env::var_os("CLAUDE_ENV_FILE").map(PathBuf::from).filter(|_| cfg!(unix)) else {
         return Ok(());
@@ -29,7 +29,7 @@ pub fn prepare(seat: &Seat) -> Result<()> {
     let binary = binary::stable_path()?;
     let name = offered.file_name().and_then(|name| claude::first_script_beside(name.to_str()?));
     let (Some(name), Some(line)) =
-        (name, binary.to_str().and_then(|it| claude::lease_line(it, &seat.session)))
+        (name, binary.to_str().and_then(|it| claude::lease_line(it, &caller.session)))
     else {
         return Ok(());
     };
@@ -42,11 +42,13 @@ pub fn prepare(seat: &Seat) -> Result<()> {
 /// Answers our line. On any doubt the shell goes on by itself.
 pub fn offer_lease(session: &str) -> ExitCode {
     // In its sandbox the host is out of sight. A line that is left from an earlier launch names another session.
-    let is_seated = Seat::find(Agent::Claude, None, None).is_ok_and(|seat| seat.session == session);
-    let caller = process::own().ok().and_then(|own| process::with_pid(own.parent));
-    let arguments = caller.map(|caller| process::arguments(caller.id)).unwrap_or_default();
-    let is_safe =
-        is_seated && claude::can_start_over(&arguments, &shell().to_string_lossy()) && !has_run_early_code();
+    let is_in_session =
+        Caller::find(&claude::PROFILE, None, None).is_ok_and(|caller| caller.session == session);
+    let parent = process::own().ok().and_then(|own| process::with_pid(own.parent));
+    let arguments = parent.map(|it| process::arguments(it.id)).unwrap_or_default();
+    let is_safe = is_in_session
+        && claude::can_start_over(&arguments, &shell().to_string_lossy())
+        && !has_run_early_code();
     output::print(if is_safe { b"yes\n" } else { b"no\n" });
     ExitCode::SUCCESS
 }
@@ -55,14 +57,17 @@ pub fn run(script: OsString) -> Result<ExitCode> {
     let script = claude::without_lease_line(&script.to_string_lossy()).map_or(script, OsString::from);
     let label = claude::command_in(&script.to_string_lossy());
     let words = second_shell(script);
-    let is_claude =
-        |seat: &Seat| env::var("CLAUDE_PID").ok().is_none_or(|pid| pid == seat.host.id.pid.to_string());
-    let Some(seat) = Seat::find(Agent::Claude, None, None).ok().filter(is_claude) else {
+    let is_claude = |caller: &Caller| named_pid(caller.host).is_none_or(|pid| pid == caller.process.id.pid);
+    let Some(caller) = Caller::find(&claude::PROFILE, None, None).ok().filter(is_claude) else {
         return Ok(launch::run_unkept(words, None));
     };
     launch::exec(Exec {
         service: false,
-        owner: OwnerOptions { session: Some(seat.session), holder: Some(seat.host.id.pid), parent: None },
+        owner: OwnerOptions {
+            session: Some(caller.session),
+            holder: Some(caller.process.id.pid),
+            parent: None,
+        },
         lease: LeaseOptions { label, ttl: None, pin: false },
         limits: Default::default(),
         lease_id: None,

@@ -5,13 +5,13 @@ use ostler_core::model::failure::Result;
 use ostler_core::protocol::view::{Leases, Status};
 use ostler_core::protocol::{Filter, Request};
 
-use super::seat::Seat;
+use super::caller::Caller;
 use crate::cli::output;
 
-pub fn print(seat: &Seat) -> Result<()> {
-    let mut daemon = seat.visit()?;
+pub fn print(caller: &Caller) -> Result<()> {
+    let mut daemon = caller.visit()?;
     let Leases { leases } =
-        daemon.ask(&Request::List(Filter { session: Some(seat.session.clone()), ..Filter::default() }))?;
+        daemon.ask(&Request::List(Filter { session: Some(caller.session.clone()), ..Filter::default() }))?;
     let Status { pressure, .. } = daemon.ask(&Request::Status {})?;
     output::print(
         format!("{}\n", claude::status_line(&leases, pressure.grade, pressure.available_bytes)).as_bytes(),

@@ -2,7 +2,7 @@
 
 use ostler_core::guard::broad_kill::{self, Scene};
 use ostler_core::guard::gate::{Ruling, ToolCall};
-use ostler_core::hosts::Agent;
+use ostler_core::hosts::would_name;
 use ostler_core::model::process::{Process, ProcessId};
 use ostler_core::model::session::SESSION_VARIABLE;
 use ostler_os::process;
@@ -19,7 +19,7 @@ impl Daemon {
     ) -> Option<String> {
         let (host, session) = self.ancestry_of(asker).into_iter().find_map(|ancestor| {
             let mut held = self.registry.held_by(ancestor.id).into_iter();
-            Some((ancestor.id, held.find(|session| Agent::would_name(session, ancestor.id, conversation))?))
+            Some((ancestor.id, held.find(|session| would_name(session, ancestor.id, conversation))?))
         })?;
         // A session that was named on the way from the host to the caller is somebody's choice.
         let is_chosen =

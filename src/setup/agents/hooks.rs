@@ -1,7 +1,7 @@
 //! ostler's entries in the settings of Claude Code, Codex and Gemini CLI, which share one layout.
 
-use ostler_core::hosts::Agent;
-use ostler_core::hosts::hook::TIME_LIMIT;
+use ostler_core::hosts::hook::{TIME_LIMIT, WATCH_LIMIT};
+use ostler_core::hosts::profile::{HookFile, Profile, WakeBy};
 use ostler_core::model::failure::Result;
 use ostler_core::text;
 use serde_json::{Value, json};
@@ -12,8 +12,6 @@ use super::origin::Origin;
 use crate::setup::document::Document;
 
 const HOOKS: &str = "hooks";
-/// How long a host lets a watcher wait. It is longer than a command's default TTL.
-const WAKE_SECONDS: u64 = 24 * 3600;
 
 /// One hook in the settings, whoever wrote it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -33,7 +31,8 @@ impl Entry {
 }
 
 pub struct Hooks<'a> {
-    pub agent: Agent,
+    pub host: &'a Profile,
+    pub file: &'a HookFile,
     pub binary: &'a str,
     pub document: &'a mut Document,
 }
@@ -45,7 +44,7 @@ impl Hooks<'_> {
             for (group, list) in numbered(groups) {
                 for (number, hook) in numbered(&list[HOOKS]) {
                     let line = hook["command"].as_str().unwrap_or_default().to_owned();
-                    let options = line::options_in(&line, self.agent, self.binary);
+                    let options = line::options_in(&line, self.host, self.binary);
                     entries.push(Entry { event: event.clone(), place: (group, number), line, options });
                 }
             }
@@ -60,7 +59,7 @@ impl Hooks<'_> {
     }
 
     pub fn install(&mut self, mut origin: Origin, must_keep_place: impl Fn(&Entry) -> bool) -> Result<()> {
-        let wanted = wanted(self.agent);
+        let wanted = self.wanted();
         let lists = wanted.iter().map(|(event, _)| vec![HOOKS, event]).chain([vec![HOOKS]]);
         let empty = lists.filter(|path| self.document.is_empty(path));
         origin.empty.extend(empty.map(|path| path[path.len() - 1].to_owned()));
@@ -72,8 +71,9 @@ impl Hooks<'_> {
             entry.event == event && entry.options.as_deref() == Some(options)
         };
         for &(event, options) in &wanted {
-            let line = line::write(self.agent, self.binary, options) + &comment.take().unwrap_or_default();
-            let hook = hook(self.agent, event, options, &line);
+            let line =
+                line::write(self.host, self.file, self.binary, options) + &comment.take().unwrap_or_default();
+            let hook = self.hook(event, options, &line);
             let Some(found) = entries.iter().find(|entry| is(entry, (event, options))) else {
                 self.document.ensure(&[HOOKS, event], json!([]))?;
                 self.document.add(&[HOOKS, event], None, &json!({ HOOKS: [hook] }))?;
@@ -119,9 +119,9 @@ impl Hooks<'_> {
     /// Gives the obstacle, if there is one.
     pub fn edit_status_line(&mut self, goal: Goal) -> Result<Option<String>> {
         const KEY: &str = "statusLine";
-        let line = line::write(self.agent, self.binary, " --status-line");
+        let line = line::write(self.host, self.file, self.binary, " --status-line");
         let is_ours = self.document.get(&[KEY]).map(|found| {
-            line::options_in(found["command"].as_str().unwrap_or_default(), self.agent, self.binary).is_some()
+            line::options_in(found["command"].as_str().unwrap_or_default(), self.host, self.binary).is_some()
         });
         match (is_ours, goal) {
             (Some(true), Goal::Remove) => self.document.remove(&[KEY])?,
@@ -130,7 +130,7 @@ impl Hooks<'_> {
                 self.document.set(&[], KEY, json!({ "type": "command", "command": line }))?;
             }
             (Some(false), Goal::Install { with_status_line: true }) => {
-                let line = text::command_line(&[self.binary, "hook", "claude", "--status-line"]);
+                let line = text::command_line(&[self.binary, "hook", self.host.name, "--status-line"]);
                 return Ok(Some(format!(
                     "Your own status line stays. To add ostler's to it, have it run: {line}"
                 )));
@@ -139,32 +139,26 @@ impl Hooks<'_> {
         }
         Ok(None)
     }
-}
 
-/// Each hook's event and options.
-fn wanted(agent: Agent) -> Vec<(&'static str, &'static str)> {
-    let (events, watcher) = match agent {
-        Agent::Claude => ("UserPromptSubmit PreToolUse PostToolUse PostToolUseFailure", Some(("Stop", WAKE))),
-        Agent::Codex => ("UserPromptSubmit PreToolUse PostToolUse", Some(("Stop", WAKE))),
-        Agent::Gemini | Agent::OpenCode => ("BeforeAgent BeforeTool AfterTool", None),
-    };
-    let plain = ["SessionStart"].into_iter().chain(events.split(' ')).chain(["SessionEnd"]);
-    plain.map(|event| (event, "")).chain(watcher).collect()
-}
-
-fn hook(agent: Agent, event: &str, options: &str, line: &str) -> Value {
-    let mut hook = json!({ "type": "command", "command": line });
-    match agent {
-        // Hosts give this one less time than we would.
-        _ if event == "SessionEnd" => {}
-        _ if options == WAKE => {
-            hook[if agent == Agent::Codex { "async" } else { "asyncRewake" }] = true.into();
-            hook["timeout"] = WAKE_SECONDS.into();
-        }
-        Agent::Gemini => hook["timeout"] = (TIME_LIMIT.as_secs() * 1000).into(),
-        _ => hook["timeout"] = TIME_LIMIT.as_secs().into(),
+    /// Each hook's event and options.
+    fn wanted(&self) -> Vec<(&'static str, &'static str)> {
+        let plain = ["SessionStart"].iter().chain(self.file.events).chain(&["SessionEnd"]);
+        plain.map(|event| (*event, "")).chain(self.host.wakes_by().map(|_| ("Stop", WAKE))).collect()
     }
-    hook
+
+    fn hook(&self, event: &str, options: &str, line: &str) -> Value {
+        let mut hook = json!({ "type": "command", "command": line });
+        if options == WAKE {
+            let is_by_status = self.host.wakes_by() == Some(WakeBy::ExitStatus);
+            hook[if is_by_status { "asyncRewake" } else { "async" }] = true.into();
+        }
+        // Hosts give the end hook less time than we would.
+        if event != "SessionEnd" {
+            let limit = if options == WAKE { WATCH_LIMIT } else { TIME_LIMIT };
+            hook["timeout"] = json!(limit.as_millis() / self.file.timeout_unit.as_millis());
+        }
+        hook
+    }
 }
 
 fn numbered(list: &Value) -> impl Iterator<Item = (usize, &Value)> {

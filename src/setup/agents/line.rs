@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ostler_core::hosts::Agent;
+use ostler_core::hosts::profile::{HookFile, Profile, WakeBy};
 use ostler_core::text;
 
 use super::origin::Origin;
@@ -15,40 +15,42 @@ pub const COMMENT: &str = " #";
 type Form = (&'static str, &'static str);
 /// The host must also be able to finish writing the hook's input.
 const QUIET: Form = ("", " 2>/dev/null || cat >/dev/null");
-/// Gemini CLI shows whatever the shell says, and after its time limit still waits for the output to close.
+/// The shell itself says nothing, and a hung program does not hold the host's pipe.
 const CAPTURED: Form = ("exec 2>/dev/null; printf %s \"$(", ")\"");
-/// Status 2 wakes Claude Code, and a damaged program can end with that too. Ours prints as well.
+/// Status 2 wakes the host, and a damaged program can end with that too. Ours prints as well.
 const WAKING: Form = ("test -z \"$(", ")\" || exit 2");
 const POWERSHELL: Form = ("& ", "; exit 0");
 const BARE: Form = ("", "");
 
-pub fn write(agent: Agent, binary: &str, options: &str) -> String {
-    let (before, after) = match agent {
-        Agent::Claude if cfg!(windows) => BARE,
-        _ if cfg!(windows) => POWERSHELL,
-        Agent::Claude if options == WAKE => WAKING,
-        Agent::Gemini => CAPTURED,
-        _ => QUIET,
+pub fn write(host: &Profile, file: &HookFile, binary: &str, options: &str) -> String {
+    let (before, after) = if cfg!(windows) {
+        if file.uses_powershell_on_windows { POWERSHELL } else { BARE }
+    } else if options == WAKE && host.wakes_by() == Some(WakeBy::ExitStatus) {
+        WAKING
+    } else if file.watches_shell {
+        CAPTURED
+    } else {
+        QUIET
     };
     let program = if (before, after) == POWERSHELL {
         format!("'{}'", binary.replace('\'', "''"))
     } else {
         text::command_line(&[binary])
     };
-    format!("{before}{program} hook {}{options}{after}", agent.name())
+    format!("{before}{program} hook {}{options}{after}", host.name)
 }
 
 /// The options of a line that any release of ostler wrote, wherever that was installed. A longer
 /// script of the user's that calls ostler is theirs.
-pub fn options_in(line: &str, agent: Agent, binary: &str) -> Option<String> {
+pub fn options_in(line: &str, host: &Profile, binary: &str) -> Option<String> {
     let call = [QUIET, WAKING, CAPTURED, POWERSHELL]
         .into_iter()
         .fold(Origin::split(line, COMMENT).0, |line, form| {
             line.trim_start_matches(form.0).trim_end_matches(form.1)
         });
     let words = shlex::split(call)?;
-    let [program, verb, host, options @ ..] = words.as_slice() else { return None };
+    let [program, verb, name, options @ ..] = words.as_slice() else { return None };
     let is_ostler = program == binary || Path::new(program).file_stem().is_some_and(|name| name == "ostler");
-    (is_ostler && verb == "hook" && host == agent.name() && options.iter().all(|word| word.starts_with("--")))
+    (is_ostler && verb == "hook" && name == host.name && options.iter().all(|word| word.starts_with("--")))
         .then(|| options.iter().map(|word| format!(" {word}")).collect())
 }

@@ -1,4 +1,4 @@
-//! Installs ostler into Claude Code, Codex, Gemini CLI and OpenCode.
+//! Installs ostler into a host that calls `ostler hook`, as its profile says.
 
 pub mod codex;
 mod hooks;
@@ -10,7 +10,7 @@ mod trust;
 use std::env;
 use std::path::{self, Path, PathBuf};
 
-use ostler_core::hosts::Agent;
+use ostler_core::hosts::profile::{Folder, HookFile, Installation, Profile};
 use ostler_core::model::failure::{Code, Doing, Result};
 
 use super::binary;
@@ -43,27 +43,33 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(agent: Agent, goal: Goal) -> Result<Self> {
-        let (folder, binary) = (folder(agent)?, text_of(binary::stable_path()?)?);
+    pub fn new(host: &Profile, goal: Goal) -> Result<Self> {
+        let (folder, binary) = (folder(host)?, text_of(binary::stable_path()?)?);
         let mut plan = Self::default();
-        let change = match agent {
-            Agent::OpenCode => edit_plugin(folder.join("plugins").join("ostler.js"), &binary, goal)?,
-            _ => plan.edit_settings(agent, &folder, &binary, goal)?,
+        let change = match &host.installation {
+            Installation::Plugin => edit_plugin(folder.join("plugins").join("ostler.js"), &binary, goal)?,
+            Installation::Hooks(format) => plan.edit_settings(host, format, &folder, &binary, goal)?,
         };
         plan.changes.insert(0, change);
         Ok(plan)
     }
 
-    fn edit_settings(&mut self, agent: Agent, folder: &Path, binary: &str, goal: Goal) -> Result<Change> {
-        let mut file =
-            Change::read(folder.join(if agent == Agent::Codex { "hooks.json" } else { "settings.json" }))?;
+    fn edit_settings(
+        &mut self,
+        host: &Profile,
+        format: &HookFile,
+        folder: &Path,
+        binary: &str,
+        goal: Goal,
+    ) -> Result<Change> {
+        let mut file = Change::read(folder.join(format.name))?;
         let found = file.before.clone().unwrap_or_else(|| "\n".to_owned());
         let mut document = Document::parse(file.path.display().to_string(), &found)?;
-        if agent == Agent::Claude {
+        if host.leases_commands {
             prefix::retire(&mut document, folder, self)?;
         }
-        let trust = if agent == Agent::Codex { Trust::read(&file.path) } else { Trust::default() };
-        let mut hooks = Hooks { agent, binary, document: &mut document };
+        let trust = if format.asks_for_trust { Trust::read(&file.path) } else { Trust::default() };
+        let mut hooks = Hooks { host, file: format, binary, document: &mut document };
         let (mut origin, entries) = (hooks.origin(), hooks.entries());
         if goal == Goal::Remove {
             hooks.remove(|_| true, &origin, |entry| trust.covers(entry))?;
@@ -71,18 +77,17 @@ impl Plan {
             origin.note_missing(&file.path);
             origin.was_blank |= file.before.is_some() && hooks.document.value.is_null();
             hooks.install(origin.clone(), |entry| trust.covers(entry))?;
-            self.obstacles.extend(hooks.document.obstacle(agent));
+            self.obstacles.extend(hooks.document.obstacle(host.title, format));
             self.obstacles.extend(hooks::obstacle(&hooks.document.value));
         }
-        match agent {
-            Agent::Claude => {
-                self.obstacles.extend(hooks.edit_status_line(goal)?);
-                self.obstacles.extend(lease_obstacle(hooks.document).filter(|_| goal != Goal::Remove));
-            }
-            Agent::Codex if goal != Goal::Remove => {
-                self.obstacles.extend(trust.obstacle(&hooks.entries(), hooks.document.text() != found));
-            }
-            _ => {}
+        if host.has_status_line {
+            self.obstacles.extend(hooks.edit_status_line(goal)?);
+        }
+        if host.leases_commands && goal != Goal::Remove {
+            self.obstacles.extend(lease_obstacle(hooks.document));
+        }
+        if format.asks_for_trust && goal != Goal::Remove {
+            self.obstacles.extend(trust.obstacle(&hooks.entries(), hooks.document.text() != found));
         }
         self.notes.extend(trust.losses(&entries, &hooks.entries()));
         self.has_status_line = document.get(&["statusLine"]).is_some();
@@ -138,18 +143,13 @@ fn edit_plugin(path: PathBuf, binary: &str, goal: Goal) -> Result<Change> {
 }
 
 /// The folder that the host itself would use.
-pub fn folder(agent: Agent) -> Result<PathBuf> {
-    let (variable, otherwise, inside) = match agent {
-        Agent::Claude => ("CLAUDE_CONFIG_DIR", Some(".claude"), None),
-        Agent::Codex => ("CODEX_HOME", Some(".codex"), None),
-        Agent::Gemini => ("GEMINI_CLI_HOME", None, Some(".gemini")),
-        Agent::OpenCode => ("XDG_CONFIG_HOME", Some(".config"), Some("opencode")),
-    };
+pub fn folder(host: &Profile) -> Result<PathBuf> {
+    let Folder { variable, in_home, inside } = host.folder;
     let mut folder = match env::var_os(variable).filter(|value| !value.is_empty()) {
         Some(chosen) => path::absolute(chosen).doing(format_args!("resolve {variable}"))?,
         None => {
             let mut home = etcetera::home_dir().doing("find the home folder")?;
-            home.extend(otherwise);
+            home.extend(in_home);
             home
         }
     };

@@ -3,7 +3,7 @@
 use std::env;
 use std::path::Path;
 
-use ostler_core::hosts::Agent;
+use ostler_core::hosts::claude;
 use ostler_core::model::failure::Result;
 use ostler_os::process;
 
@@ -45,7 +45,7 @@ pub fn retire(document: &mut Document, folder: &Path, plan: &mut Plan) -> Result
 fn is_claude_running() -> bool {
     process::all().iter().filter(|it| process::belongs_to_this_user(it.id)).any(|it| {
         // Its file may be named after its version, or be a script that Node runs.
-        let is_claude = it.name.starts_with(Agent::Claude.name())
+        let is_claude = it.name.starts_with(claude::PROFILE.name)
             || (!it.is_ostler()
                 && process::arguments(it.id).iter().take(2).any(|word| word.contains("claude")));
         let has_another =

@@ -127,11 +127,44 @@ fn a_notice_is_kept_until_its_own_conversation_has_it() {
     assert_eq!(host.call("PostToolUse", json!({})), Value::Null);
 }
 
+#[test]
+fn hooks_that_run_at_once_tell_a_notice_once() {
+    let world = World::new();
+    let host = Host::start(&world, "claude");
+    world.write("call", json!({"hook_event_name": "PostToolUse"}).to_string());
+    let hook = format!("ostler hook claude --holder {} <call", host.process.pid);
+    for round in 0..5 {
+        let name = format!("job{round}");
+        host.start_job(&name, &format!("await go{round}"));
+        world.write(&format!("go{round}"), "\n");
+        world.lease(&name, "closed");
+        let told = world.ok(&format!("for n in 1 2 3 4 5 6; do {hook} & done; wait")).stdout;
+        assert_eq!(told.matches(&name).count(), 1, "{told}");
+    }
+}
+
+#[test]
+fn a_prompt_sends_away_its_own_watcher_whatever_other_sessions_do() {
+    let world = World::new();
+    let (host, other) = (Host::start(&world, "opencode"), Host::start(&world, "gemini"));
+    host.start_job("job", "await go");
+    let watcher = watcher(&world, &host);
+    watcher.process().stop();
+    host.call("UserPromptSubmit", json!({}));
+    other.call("BeforeAgent", json!({}));
+    world.write("go", "\n");
+    world.lease("job", "closed");
+    world.ok(&format!("kill -CONT {}", watcher.process().pid));
+    assert_eq!(watcher.finish().exits(0).stdout, "");
+}
+
 #[track_caller]
 fn watcher(world: &World, host: &Host) -> Running {
+    let turns = world.path(&format!("ostler/state/turns/{}", host.session));
+    let length = || turns.metadata().map_or(0, |found| found.len());
+    let before = length();
     let running = host.spawn_hook("--wake", "Stop", json!({}));
-    let pid = format!(" {}", running.process().pid);
-    wait_until("the watcher", || world.read("ostler/state/watcher").ends_with(&pid));
+    wait_until("the watcher", || length() > before);
     running
 }
 

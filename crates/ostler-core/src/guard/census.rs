@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use super::trail::Mark;
+use crate::hosts::has_hosts_name;
 use crate::model::lease::{Lease, Reason, Resource};
 use crate::model::process::{Process, ProcessId};
 use crate::tree::survey::{Survey, World, survey};
 
 /// What these start, perhaps through a shell, is the agent proper.
 const LAUNCHERS: [&str; 9] = ["npx", "npm", "pnpm", "pnpx", "yarn", "bunx", "uv", "uvx", "mise"];
-const AGENTS: [&str; 6] = ["dsh", "claude", "codex", "gemini", "opencode", ".opencode"];
 
 /// What a process holds that no file backs.
 #[derive(Debug, Clone, Copy)]
@@ -111,10 +111,6 @@ pub fn lineage(members: &[Member], place: usize) -> impl Iterator<Item = usize> 
     std::iter::successors(Some(place), |place| members[*place].parent).take(members.len())
 }
 
-pub fn has_agents_name(process: &Process) -> bool {
-    process.name.split(' ').next().is_some_and(|name| AGENTS.contains(&name))
-}
-
 /// An agent that has not told us of itself is known by its name or its launcher's.
 fn is_agent(members: &[Member], place: usize, holders: &HashSet<ProcessId>) -> bool {
     let name = |place: usize| members[place].process.name.split(' ').next().unwrap_or_default();
@@ -124,5 +120,5 @@ fn is_agent(members: &[Member], place: usize, holders: &HashSet<ProcessId>) -> b
         let mut above = lineage(members, place).skip(1).skip_while(|it| name(*it) == "sh" && !is_holder(*it));
         above.next().is_some_and(|launcher| is_holder(launcher) && LAUNCHERS.contains(&name(launcher)))
     };
-    is_holder(place) || (is_in_session_lease && (has_agents_name(members[place].process) || is_launched()))
+    is_holder(place) || (is_in_session_lease && (has_hosts_name(members[place].process) || is_launched()))
 }

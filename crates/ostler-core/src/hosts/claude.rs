@@ -1,12 +1,48 @@
-//! Claude Code's wrapping of a command, and its status line.
+//! Claude Code: its profile, its wrapping of a command, and its status line.
 
+use std::time::Duration;
+
+use super::profile::{
+    Conversations, Denial, Folder, HookFile, Installation, Launch, Profile, Variables, WakeBy, Waking,
+};
 use crate::guard::grade::Grade;
 use crate::protocol::view::LeaseView;
 use crate::text;
 
+pub static PROFILE: Profile = Profile {
+    name: "claude",
+    title: "Claude Code",
+    other_process_names: &[],
+    folder: Folder { variable: "CLAUDE_CONFIG_DIR", in_home: Some(".claude"), inside: None },
+    installation: Installation::Hooks(HookFile {
+        name: "settings.json",
+        events: &["UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"],
+        timeout_unit: Duration::from_secs(1),
+        reads_comments: false,
+        reads_byte_order_mark: true,
+        asks_for_trust: false,
+        watches_shell: false,
+        uses_powershell_on_windows: false,
+    }),
+    variables: Variables { marker: Some("CLAUDE_PID"), own_pid: Some("CLAUDE_PID"), conversation: None },
+    conversations: |_| Conversations::OneAtATime,
+    denial: Denial::Permission,
+    waking: Some(Waking { by: WakeBy::ExitStatus, is_headless }),
+    leases_commands: true,
+    shows_messages: true,
+    has_status_line: true,
+};
+
 const MAX_PORTS: usize = 4;
 const LINE_START: &str = r#"if [ "$(\eval "#;
 const LINE_END: &str = "; fi # ostler\n";
+
+/// It is also headless when its output is not a terminal, and then says so itself.
+fn is_headless(launch: &Launch) -> bool {
+    !launch.has_terminal
+        || launch.has_any(&["-p", "--print"])
+        || (launch.variable)("CLAUDE_CODE_ENTRYPOINT").is_some_and(|it| it.starts_with("sdk"))
+}
 
 /// Claude Code runs the scripts in a session's folder in the order of their events and numbers. Ours has
 /// to come first, since whatever runs before it would run twice.
@@ -17,7 +53,7 @@ pub fn first_script_beside(offered: &str) -> Option<&'static str> {
 /// A line for bash or zsh, which hands the shell's whole script to ostler. It does so only once ostler
 /// has answered, so it does nothing if that is missing, damaged, hung or too old.
 pub fn lease_line(binary: &str, session: &str) -> Option<String> {
-    let hook = text::command_line(&[binary, "hook", "claude"]);
+    let hook = text::command_line(&[binary, "hook", PROFILE.name]);
     // Within `eval`, what another shell cannot parse is only one more failure.
     let ask =
         format!(r#"\read -t 2 answer < <(\exec {hook} --may-lease {session}) && \wait; \echo "$answer""#);

@@ -1,20 +1,62 @@
-//! Codex's shared daemon, which runs the commands of every interactive launch that does not opt out.
+//! Codex: its profile, and its shared daemon, which runs the commands of every interactive launch that
+//! does not opt out.
 
 use std::path::Path;
+use std::time::Duration;
 
+use super::profile::{
+    Conversations, Denial, Folder, HookFile, Installation, Profile, Variables, WakeBy, Waking,
+};
+
+pub static PROFILE: Profile = Profile {
+    name: "codex",
+    title: "Codex",
+    other_process_names: &[],
+    folder: Folder { variable: "CODEX_HOME", in_home: Some(".codex"), inside: None },
+    installation: Installation::Hooks(HookFile {
+        name: "hooks.json",
+        events: &["UserPromptSubmit", "PreToolUse", "PostToolUse"],
+        timeout_unit: Duration::from_secs(1),
+        reads_comments: false,
+        reads_byte_order_mark: false,
+        asks_for_trust: true,
+        watches_shell: false,
+        uses_powershell_on_windows: true,
+    }),
+    variables: Variables {
+        marker: Some(CONVERSATION_VARIABLE),
+        own_pid: None,
+        conversation: Some(CONVERSATION_VARIABLE),
+    },
+    conversations,
+    denial: Denial::Permission,
+    waking: Some(Waking {
+        by: WakeBy::Queue,
+        is_headless: |launch| launch.has_any(&["exec", "e", "review", "mcp-server"]),
+    }),
+    leases_commands: false,
+    shows_messages: false,
+    has_status_line: false,
+};
+
+pub const CONVERSATION_VARIABLE: &str = "CODEX_SESSION_ID";
 pub const OWN_PROCESS_FLAG: &str = "--no-daemon";
 
 const RUNNERS: [&str; 6] = ["env", "npx", "bunx", "pnpx", "pnpm", "dlx"];
 /// These open the terminal interface, as no subcommand does.
 const INTERACTIVE_SUBCOMMANDS: [&str; 2] = ["resume", "fork"];
 
-/// Whether a Codex process with these arguments serves any number of conversations.
-pub fn is_server(arguments: &[String]) -> bool {
-    arguments.iter().any(|word| word == "app-server")
+fn conversations(arguments: &[String]) -> Conversations {
+    let has = |word| arguments.iter().any(|it| it == word);
+    match (has("app-server"), has("--managed-daemon")) {
+        (false, _) => Conversations::OneAtATime,
+        (true, false) => Conversations::Many,
+        (true, true) => Conversations::OfOtherLaunches,
+    }
 }
 
 pub fn is_shared_daemon(arguments: &[String]) -> bool {
-    is_server(arguments) && arguments.iter().any(|word| word == "--managed-daemon")
+    conversations(arguments) == Conversations::OfOtherLaunches
 }
 
 /// Where Codex's own arguments begin, if this command line plainly runs Codex.

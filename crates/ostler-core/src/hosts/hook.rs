@@ -8,12 +8,14 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::Agent;
+use super::profile::{Conversations, Denial, Profile};
 use crate::guard::broad_kill::MAX_SCRIPT_BYTES;
 use crate::guard::gate::ToolCall;
 
 /// After this long a host goes on without a hook's answer.
 pub const TIME_LIMIT: Duration = Duration::from_secs(10);
+/// How long a host lets a watcher wait. It is longer than a command's default TTL.
+pub const WATCH_LIMIT: Duration = Duration::from_secs(24 * 3600);
 
 /// The gate's name for a tool, and the hosts' names for it.
 const TOOL_NAMES: [(&str, &[&str]); 6] = [
@@ -80,8 +82,16 @@ impl Input {
         })
     }
 
-    pub fn is_final(&self) -> bool {
-        self.reason.as_deref().is_some_and(|reason| FINAL_REASONS.contains(&reason))
+    /// Hosts also call their end hook when they go on. Where that may be so, the host's exit ends the session.
+    /// A process that outlives its launches does not say whether the user left or began another
+    /// conversation, so there the session ends unless it `may_be_wanted`.
+    pub fn ends_session<E>(
+        &self,
+        conversations: Conversations,
+        may_be_wanted: impl FnOnce() -> Result<bool, E>,
+    ) -> Result<bool, E> {
+        let is_final = self.reason.as_deref().is_some_and(|reason| FINAL_REASONS.contains(&reason));
+        Ok(is_final || (conversations == Conversations::OfOtherLaunches && !may_be_wanted()?))
     }
 
     pub fn is_from_subagent(&self) -> bool {
@@ -97,13 +107,15 @@ impl Input {
         ToolCall { tool: tool.to_owned(), command, session: Some(session.to_owned()) }
     }
 
-    pub fn answer(&self, agent: Agent, reply: Reply) -> Value {
+    pub fn answer(&self, host: &Profile, reply: Reply) -> Value {
         let event = &self.hook_event_name;
         match reply {
-            Reply::Deny(reason) if agent == Agent::Gemini => json!({ "decision": "deny", "reason": reason }),
-            Reply::Deny(reason) => json!({ "hookSpecificOutput": {
-                "hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason,
-            }}),
+            Reply::Deny(reason) => match host.denial {
+                Denial::Decision => json!({ "decision": "deny", "reason": reason }),
+                Denial::Permission => json!({ "hookSpecificOutput": {
+                    "hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason,
+                }}),
+            },
             Reply::Tell(text) if self.event() == Some(Event::TurnEnd) => {
                 json!({ "decision": "block", "reason": text })
             }
@@ -134,6 +146,20 @@ mod tests {
         for light in ["Read", "TaskStop", "write_stdin", "close_agent", "mcp__ostler__lease_release"] {
             assert_eq!(action(light), Action::Allow, "{light}");
         }
+    }
+
+    #[test]
+    fn a_session_ends_only_when_its_conversation_is_surely_over() {
+        let ends = |reason: &str, conversations, is_wanted| {
+            let input = Input { reason: Some(reason.to_owned()), ..Input::default() };
+            input.ends_session(conversations, || is_wanted) == Ok(true)
+        };
+        assert!(ends("exit", Conversations::OneAtATime, Ok(true)));
+        assert!(!ends("clear", Conversations::OneAtATime, Ok(false)));
+        assert!(!ends("other", Conversations::Many, Ok(false)));
+        let shared =
+            [Ok(false), Ok(true), Err(())].map(|it| ends("other", Conversations::OfOtherLaunches, it));
+        assert_eq!(shared, [true, false, false]);
     }
 
     #[test]

@@ -1,90 +1,101 @@
-//! The agent programs that call `ostler hook`: their names for things, and which session is theirs.
+//! The agent programs that ostler serves, and what it says to their models.
+//!
+//! A host that calls `ostler hook` is one file here with its profile, and its entry in [`ALL`].
 
 pub mod claude;
 pub mod codex;
+mod gemini;
 pub mod hook;
 pub mod news;
+mod opencode;
+pub mod profile;
 pub mod zshenv;
 
-use std::hash::Hasher;
-
-use crate::model::lease::{self, ID_LENGTH};
 use crate::model::process::{Process, ProcessId};
+use profile::Profile;
+
+pub static ALL: [&Profile; 4] = [&claude::PROFILE, &codex::PROFILE, &gemini::PROFILE, &opencode::PROFILE];
+/// Its plugin talks to the daemon, so it has no hooks and needs no profile.
+pub const DSH: &str = "dsh";
 
 /// What may stand between a host and its hook.
 const GO_BETWEENS: [&str; 12] =
     ["sh", "bash", "dash", "zsh", "ksh", "fish", "ash", "nu", "cmd", "powershell", "pwsh", "timeout"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Agent {
-    Claude,
-    Codex,
-    Gemini,
-    OpenCode,
+pub fn named(name: &str) -> Option<&'static Profile> {
+    ALL.into_iter().find(|profile| profile.name == name)
 }
 
-impl Agent {
-    pub const ALL: [Self; 4] = [Self::Claude, Self::Codex, Self::Gemini, Self::OpenCode];
-
-    /// Of its program.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-            Self::Gemini => "gemini",
-            Self::OpenCode => "opencode",
-        }
-    }
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Claude => "Claude Code",
-            Self::Codex => "Codex",
-            Self::Gemini => "Gemini CLI",
-            Self::OpenCode => "OpenCode",
-        }
-    }
-
-    /// Every hook and command works out the same name, with nothing stored. A host that has one
-    /// conversation at a time names none, so that clearing it ends nothing.
-    pub fn session(self, host: ProcessId, conversation: Option<&str>) -> String {
-        let mut hasher = fnv::FnvHasher::default();
-        [host.pid.into(), host.start, host.boot]
-            .into_iter()
-            .for_each(|part| hasher.write(&part.to_le_bytes()));
-        hasher.write(conversation.unwrap_or_default().as_bytes());
-        let hash = hasher.finish();
-        let letters: [u8; ID_LENGTH] = std::array::from_fn(|place| (hash >> (5 * place)) as u8);
-        format!("{}-{}", self.name(), &lease::id_from(letters)[..8])
-    }
-
-    /// Whether a hook of this host, or of this conversation in it, would call its session so.
-    pub fn would_name(session: &str, host: ProcessId, conversation: Option<&str>) -> bool {
-        let names = |agent: Self| [agent.session(host, conversation), agent.session(host, None)];
-        Self::ALL.into_iter().flat_map(names).any(|name| name == session)
-    }
+pub fn has_hosts_name(process: &Process) -> bool {
+    let name = process.name.split(' ').next().unwrap_or_default();
+    name == DSH || ALL.iter().any(|it| it.name == name || it.other_process_names.contains(&name))
 }
 
-/// A hook's host is its nearest ancestor that is no such thing.
-pub fn is_go_between(process: &Process) -> bool {
-    let name = process.name.to_lowercase();
-    GO_BETWEENS.contains(&name.trim_end_matches(".exe"))
+/// Whether a hook of this host, or of this conversation in it, would call its session so.
+pub fn would_name(session: &str, host: ProcessId, conversation: Option<&str>) -> bool {
+    ALL.iter().any(|it| session == it.session(host, conversation) || session == it.session(host, None))
+}
+
+/// Which of a hook's ancestors, the nearest first, has called it. `named` is the pid that the host
+/// gives for itself, since a shell prefix of the user's may stand in between.
+pub fn caller_among(ancestors: &[Process], named: Option<u32>) -> Option<&Process> {
+    let is_go_between = |it: &Process| GO_BETWEENS.contains(&it.name.to_lowercase().trim_end_matches(".exe"));
+    let mut own = ancestors.iter().take_while(|it| !it.is_ostler());
+    // Above a keeper there is no host: the keeper has adopted the hook of one that has died.
+    own.clone().find(|it| Some(it.id.pid) == named).or_else(|| own.find(|it| !is_go_between(it)))
 }
 
 #[cfg(test)]
 mod tests {
+    use super::profile::Launch;
     use super::*;
-    use crate::fixtures::id;
+    use crate::fixtures::{id, process};
+    use crate::model::process::Details;
+    use crate::tree::spare::SpareList;
 
     #[test]
     fn a_reused_pid_or_another_conversation_is_another_session() {
         let names = [
-            Agent::Codex.session(id(7), None),
-            Agent::Codex.session(ProcessId { start: 8, ..id(7) }, None),
-            Agent::Codex.session(id(7), Some("a")),
-            Agent::Codex.session(id(7), Some("b")),
+            codex::PROFILE.session(id(7), None),
+            codex::PROFILE.session(ProcessId { start: 8, ..id(7) }, None),
+            codex::PROFILE.session(id(7), Some("a")),
+            codex::PROFILE.session(id(7), Some("b")),
         ];
         assert_eq!(std::collections::BTreeSet::from_iter(&names).len(), 4);
-        assert_eq!(names.map(|name| Agent::would_name(&name, id(7), Some("a"))), [true, false, true, false]);
+        assert_eq!(names.map(|name| would_name(&name, id(7), Some("a"))), [true, false, true, false]);
+    }
+
+    #[test]
+    fn each_host_is_known_as_an_agent_and_is_not_spared_as_an_editor() {
+        for host in ALL {
+            let details = Details { arguments: vec![host.name.to_owned()], ..Details::default() };
+            assert!(has_hosts_name(&process(7, 1, host.name)), "{}", host.name);
+            assert!(!SpareList::default().matches(&process(7, 1, host.name), &details), "{}", host.name);
+        }
+    }
+
+    #[test]
+    fn a_hook_is_called_by_the_host_that_names_itself_or_else_by_the_first_that_is_no_shell() {
+        let line = [process(9, 8, "sh"), process(8, 7, "prefix"), process(7, 1, "claude")];
+        let caller = |named| caller_among(&line, named).map(|it| it.id.pid);
+        assert_eq!([caller(Some(7)), caller(None), caller(Some(3))], [Some(7), Some(8), Some(8)]);
+        assert_eq!(caller_among(&line[..1], None), None);
+    }
+
+    #[test]
+    fn only_a_launch_that_stays_can_be_woken() {
+        let can_wake = |line: &str, has_terminal, entry: &str| {
+            let arguments = shlex::split(line).unwrap();
+            let launch =
+                Launch { arguments: &arguments, has_terminal, variable: &|_| Some(entry.to_owned()) };
+            named(&arguments[0]).unwrap().can_wake(&launch)
+        };
+        for line in ["claude --continue", "codex resume", "opencode"] {
+            assert!(can_wake(line, true, "cli"), "{line}");
+        }
+        for line in ["claude -p go", "codex exec go", "opencode run go", "gemini"] {
+            assert!(!can_wake(line, true, "cli"), "{line}");
+        }
+        assert!(!can_wake("claude", false, "cli") && !can_wake("claude", true, "sdk-cli"));
     }
 }

@@ -4,7 +4,7 @@ use ostler_core::guard::broad_kill;
 use ostler_core::guard::gate;
 use ostler_core::guard::grade::Grade;
 use ostler_core::hosts::hook::{Input, Reply};
-use ostler_core::hosts::{Agent, claude};
+use ostler_core::hosts::{self, claude};
 use serde_json::{Value, json};
 
 /// Bytes that are no input count as the script of one, since most changes to a script break its JSON.
@@ -21,7 +21,7 @@ pub fn check(bytes: &[u8]) {
         broad_kill::selectors(script);
         claude::command_in(script);
     }
-    for agent in Agent::ALL {
+    for agent in hosts::ALL {
         for reply in [Reply::Deny, Reply::Tell] {
             assert_grants_nothing(&input.answer(agent, reply(text.to_string())));
         }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use super::Room;
-use crate::guard::census::{self, Surveys};
+use crate::guard::census::Surveys;
 use crate::model::lease::Lease;
 use crate::model::process::{Process, ProcessId};
 use crate::tree::survey::Survey;
@@ -36,7 +36,8 @@ pub fn units<'a>(
     machine: Room,
     weigh: impl Fn(&Process, bool) -> u64,
 ) -> Vec<Unit<'a>> {
-    let is_agent = |process: &&Process| holders.contains(&process.id) || census::has_agents_name(process);
+    let is_agent =
+        |process: &&Process| holders.contains(&process.id) || crate::hosts::has_hosts_name(process);
     let (mut units, mut nested, mut caps) = (Vec::new(), HashSet::new(), HashMap::new());
     for outer @ (lease, _) in surveys {
         let Some(command) = lease.command() else { continue };

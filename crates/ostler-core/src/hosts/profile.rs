@@ -1,0 +1,142 @@
+//! Everything in which one host differs from another. The hooks, `setup` and the guard read only this.
+
+use std::hash::Hasher;
+use std::time::Duration;
+
+use crate::model::lease::{self, ID_LENGTH};
+use crate::model::process::ProcessId;
+
+#[derive(Debug)]
+pub struct Profile {
+    /// Of its program, and in `setup` and `hook`.
+    pub name: &'static str,
+    pub title: &'static str,
+    /// What else the system may call its process.
+    pub other_process_names: &'static [&'static str],
+    pub folder: Folder,
+    pub installation: Installation,
+    pub variables: Variables,
+    /// Judges by its process's arguments.
+    pub conversations: fn(&[String]) -> Conversations,
+    pub denial: Denial,
+    /// None if nothing can start a turn.
+    pub waking: Option<Waking>,
+    /// Whether its start hook can put a line before each command, which gives that a lease.
+    pub leases_commands: bool,
+    /// Whether it shows a hook's `systemMessage` to the person.
+    pub shows_messages: bool,
+    pub has_status_line: bool,
+}
+
+/// Where its settings are: `inside` the folder that `variable` names, or else that is at `in_home`.
+#[derive(Debug)]
+pub struct Folder {
+    pub variable: &'static str,
+    pub in_home: Option<&'static str>,
+    pub inside: Option<&'static str>,
+}
+
+#[derive(Debug)]
+pub enum Installation {
+    Hooks(HookFile),
+    /// A plugin of ours calls the hook. It passes the session on to commands, and could add a notice at
+    /// a prompt only to the user's own words.
+    Plugin,
+}
+
+#[derive(Debug)]
+pub struct HookFile {
+    pub name: &'static str,
+    /// Those between the start and the end of a session.
+    pub events: &'static [&'static str],
+    pub timeout_unit: Duration,
+    pub reads_comments: bool,
+    pub reads_byte_order_mark: bool,
+    /// Whether it runs only the hooks that the user has approved, which it knows by their places.
+    pub asks_for_trust: bool,
+    /// Whether it shows whatever a hook's shell says, and waits past its time limit for the output to close.
+    pub watches_shell: bool,
+    pub uses_powershell_on_windows: bool,
+}
+
+/// What it sets for its commands.
+#[derive(Debug)]
+pub struct Variables {
+    /// Shows that a command is this host's.
+    pub marker: Option<&'static str>,
+    pub own_pid: Option<&'static str>,
+    pub conversation: Option<&'static str>,
+}
+
+/// How many conversations one of its processes has.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Conversations {
+    /// So the session is the process's, and clearing the conversation ends nothing.
+    OneAtATime,
+    Many,
+    /// Those of any number of launches, which the process outlives.
+    OfOtherLaunches,
+}
+
+/// How a hook's answer refuses a tool call.
+#[derive(Debug, Clone, Copy)]
+pub enum Denial {
+    Decision,
+    Permission,
+}
+
+#[derive(Debug)]
+pub struct Waking {
+    pub by: WakeBy,
+    /// Whether this launch leaves after its turn.
+    pub is_headless: fn(&Launch) -> bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WakeBy {
+    /// The hook exits with 2, and the model gets its stderr.
+    ExitStatus,
+    /// The host's own `queue` command.
+    Queue,
+    Answer,
+}
+
+/// A host's process, as its hook sees it.
+pub struct Launch<'a> {
+    pub arguments: &'a [String],
+    pub has_terminal: bool,
+    pub variable: &'a dyn Fn(&str) -> Option<String>,
+}
+
+impl Launch<'_> {
+    pub fn has_any(&self, words: &[&str]) -> bool {
+        self.arguments.iter().any(|it| words.contains(&it.as_str()))
+    }
+}
+
+impl Profile {
+    /// Every hook and command works out the same name, with nothing stored.
+    pub fn session(&self, host: ProcessId, conversation: Option<&str>) -> String {
+        let mut hasher = fnv::FnvHasher::default();
+        for part in [host.pid.into(), host.start, host.boot] {
+            hasher.write(&part.to_le_bytes());
+        }
+        hasher.write(conversation.unwrap_or_default().as_bytes());
+        let hash = hasher.finish();
+        let letters: [u8; ID_LENGTH] = std::array::from_fn(|place| (hash >> (5 * place)) as u8);
+        format!("{}-{}", self.name, &lease::id_from(letters)[..8])
+    }
+
+    pub fn wakes_by(&self) -> Option<WakeBy> {
+        self.waking.as_ref().map(|waking| waking.by)
+    }
+
+    /// Whether this launch stays after a turn, and has a way to be given another.
+    pub fn can_wake(&self, launch: &Launch) -> bool {
+        self.waking.as_ref().is_some_and(|waking| !(waking.is_headless)(launch))
+    }
+
+    pub fn has_plugin(&self) -> bool {
+        matches!(self.installation, Installation::Plugin)
+    }
+}

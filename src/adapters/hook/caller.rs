@@ -1,0 +1,114 @@
+//! The host that has called a hook, and its session.
+
+use std::env;
+use std::time::Duration;
+
+use ostler_core::hosts;
+use ostler_core::hosts::hook::Input;
+use ostler_core::hosts::profile::{Conversations, Launch, Profile};
+use ostler_core::model::failure::{Code, Doing, Result};
+use ostler_core::model::process::Process;
+use ostler_core::model::session::Owner;
+use ostler_core::protocol::view::Sessions;
+use ostler_core::protocol::{Ending, Request};
+use ostler_os::{clock, process};
+
+use crate::cli::owner;
+use crate::daemon::lifecycle;
+use crate::ipc::client::{self, Visit};
+use crate::state::home::Home;
+
+/// A tool waits no longer than this for a daemon that is hung.
+pub const PATIENCE: Duration = Duration::from_secs(2);
+/// Claude Code reports an end hook that takes 1.5 s as failed.
+const END_PATIENCE: Duration = Duration::from_secs(1);
+
+pub struct Caller {
+    pub host: &'static Profile,
+    pub process: Process,
+    conversations: Conversations,
+    /// The host's own id.
+    pub conversation: Option<String>,
+    pub session: String,
+    pub home: Home,
+}
+
+impl Caller {
+    pub fn find(host: &'static Profile, holder: Option<u32>, conversation: Option<&str>) -> Result<Self> {
+        let process = holder.map_or_else(|| calling_process(host), owner::live_process)?;
+        let conversations = (host.conversations)(&process::arguments(process.id));
+        let session =
+            host.session(process.id, conversation.filter(|_| conversations != Conversations::OneAtATime));
+        let conversation = conversation.map(str::to_owned);
+        Ok(Self { host, process, conversations, conversation, session, home: Home::locate()? })
+    }
+
+    pub fn visit(&self) -> Result<Visit> {
+        self.visit_within(PATIENCE)
+    }
+
+    fn visit_within(&self, patience: Duration) -> Result<Visit> {
+        // Otherwise each of a tool's hooks would wait for it in turn.
+        if lifecycle::running(&self.home).and_then(process::read).is_some_and(|daemon| daemon.is_stopped) {
+            return Err(client::hung());
+        }
+        Visit::new(&self.home, clock::awake() + patience)
+    }
+
+    /// Any call opens the session, since a host may have missed its start, or someone may have ended it.
+    pub fn open(&self) -> Result<Visit> {
+        let (session, holder) = (self.session.clone(), Some(self.process.id));
+        let owner = Owner { session, holder, parent: None, inherited: owner::inherited() };
+        let mut daemon = self.visit()?;
+        daemon.tell(&Request::Host { owner, keep_closed: None });
+        Ok(daemon)
+    }
+
+    pub fn can_be_woken(&self) -> bool {
+        self.host.can_wake(&Launch {
+            arguments: &process::arguments(self.process.id),
+            has_terminal: self.process.has_terminal,
+            variable: &|name| env::var(name).ok(),
+        })
+    }
+
+    pub fn end_if_over(&self, input: &Input) -> Result<()> {
+        let may_be_wanted = || Result::Ok(has_open_launch(self.host) && !self.owns_nothing()?);
+        if input.ends_session(self.conversations, may_be_wanted)? {
+            let by = format!("the end of its conversation in {}", self.host.title);
+            let ending = Ending { session: self.session.clone(), by, ..Ending::default() };
+            let mut daemon = self.visit_within(END_PATIENCE)?;
+            // Hosts give this hook less time than a reclaim may take.
+            daemon.tell(&Request::End(ending));
+            daemon.ask::<bool>(&Request::Ping {})?;
+        }
+        Ok(())
+    }
+
+    fn owns_nothing(&self) -> Result<bool> {
+        let Sessions { sessions } = self.visit()?.ask(&Request::Sessions {})?;
+        Ok(sessions.iter().all(|it| {
+            it.parent.as_ref() != Some(&self.session) && (it.id != self.session || it.lease_count == 0)
+        }))
+    }
+}
+
+fn calling_process(host: &Profile) -> Result<Process> {
+    let own = process::own().doing("read this process")?;
+    let ancestors: Vec<_> = process::ancestry(own.id).into_iter().skip(1).collect();
+    let found = hosts::caller_among(&ancestors, named_pid(host));
+    found.cloned().ok_or_else(|| Code::NotFound.because("cannot find the agent that called"))
+}
+
+/// The pid that the host gives for itself.
+pub fn named_pid(host: &Profile) -> Option<u32> {
+    env::var(host.variables.own_pid?).ok()?.parse().ok()
+}
+
+fn has_open_launch(host: &Profile) -> bool {
+    process::all().iter().any(|it| {
+        it.name.starts_with(host.name)
+            && process::belongs_to_this_user(it.id)
+            && (host.conversations)(&process::arguments(it.id)) == Conversations::OneAtATime
+    })
+}
