@@ -119,7 +119,7 @@ impl Daemon {
         for top in lease.anchor().into_iter().chain(self.strays.remove(id).into_iter().flatten()) {
             // A spared or registered process may have a newer lease under the same name.
             if Some(top) == lease.keeper()
-                || records::read(&self.home, top).is_none_or(|recorded| recorded.id == id)
+                || records::read(&self.home, top).is_ok_and(|recorded| recorded.is_none_or(|it| it.id == id))
             {
                 records::remove(&self.home, top);
             }

@@ -7,11 +7,11 @@ use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::Awake;
 use ostler_core::output::promotion::Promotion;
 use ostler_core::tree::reclaim::Reclaim;
-use ostler_core::tree::survey::survey;
+use ostler_core::tree::scan::survey_without_keeper;
+use ostler_core::tree::survey::{Survey, survey};
 use ostler_os::{clock, process, signal};
 
 use super::Daemon;
-use crate::machine::scan::Scan;
 use crate::machine::tree;
 use crate::state::records;
 
@@ -112,11 +112,12 @@ impl Daemon {
     }
 
     fn step_takeover(&mut self, lease: &Lease, mut reclaim: Box<Reclaim>, mut tops: Vec<ProcessId>) {
-        match self.strays.contains_key(&lease.id) {
-            true => tops = self.scan(lease, &tops),
-            false => tops.splice(..0, lease.anchor()).for_each(drop),
-        }
-        let survey = survey(&self.machine_with_spare_list(), lease, &tops, Some(reclaim.stop()));
+        let survey = if self.strays.contains_key(&lease.id) {
+            self.scan(lease, &tops, Some(reclaim.stop()))
+        } else {
+            tops.splice(..0, lease.anchor()).for_each(drop);
+            survey(&self.machine_with_spare_list(), lease, &tops, Some(reclaim.stop()))
+        };
         if survey.members.iter().any(|member| Some(member.id) == lease.root()) {
             self.note_stopped(lease, reclaim.stop());
         }
@@ -143,7 +144,7 @@ impl Daemon {
         let keeper = self.registry.lease(id).and_then(Lease::keeper);
         if let Some(last_word) = keeper
             .filter(|_| !self.strays.contains_key(id))
-            .and_then(|keeper| records::read(&self.home, keeper))
+            .and_then(|keeper| records::read(&self.home, keeper).ok()?)
         {
             self.absorb(last_word);
         }
@@ -151,7 +152,7 @@ impl Daemon {
         else {
             return;
         };
-        let survey = survey(&self.machine_with_spare_list(), &lease, &self.scan(&lease, &[]), None);
+        let survey = self.scan(&lease, &[], None);
         self.lease_spared(&lease, tree::spared(&survey).collect());
         let members: Vec<ProcessId> = survey.members.iter().map(|member| member.id).collect();
         let has_root = lease.root().and_then(process::localize).is_some_and(|root| members.contains(&root));
@@ -172,24 +173,13 @@ impl Daemon {
                 }
             }
         });
-        if members.is_empty() && lease.command().is_some() {
+        if survey.is_empty() && lease.command().is_some() {
             self.close(&lease, Stop::exited());
         }
     }
 
-    /// The tops of what is left of a command: its first process, those seen before, and those that
-    /// carry its marker.
-    fn scan(&self, lease: &Lease, met: &[ProcessId]) -> Vec<ProcessId> {
-        let Some(command) = lease.command().filter(|command| command.keeper.boot == process::boot()) else {
-            return Vec::new();
-        };
-        let scan = Scan { lease: &lease.id, keeper: command.keeper, spare: &self.settings.spare };
-        let mut candidates: Vec<ProcessId> = process::localize(command.root).into_iter().collect();
-        candidates.extend(
-            met.iter().chain(&command.orphans).chain(self.strays.get(&lease.id).into_iter().flatten()),
-        );
-        candidates.extend(scan.marked(None));
-        let claims = self.claims();
-        scan.tops(candidates, |above| claims.get(&above.id).is_some_and(|claim| claim.id != lease.id))
+    fn scan(&self, lease: &Lease, met: &[ProcessId], stop: Option<&Stop>) -> Survey {
+        let known = [met, self.strays.get(&lease.id).map_or(&[], Vec::as_slice)].concat();
+        survey_without_keeper(&self.machine_with_spare_list(), lease, &known, stop)
     }
 }

@@ -178,7 +178,7 @@ impl Daemon {
         let (family, mut seen, mut found) = (Family::default(), HashSet::new(), Vec::new());
         while let Some(process) = queue.pop() {
             if seen.insert(process.id) {
-                queue.extend(family.children(process.id));
+                queue.extend(family.children(process.id).alive);
                 found.push(process);
             }
         }

@@ -7,7 +7,8 @@ use ostler_core::model::lease::{Lease, MIN_ID_PREFIX, Resource, State};
 use ostler_core::model::process::{Process, ProcessId};
 use ostler_core::protocol::Filter;
 use ostler_core::protocol::view::{LeaseView, Leases};
-use ostler_core::tree::survey::{Survey, World, survey};
+use ostler_core::tree::scan::Table;
+use ostler_core::tree::survey::{Survey, survey};
 use ostler_os::ports::Ports;
 use ostler_os::{clock, process};
 
@@ -39,7 +40,8 @@ impl Daemon {
         leases: impl IntoIterator<Item = &'a Lease>,
     ) -> impl Iterator<Item = (&'a Lease, Survey)> {
         let claims = self.claims();
-        let machine = Machine::new(None, move |process: &Process| claims.get(&process.id).copied().cloned());
+        let machine =
+            Machine::new(None, move |process: &Process| Ok(claims.get(&process.id).copied().cloned()));
         leases.into_iter().map(move |lease| (lease, survey(&machine, lease, &self.tops_of(lease), None)))
     }
 
@@ -52,11 +54,13 @@ impl Daemon {
     }
 
     /// For a look that may end in signals.
-    pub(super) fn machine_with_spare_list(&self) -> impl World {
+    pub(super) fn machine_with_spare_list(&self) -> impl Table {
         let claims = self.claims();
         // A keeper that never reached us has a record all the same, and its pin holds.
         let claim = move |process: &Process| {
-            claims.get(&process.id).copied().cloned().or_else(|| records::read(&self.home, process.id))
+            claims
+                .get(&process.id)
+                .map_or_else(|| records::claim(&self.home, process), |it| Ok(Some((*it).clone())))
         };
         Machine::new(Some(&self.settings.spare), claim)
     }

@@ -89,7 +89,7 @@ impl Keeper {
         for notice in self.notices.take() {
             match notice {
                 Notice::ChildChanged => {}
-                Notice::Nudged => self.custody.reconnect(),
+                Notice::Nudged => self.custody.hear_call(),
                 Notice::AskedToEnd => {
                     self.custody.stop_unless_protected(Reason::Release.by("a signal to its keeper"))
                 }

@@ -9,7 +9,8 @@ use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::{Awake, earliest};
 use ostler_core::protocol::{Call, Envelope, Event, Request};
 use ostler_core::settings::Settings;
-use ostler_core::tree::survey::{Survey, World, survey};
+use ostler_core::tree::scan::{Scan, Table};
+use ostler_core::tree::survey::{Survey, survey};
 use ostler_os::child::{self, Changes};
 use ostler_os::wait::Wait;
 use ostler_os::watchlist::Watchlist;
@@ -19,7 +20,6 @@ use super::Brief;
 use super::tracker::Tracker;
 use crate::ipc::channel::Channel;
 use crate::ipc::client;
-use crate::machine::scan::Scan;
 use crate::machine::tree::Machine;
 use crate::state::home::Home;
 use crate::state::log::{self, Log, Pool};
@@ -154,7 +154,12 @@ impl Custody {
         self.daemon.is_some()
     }
 
-    /// A new daemon has called.
+    /// A new daemon has called, or a keeper that cannot read our record.
+    pub fn hear_call(&mut self) {
+        let _ = self.record.restore(&self.home, &self.lease);
+        self.reconnect();
+    }
+
     pub fn reconnect(&mut self) {
         if self.lease.state() != State::Closed {
             self.daemon = client::dial(&self.home).ok();
@@ -272,7 +277,8 @@ impl Custody {
     /// Catches up with a tree that is tracked, and returns whether a member has gone.
     pub fn look_around(&mut self, must_search: bool) -> bool {
         let Some(tracker) = &mut self.tracker else { return false };
-        let scan = Scan { lease: &self.lease.id, keeper: self.keeper, spare: &self.settings.spare };
+        let table = &Machine::new(Some(&self.settings.spare), |_| Ok(None));
+        let scan = Scan { table, lease: &self.lease.id, keeper: self.keeper };
         let has_shrunk = tracker.look(&scan, must_search);
         let orphans = &tracker.orphans[..tracker.orphans.len().min(MAX_RECORDED_ORPHANS)];
         if let Some(command) = self.lease.command_mut().filter(|command| command.orphans != orphans) {
@@ -298,12 +304,14 @@ impl Custody {
     pub fn survey(&self, stop: Option<&Stop>) -> Survey {
         let orphans = self.tracker.iter().flat_map(|tracker| &tracker.orphans);
         let tops: Vec<ProcessId> = [&self.keeper].into_iter().chain(orphans).copied().collect();
-        survey(&self.machine(true), &self.lease, &tops, stop)
+        let mut found = survey(&self.machine(true), &self.lease, &tops, stop);
+        found.unreadable.extend(self.tracker.as_ref().and_then(|tracker| tracker.doubt.clone()));
+        found
     }
 
-    pub fn machine(&self, knows_spare_list: bool) -> impl World {
+    pub fn machine(&self, knows_spare_list: bool) -> impl Table {
         Machine::new(knows_spare_list.then_some(&self.settings.spare), |process| {
-            records::read(&self.home, process.id)
+            records::claim(&self.home, process)
         })
     }
 

@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use ostler_core::model::process::{KEEPER_NAME, Liveness, Process, ProcessId};
+use ostler_core::model::process::{Liveness, ProcessId, Seen, Unreadable};
 use ostler_core::model::time::Awake;
+use ostler_core::tree::scan::{Scan, Table};
 use ostler_os::clock;
 use ostler_os::forks::Forks;
 use ostler_os::process::{self, Family};
 use ostler_os::wait::Wait;
-
-use crate::machine::scan::Scan;
 
 /// A build forks without pause, and following it may take at most one part in this many of a processor.
 const REST_PER_WORK: u32 = 30;
@@ -25,6 +24,8 @@ pub struct Tracker {
     pub orphans: Vec<ProcessId>,
     /// The command's own process group. Once its leader has gone, the number may go to a stranger.
     group: Option<ProcessId>,
+    /// Why the last look may have missed a member.
+    pub doubt: Option<Unreadable>,
     rests_until: Option<Awake>,
     next_search: Awake,
 }
@@ -45,42 +46,59 @@ impl Tracker {
     }
 
     /// Returns whether a member has gone. The keeper may decide on that, so it then needs `must_search`.
-    pub fn look(&mut self, scan: &Scan, must_search: bool) -> bool {
+    pub fn look(&mut self, scan: &Scan<impl Table>, must_search: bool) -> bool {
         let began = clock::worked();
         self.orphans.retain(|id| process::liveness(*id) != Liveness::Dead);
         let mut seen = BTreeSet::new();
-        self.walk([scan.keeper].iter().chain(&self.orphans).copied().collect(), scan, &mut seen);
-
-        let mut lost: Vec<ProcessId> = self.members.iter().copied().collect();
-        if must_search || self.next_search <= clock::awake() {
-            let is_leader_gone = self.group.is_some_and(|leader| process::read(leader).is_none());
-            lost.extend(scan.marked(self.group.map(|leader| leader.pid)));
-            self.group.take_if(|_| is_leader_gone);
-            self.next_search = clock::awake() + SEARCH_PERIOD;
+        self.walk([scan.keeper].iter().chain(&self.orphans).copied().collect(), scan.keeper, &mut seen);
+        match self.find_lost(scan, must_search, &seen) {
+            Ok(lost) => {
+                self.walk(lost.clone(), scan.keeper, &mut seen);
+                self.orphans.extend(lost);
+                self.doubt = None;
+            }
+            Err(why) => {
+                seen.extend(&self.members);
+                self.doubt = Some(why);
+            }
         }
-        lost.retain(|id| !seen.contains(id) && process::read(*id).is_some());
-        let adopted = scan.tops(lost, |above| seen.contains(&above.id) || above.name == KEEPER_NAME);
-        self.walk(adopted.clone(), scan, &mut seen);
-        self.orphans.extend(adopted);
-
         let has_shrunk = !self.members.is_subset(&seen);
         self.members = seen;
         self.rests_until = Some(clock::awake() + (clock::worked() - began) * REST_PER_WORK);
         has_shrunk
     }
 
+    /// The tops of the members that the walk has not `seen`.
+    fn find_lost(
+        &mut self,
+        scan: &Scan<impl Table>,
+        must_search: bool,
+        seen: &BTreeSet<ProcessId>,
+    ) -> Seen<Vec<ProcessId>> {
+        let former = self.members.difference(seen).filter_map(|id| process::try_read(*id).transpose());
+        let mut lost = former.collect::<Seen<Vec<_>>>()?;
+        if must_search || self.next_search <= clock::awake() {
+            let is_leader_gone = self.group.is_some_and(|leader| process::read(leader).is_none());
+            let marked = scan.marked(self.group.map(|leader| leader.pid));
+            self.group.take_if(|_| is_leader_gone);
+            lost.extend(marked?.into_iter().filter(|it| !seen.contains(&it.id)));
+            self.next_search = clock::awake() + SEARCH_PERIOD;
+        }
+        scan.tops(lost, |above| Ok(seen.contains(&above.id) || above.is_keeper()))
+    }
+
     /// A nested keeper follows its own tree.
-    fn walk(&mut self, tops: Vec<ProcessId>, scan: &Scan, seen: &mut BTreeSet<ProcessId>) {
+    fn walk(&mut self, tops: Vec<ProcessId>, keeper: ProcessId, seen: &mut BTreeSet<ProcessId>) {
         let family = Family::default();
-        let mut queue: Vec<Process> = tops.into_iter().filter_map(process::read).collect();
+        let mut queue: Vec<_> = tops.into_iter().filter_map(process::read).collect();
         while let Some(member) = queue.pop() {
-            let is_own = member.id == scan.keeper;
+            let is_own = member.id == keeper;
             // Watched before its children are read, so that no fork falls in between.
             if !is_own {
                 self.forks.watch(member.id);
             }
             if seen.insert(member.id) && (is_own || !member.is_ostler_service()) {
-                queue.extend(family.children(member.id));
+                queue.extend(family.children(member.id).alive);
             }
         }
     }

@@ -1,16 +1,15 @@
 //! Looking at real process trees, and signalling them.
 
 use ostler_core::guard::census::Footprint;
-use ostler_core::hosts::codex;
 use ostler_core::model::lease::{Lease, Outcome, Spared};
-use ostler_core::model::process::{KEEPER_NAME, Liveness, Named, Process, ProcessId};
-use ostler_core::model::session::LEASE_VARIABLE;
+use ostler_core::model::process::{Children, Liveness, Named, Process, ProcessId, Seen};
 use ostler_core::protocol::view::Usage;
 use ostler_core::text;
 use ostler_core::tree::reclaim::{Reclaim, Step};
+use ostler_core::tree::scan::Table;
 use ostler_core::tree::spare::SpareList;
 use ostler_core::tree::survey::{Survey, World};
-use ostler_core::tree::wrappers;
+use ostler_core::tree::{servers, wrappers};
 use ostler_os::ports::Ports;
 use ostler_os::process::{self, Family};
 use ostler_os::{clock, signal};
@@ -23,18 +22,18 @@ pub struct Machine<'a, Claims> {
     claims: Claims,
 }
 
-impl<'a, Claims: Fn(&Process) -> Option<Lease>> Machine<'a, Claims> {
+impl<'a, Claims: Fn(&Process) -> Seen<Option<Lease>>> Machine<'a, Claims> {
     pub fn new(spare: Option<&'a SpareList>, claims: Claims) -> Self {
         Self { family: Family::default(), spare, claims }
     }
 }
 
-impl<Claims: Fn(&Process) -> Option<Lease>> World for Machine<'_, Claims> {
-    fn process(&self, id: ProcessId) -> Option<Process> {
-        process::read(process::localize(id)?)
+impl<Claims: Fn(&Process) -> Seen<Option<Lease>>> World for Machine<'_, Claims> {
+    fn process(&self, id: ProcessId) -> Seen<Option<Process>> {
+        process::try_localize(id)?.map_or(Ok(None), process::try_read)
     }
 
-    fn children(&self, parent: ProcessId) -> Vec<Process> {
+    fn children(&self, parent: ProcessId) -> Children {
         self.family.children(parent)
     }
 
@@ -42,15 +41,12 @@ impl<Claims: Fn(&Process) -> Option<Lease>> World for Machine<'_, Claims> {
         process::liveness(id)
     }
 
-    fn claim(&self, process: &Process) -> Option<Lease> {
+    fn claim(&self, process: &Process) -> Seen<Option<Lease>> {
         (self.claims)(process)
     }
 
-    fn is_on_spare_list(&self, process: &Process) -> bool {
-        self.spare.is_some_and(|list| {
-            let is_listed = |process: &Process| list.matches(process, &process::details(process));
-            is_listed(process) || server_beside(process).is_some_and(|server| is_listed(&server))
-        })
+    fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {
+        Ok(self.spare.is_some() && servers::is_spared(self, process)?)
     }
 
     fn footprint(&self, process: &Process) -> Footprint {
@@ -58,25 +54,34 @@ impl<Claims: Fn(&Process) -> Option<Lease>> World for Machine<'_, Claims> {
     }
 }
 
-/// What is detached inside tmux, screen or Codex's shared daemon falls to the keeper that adopted the server itself.
-fn server_beside(orphan: &Process) -> Option<Process> {
-    let is_adopted = process::with_pid(orphan.parent).is_some_and(|parent| parent.name == KEEPER_NAME);
-    // Under `scan` both fall to the system's first process, like the server that the agent itself may run in.
-    let marker = |process: &Process| process::variable(process.id, LEASE_VARIABLE);
-    let is_beside =
-        |server: &Process| server.parent == orphan.parent && (is_adopted || marker(server) == marker(orphan));
-    if !is_adopted && orphan.parent != 1 {
-        return None;
+impl<Claims: Fn(&Process) -> Seen<Option<Lease>>> Table for Machine<'_, Claims> {
+    fn everyone(&self) -> Seen<Vec<Process>> {
+        process::try_all()
     }
-    let tmux = || process::variable(orphan.id, "TMUX")?.rsplit(',').nth(1)?.parse().ok();
-    let screen = || process::variable(orphan.id, "STY")?.split('.').next()?.parse().ok();
-    let codex = || {
-        process::variable(orphan.id, "CODEX_SESSION_ID")?;
-        let mut siblings = process::all().into_iter().filter(|it| it.parent == orphan.parent);
-        siblings.find(|it| codex::is_shared_daemon(&process::arguments(it.id))).map(|it| it.id.pid)
-    };
-    let mut servers = [tmux(), screen(), codex()].into_iter().flatten().filter_map(process::with_pid);
-    servers.find(is_beside)
+
+    fn with_pid(&self, pid: u32) -> Seen<Option<Process>> {
+        process::try_with_pid(pid)
+    }
+
+    fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>> {
+        process::try_variable(process.id, name)
+    }
+
+    fn arguments(&self, process: &Process) -> Seen<Vec<String>> {
+        process::try_arguments(process.id)
+    }
+
+    fn is_listed(&self, process: &Process) -> Seen<bool> {
+        self.spare.map_or(Ok(false), |list| Ok(list.matches(process, &process::try_details(process)?)))
+    }
+
+    fn may_adopt(&self, process: &Process) -> bool {
+        process::may_adopt(process)
+    }
+
+    fn is_this_users(&self, process: &Process) -> Seen<bool> {
+        process::is_this_users(process.id)
+    }
 }
 
 /// The members that would die of this signal, and take a sandbox with them.
@@ -88,6 +93,8 @@ pub fn wrappers(survey: &Survey, signal: i32) -> Vec<ProcessId> {
 pub fn advance(reclaim: &mut Reclaim, survey: &Survey) -> Option<Outcome> {
     let held = reclaim.hold_back(clock::awake(), || wrappers(survey, signal::TERMINATE));
     signal::send_all(held, &[signal::STOP]);
+    let silent = reclaim.keepers_to_wake(survey, clock::awake());
+    signal::send_all(silent, &[signal::CONTINUE, signal::NUDGE]);
     match reclaim.step(survey, clock::now()) {
         Step::Terminate(targets) => signal::send_all(targets, &[signal::TERMINATE, signal::CONTINUE]),
         Step::Kill(targets) => signal::send_all(targets, &[signal::KILL]),

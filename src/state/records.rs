@@ -8,12 +8,13 @@
 
 use std::borrow::Cow;
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use ostler_core::model::lease::Lease;
-use ostler_core::model::process::ProcessId;
+use ostler_core::model::process::{Process, ProcessId, Seen, Unreadable};
 use ostler_core::text::secrets;
+use ostler_core::tree::survey::is_unplaced;
 use ostler_os::{child, files};
 use serde::{Deserialize, Serialize};
 
@@ -71,6 +72,13 @@ impl Record {
         self.written += line.len();
         Ok(())
     }
+
+    /// Puts a new file in place of whatever has become of the old one.
+    pub fn restore(&mut self, home: &Home, lease: &Lease) -> io::Result<()> {
+        let line = line(self.top, lease)?;
+        (self.file, self.written) = (Some(replace(&path(home, self.top), &line)?), line.len());
+        Ok(())
+    }
 }
 
 fn create(path: &Path) -> io::Result<File> {
@@ -99,13 +107,51 @@ pub fn write(home: &Home, top: ProcessId, lease: &Lease) -> io::Result<()> {
     replace(&path(home, top), &line(top, lease)?).map(drop)
 }
 
-fn read_file(path: &Path) -> Option<Entry<'static>> {
-    let bytes = fs::read(path).ok()?;
-    bytes.rsplit(|byte| *byte == b'\n').find_map(|line| serde_json::from_slice(line).ok())
+/// The last whole line, and whether anything comes after it.
+fn last_entry(path: &Path) -> Seen<Option<(Entry<'static>, bool)>> {
+    let bytes = match fs::read(path) {
+        Ok(bytes) => bytes,
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
+        Err(error) => return Err(Unreadable::failed(path.display(), error)),
+    };
+    let mut lines = bytes.rsplit(|byte| *byte == b'\n').enumerate();
+    let last = lines.find_map(|(skipped, line)| Some((serde_json::from_slice(line).ok()?, skipped > 0)));
+    last.map(Some).ok_or_else(|| Unreadable::failed(path.display(), "it is damaged"))
 }
 
-pub fn read(home: &Home, top: ProcessId) -> Option<Lease> {
-    read_file(&path(home, top)).filter(|entry| entry.top == top).map(|entry| entry.lease.into_owned())
+fn read_file(path: &Path) -> Option<Entry<'static>> {
+    Some(last_entry(path).ok()??.0)
+}
+
+/// The last that was written whole. `None` if there is surely no record.
+pub fn read(home: &Home, top: ProcessId) -> Seen<Option<Lease>> {
+    let entry = last_entry(&path(home, top))?.filter(|(entry, _)| entry.top == top);
+    Ok(entry.map(|(entry, _)| entry.lease.into_owned()))
+}
+
+/// The lease whose tree starts at a process, for a look that may end in signals. A record that may have
+/// missed a pin is an error.
+///
+/// A folder that is closed to us counts as an empty one, or nothing could be reclaimed in a sandbox. Pins
+/// hold all the same: a keeper without a record is left alone, and keepers are told of the other pins.
+pub fn claim(home: &Home, process: &Process) -> Seen<Option<Lease>> {
+    let path = path(home, process.id);
+    let (entry, is_torn) = match last_entry(&path) {
+        Ok(Some(found)) if found.0.top == process.id => found,
+        Err(why) if fs::symlink_metadata(&path).is_ok() => return Err(why),
+        _ => return Ok(None),
+    };
+    let lease = entry.lease.into_owned();
+    if is_torn && !lease.is_protected() {
+        return Err(Unreadable::failed(path.display(), "its end is damaged"));
+    }
+    // This is the one case in which a live keeper's tree is reclaimed without its word.
+    if is_unplaced(&lease) && process.is_keeper() && !is_held(home, process.id) {
+        return Err(Unreadable::failed(path.display(), "it is a copy"));
+    }
+    Ok(Some(lease))
 }
 
 /// Every record of a version that this release knows.

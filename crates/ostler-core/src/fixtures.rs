@@ -8,9 +8,10 @@ use proptest::test_runner::{Config, RngSeed};
 use crate::guard::census::Footprint;
 use crate::guard::memory::Reading;
 use crate::model::lease::{Command, Lease, Resource};
-use crate::model::process::{Liveness, Process, ProcessId};
+use crate::model::process::{Children, Liveness, OWN_NAMES, Process, ProcessId, Seen, Unreadable};
 use crate::model::session::Link;
 use crate::model::time::Moment;
+use crate::tree::scan::Table;
 use crate::tree::survey::World;
 
 pub fn seeded() -> Config {
@@ -33,6 +34,7 @@ pub fn process(pid: u32, parent: u32, name: &str) -> Process {
         parent,
         group: pid,
         name: name.to_owned(),
+        is_ours: OWN_NAMES.contains(&name),
         is_stopped: false,
         has_terminal: false,
         resident_bytes: 0,
@@ -69,6 +71,12 @@ pub struct FakeWorld {
     pub processes: Vec<Process>,
     pub claims: HashMap<u32, Lease>,
     pub unreadable: Vec<u32>,
+    /// The processes whose records are damaged.
+    pub damaged: Vec<u32>,
+    /// Pid and parent of each zombie.
+    pub ended: Vec<(u32, u32)>,
+    pub variables: HashMap<(u32, &'static str), String>,
+    pub arguments: HashMap<u32, &'static str>,
     /// Among how many processes every page is shared.
     pub sharers: u64,
 }
@@ -85,29 +93,68 @@ impl FakeWorld {
     }
 }
 
-impl World for FakeWorld {
-    fn process(&self, id: ProcessId) -> Option<Process> {
-        self.processes.iter().find(|process| process.id == id).cloned()
+impl Table for FakeWorld {
+    fn everyone(&self) -> Seen<Vec<Process>> {
+        self.processes.iter().filter_map(|process| self.process(process.id).transpose()).collect()
     }
 
-    fn children(&self, parent: ProcessId) -> Vec<Process> {
-        self.processes.iter().filter(|process| process.parent == parent.pid).cloned().collect()
+    fn with_pid(&self, pid: u32) -> Seen<Option<Process>> {
+        match self.unreadable.contains(&pid) {
+            true => Err(Unreadable::failed(pid, "no descriptors")),
+            false => Ok(self.processes.iter().find(|process| process.id.pid == pid).cloned()),
+        }
+    }
+
+    fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>> {
+        Ok(self.variables.get(&(process.id.pid, name)).cloned())
+    }
+
+    fn arguments(&self, process: &Process) -> Seen<Vec<String>> {
+        let line = self.arguments.get(&process.id.pid).copied().unwrap_or_default();
+        Ok(line.split_whitespace().map(str::to_owned).collect())
+    }
+
+    fn is_listed(&self, process: &Process) -> Seen<bool> {
+        Ok(process.name == "spared")
+    }
+
+    fn may_adopt(&self, process: &Process) -> bool {
+        process.id.pid == 1
+    }
+
+    fn is_this_users(&self, _: &Process) -> Seen<bool> {
+        Ok(true)
+    }
+}
+
+impl World for FakeWorld {
+    fn process(&self, id: ProcessId) -> Seen<Option<Process>> {
+        Ok(self.with_pid(id.pid)?.filter(|process| process.id == id))
+    }
+
+    fn children(&self, parent: ProcessId) -> Children {
+        let rows = self.processes.iter().map(|it| (it.id.pid, it.parent)).chain(self.ended.iter().copied());
+        let pids = rows.filter(|row| row.1 == parent.pid).map(|row| row.0).collect();
+        Children::of(parent, Ok(pids), |pid| self.with_pid(pid))
     }
 
     fn liveness(&self, id: ProcessId) -> Liveness {
         match self.process(id) {
-            _ if self.unreadable.contains(&id.pid) => Liveness::Unknown,
-            Some(_) => Liveness::Alive,
-            None => Liveness::Dead,
+            Ok(Some(_)) => Liveness::Alive,
+            Ok(None) => Liveness::Dead,
+            Err(_) => Liveness::Unknown,
         }
     }
 
-    fn claim(&self, process: &Process) -> Option<Lease> {
-        self.claims.get(&process.id.pid).cloned()
+    fn claim(&self, process: &Process) -> Seen<Option<Lease>> {
+        match self.damaged.contains(&process.id.pid) {
+            true => Err(Unreadable::failed("a record", "it is damaged")),
+            false => Ok(self.claims.get(&process.id.pid).cloned()),
+        }
     }
 
-    fn is_on_spare_list(&self, process: &Process) -> bool {
-        process.name == "spared"
+    fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {
+        self.is_listed(process)
     }
 
     fn footprint(&self, process: &Process) -> Footprint {

@@ -108,7 +108,8 @@ impl Keeper {
         self.custody.lease.is_protected()
             || self.spared.iter().any(|spared| spared.pid == self.root.pid)
                 && self.custody.lease.outcome.is_some()
-            || records::read(&self.custody.home, self.root).is_some_and(|lease| lease.is_protected())
+            || records::read(&self.custody.home, self.root)
+                .map_or(true, |lease| lease.is_some_and(|it| it.is_protected()))
     }
 
     fn forward(&mut self, signal: i32, is_for_group: bool) {

@@ -160,7 +160,7 @@ impl Keeper {
     fn hear_nudge(&mut self) {
         let verdicts = verdicts::take(&self.custody.home, self.custody.keeper);
         if verdicts.is_empty() || !self.custody.has_daemon() {
-            self.custody.reconnect();
+            self.custody.hear_call();
         }
         verdicts.into_iter().for_each(|verdict| self.custody.accept_verdict(verdict));
     }

@@ -77,7 +77,7 @@ pub fn take<'a>(
     let mut places = HashMap::new();
     for (lease, survey) in surveys {
         holders.extend(lease.terms.holders());
-        let keeper = lease.keeper().and_then(|keeper| world.process(keeper));
+        let keeper = lease.keeper().and_then(|keeper| world.process(keeper).ok()?);
         let fronts = survey.members.iter().filter(|process| process.is_ostler());
         skipped.extend(fronts.chain(&keeper).map(|process| (process.id.pid, process.parent)));
         for process in survey.workload() {

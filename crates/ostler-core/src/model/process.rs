@@ -1,5 +1,7 @@
 //! Processes as the decisions see them.
 
+use std::fmt::{self, Display};
+
 use serde::{Deserialize, Serialize};
 
 pub const FRONT_NAME: &str = "ostler";
@@ -28,6 +30,71 @@ pub enum Liveness {
     Unknown,
 }
 
+/// What a read found. An error says nothing about whether the thing is there.
+pub type Seen<T> = Result<T, Unreadable>;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Unreadable {
+    /// A process has this pid, and the system does not let us look at it.
+    Hidden(u32),
+    /// What could not be read, and why.
+    Failed(String),
+}
+
+impl Unreadable {
+    pub fn failed(what: impl Display, why: impl Display) -> Self {
+        Self::Failed(format!("cannot read {what}: {why}"))
+    }
+
+    /// For a look at processes that may be anybody's, many of which are hidden for good.
+    pub fn unless_hidden<T>(seen: Seen<Option<T>>) -> Seen<Option<T>> {
+        if matches!(seen, Err(Self::Hidden(_))) { Ok(None) } else { seen }
+    }
+}
+
+impl Display for Unreadable {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Hidden(pid) => write!(out, "the system hides process {pid}"),
+            Self::Failed(why) => out.write_str(why),
+        }
+    }
+}
+
+/// What one look at a process's children found.
+#[derive(Debug, Default)]
+pub struct Children {
+    pub alive: Vec<Process>,
+    /// The pids of those that had ended. Their own children may have moved up unseen.
+    pub ended: Vec<u32>,
+    pub unreadable: Vec<Unreadable>,
+}
+
+impl Children {
+    /// Sorts the pids that the system lists under a parent. `read` gives the live process with a pid.
+    pub fn of(parent: ProcessId, pids: Seen<Vec<u32>>, read: impl Fn(u32) -> Seen<Option<Process>>) -> Self {
+        let mut found = Self::default();
+        for pid in pids.map_err(|why| found.unreadable.push(why)).unwrap_or_default() {
+            match read(pid) {
+                Ok(Some(child)) if child.parent == parent.pid && child.id.start >= parent.start => {
+                    found.alive.push(child);
+                }
+                Ok(_) => found.ended.push(pid),
+                Err(why) => found.unreadable.push(why),
+            }
+        }
+        if found.alive.is_empty() {
+            return found;
+        }
+        // The parent's pid may have gone to a stranger while its children were read.
+        match read(parent.pid) {
+            Ok(Some(still)) if still.id == parent => found,
+            Ok(_) => Self { ended: vec![parent.pid], ..Self::default() },
+            Err(why) => Self { unreadable: vec![why], ..Self::default() },
+        }
+    }
+}
+
 /// A live process at the moment it was read.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Process {
@@ -35,6 +102,8 @@ pub struct Process {
     pub parent: u32,
     pub group: u32,
     pub name: String,
+    /// It is a part of ostler, which its name alone does not prove.
+    pub is_ours: bool,
     pub is_stopped: bool,
     pub has_terminal: bool,
     pub resident_bytes: u64,
@@ -45,11 +114,15 @@ pub struct Process {
 impl Process {
     /// These leave by themselves, and others depend on them until they do.
     pub fn is_ostler_service(&self) -> bool {
-        [KEEPER_NAME, DAEMON_NAME, WARDEN_NAME].contains(&self.name.as_str())
+        self.is_ours && self.name != FRONT_NAME
+    }
+
+    pub fn is_keeper(&self) -> bool {
+        self.is_ours && self.name == KEEPER_NAME
     }
 
     pub fn is_ostler(&self) -> bool {
-        self.name == FRONT_NAME || self.is_ostler_service()
+        self.is_ours
     }
 }
 

@@ -3,6 +3,8 @@
 pub mod eligibility;
 pub mod filters;
 pub mod reclaim;
+pub mod scan;
+pub mod servers;
 pub mod spare;
 pub mod survey;
 pub mod wrappers;

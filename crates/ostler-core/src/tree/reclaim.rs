@@ -15,16 +15,20 @@ pub const ATTEMPTS: u32 = 3;
 pub const CHECK_PERIOD: Duration = Duration::from_secs(1);
 const FIRST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
+/// How long a silent keeper has to speak by itself, and then between two calls.
+const WAKE_PAUSE: Duration = Duration::from_millis(250);
 const MAX_NAMED: usize = 1000;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Reclaim {
     stop: Stop,
     kill_from: Awake,
     give_up_at: Awake,
     next_look: Awake,
     pause: Duration,
-    was_empty: bool,
+    next_wake: Awake,
+    /// The latest survey, if it was empty.
+    empty: Option<Box<Survey>>,
     asked: HashSet<ProcessId>,
     /// Those that are suspended and not yet asked. `None` until they have been looked for.
     wrappers: Option<Vec<ProcessId>>,
@@ -49,7 +53,8 @@ impl Reclaim {
             give_up_at: kill_from.saturating_add(CHECK_PERIOD * ATTEMPTS),
             next_look: now,
             pause: FIRST_PAUSE,
-            was_empty: false,
+            next_wake: now + WAKE_PAUSE,
+            empty: None,
             asked: HashSet::new(),
             wrappers: None,
             met: BTreeMap::new(),
@@ -80,24 +85,43 @@ impl Reclaim {
         self.wrappers.get_or_insert_with(find).clone()
     }
 
-    pub fn step(&mut self, survey: &Survey, now: Moment) -> Step {
-        if survey.is_empty() {
-            // A process that changes parents during a walk can be missed by it, so look twice.
-            if std::mem::replace(&mut self.was_empty, true) {
-                return self.finish(None, now);
-            }
-            self.next_look = now.awake;
-            return Step::Terminate(Vec::new());
+    /// The silent keepers to continue and nudge, which makes them write their records anew.
+    pub fn keepers_to_wake(&mut self, survey: &Survey, now: Awake) -> Vec<ProcessId> {
+        if now < self.next_wake || survey.silent.is_empty() {
+            return Vec::new();
         }
-        self.was_empty = false;
-        let remaining = || survey.members.iter().chain(&survey.awaited);
+        self.next_wake = now + WAKE_PAUSE;
+        survey.silent.clone()
+    }
+
+    pub fn step(&mut self, survey: &Survey, now: Moment) -> Step {
+        let earlier = std::mem::replace(&mut self.empty, survey.is_empty().then(|| Box::new(survey.clone())));
+        if survey.is_empty() {
+            return match earlier {
+                Some(earlier) if survey.confirms(&earlier) => self.finish(None, now),
+                Some(_) if now.awake >= self.give_up_at => self
+                    .finish(Some("a process forks and exits faster than it can be stopped".to_owned()), now),
+                _ => {
+                    (self.next_look, self.pause) = (now.awake, FIRST_PAUSE);
+                    Step::Terminate(Vec::new())
+                }
+            };
+        }
+        let awaited = if survey.silent.is_empty() { survey.awaited.as_slice() } else { &[] };
+        let remaining = || survey.members.iter().chain(awaited);
         let room = MAX_NAMED.saturating_sub(self.met.len());
         self.met
             .extend(remaining().filter(|one| !one.is_ostler()).take(room).map(|one| (one.id, one.into())));
 
         if now.awake >= self.give_up_at && remaining().all(|process| self.asked.contains(&process.id)) {
             let survivors = text::processes(&remaining().map(Named::from).collect::<Vec<_>>());
-            return self.finish(Some(format!("{survivors} outlived {ATTEMPTS} attempts to kill")), now);
+            let failure = match survey.doubt() {
+                Some(doubt) if remaining().next().is_none() => {
+                    format!("a part of it was left alone: {doubt}")
+                }
+                _ => format!("{survivors} outlived {ATTEMPTS} attempts to kill"),
+            };
+            return self.finish(Some(failure), now);
         }
         self.next_look = now.awake + self.pause;
         self.pause = (self.pause * 2).min(LONGEST_PAUSE);
@@ -190,6 +214,29 @@ mod tests {
         }
         let Step::Finish(outcome) = reclaim.step(&tree(&[]), at(0)) else { panic!("not finished") };
         assert_eq!((outcome.failure, outcome.reclaimed.len()), (None, 1));
+    }
+
+    #[test]
+    fn a_death_between_two_empty_looks_takes_another_look() {
+        let (mut reclaim, ended) = (reclaim(), |pid| Survey { ended: vec![pid], ..Survey::default() });
+        for pid in [5, 6, 7] {
+            assert_eq!(reclaim.step(&ended(pid), at(0)), Step::Terminate(vec![]));
+        }
+        assert!(matches!(reclaim.step(&ended(7), at(0)), Step::Finish(Outcome { failure: None, .. })));
+    }
+
+    #[test]
+    fn doubt_kills_only_what_is_certain_and_then_fails() {
+        let awaited = tree(&[(7, 6)]).members;
+        let (mut reclaim, mut found) =
+            (reclaim(), Survey { silent: vec![id(6)], awaited, ..tree(&[(5, 1)]) });
+        assert_eq!(reclaim.keepers_to_wake(&found, at(0).awake), []);
+        assert_eq!(reclaim.keepers_to_wake(&found, at(2).awake), [id(6)]);
+        assert_eq!(reclaim.step(&found, at(2)), Step::Kill(vec![id(5)]));
+        found.members.clear();
+        assert_eq!(reclaim.step(&found, at(3)), Step::Kill(vec![]));
+        let Step::Finish(outcome) = reclaim.step(&found, at(5)) else { panic!("not finished") };
+        assert!(outcome.failure.unwrap().contains("keeper 6"));
     }
 
     #[test]

@@ -4,45 +4,70 @@ use std::collections::HashSet;
 
 use crate::guard::census::Footprint;
 use crate::model::lease::{Lease, Reason, Resource, State, Stop};
-use crate::model::process::{Liveness, Process, ProcessId};
+use crate::model::process::{Children, Liveness, Process, ProcessId, Seen, Unreadable};
 use crate::model::session::DEFAULT_SESSION;
 
 /// The machine, as far as a survey looks at it.
 pub trait World {
-    fn process(&self, id: ProcessId) -> Option<Process>;
-    fn children(&self, parent: ProcessId) -> Vec<Process>;
+    /// `None` if it is surely gone.
+    fn process(&self, id: ProcessId) -> Seen<Option<Process>>;
+    fn children(&self, parent: ProcessId) -> Children;
     fn liveness(&self, id: ProcessId) -> Liveness;
     /// The lease whose tree starts at this process.
-    fn claim(&self, process: &Process) -> Option<Lease>;
-    fn is_on_spare_list(&self, process: &Process) -> bool;
+    fn claim(&self, process: &Process) -> Seen<Option<Lease>>;
+    fn is_on_spare_list(&self, process: &Process) -> Seen<bool>;
     fn footprint(&self, process: &Process) -> Footprint;
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Survey {
     /// The lease's own processes, parents before their children.
     pub members: Vec<Process>,
-    /// Processes that a nested keeper is already reclaiming.
+    /// Processes that a nested keeper is to reclaim.
     pub awaited: Vec<Process>,
     /// The tops of subtrees that are on the spare list and have no lease yet.
     pub spared: Vec<Process>,
     /// The leases whose subtrees stay.
     pub kept: Vec<Lease>,
+    /// Nested keepers whose records are lost, or may be behind. Only they know whether they hold a pin.
+    pub silent: Vec<ProcessId>,
+    /// What could not be read. Whatever is beneath it is left alone.
+    pub unreadable: Vec<Unreadable>,
+    /// See [`Children::ended`].
+    pub ended: Vec<u32>,
 }
 
 impl Survey {
+    /// Nothing of the lease's was found, and nothing is in doubt.
     pub fn is_empty(&self) -> bool {
-        self.members.is_empty() && self.awaited.is_empty()
+        self.members.is_empty() && self.awaited.is_empty() && self.doubt().is_none()
+    }
+
+    /// Why a part of the tree is unknown, if one is.
+    pub fn doubt(&self) -> Option<String> {
+        let silent =
+            |keeper: &ProcessId| format!("keeper {} has not said whether it holds a pin", keeper.pid);
+        self.silent.first().map(silent).or_else(|| self.unreadable.first().map(Unreadable::to_string))
+    }
+
+    /// Whether the tree is gone. A process moves up when its parent ends, and a walk can miss it then. So
+    /// it takes two empty surveys, with no death in between.
+    pub fn confirms(&self, earlier: &Self) -> bool {
+        self.is_empty() && earlier.is_empty() && self.ended.iter().all(|pid| earlier.ended.contains(pid))
     }
 
     /// The members without ostler's own fronts.
     pub fn workload(&self) -> impl Iterator<Item = &Process> {
         self.members.iter().filter(|member| !member.is_ostler())
     }
+
+    pub(super) fn note<T>(&mut self, seen: Seen<T>) -> Option<T> {
+        seen.map_err(|why| self.unreadable.push(why)).ok()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Role {
+enum Standing {
     Member,
     Awaited,
 }
@@ -50,53 +75,98 @@ enum Role {
 /// Walks the trees under `tops`, which are included. `stop` is why the lease is being reclaimed;
 /// without one, the survey only describes.
 pub fn survey(world: &impl World, lease: &Lease, tops: &[ProcessId], stop: Option<&Stop>) -> Survey {
-    let mut found = Survey::default();
+    let mut walk = Walk { world, lease, stop, queue: Vec::new(), found: Survey::default() };
+    walk.enqueue(tops, Standing::Member);
     let mut seen = HashSet::new();
-    let mut queue: Vec<(Process, Role)> =
-        tops.iter().rev().filter_map(|top| Some((world.process(*top)?, Role::Member))).collect();
-    while let Some((process, mut role)) = queue.pop() {
-        if !seen.insert(process.id) {
-            continue;
-        }
-        let claim =
-            world.claim(&process).filter(|claim| claim.id != lease.id && claim.state() != State::Closed);
-        let owner = claim.as_ref().unwrap_or(lease);
-        let orphans = if owner.keeper() == Some(process.id) { owner.orphans().to_vec() } else { Vec::new() };
-        if let Some(claim) = claim {
-            match stop.and_then(|stop| role_of_claimed(world, &claim, stop)) {
-                Some(claimed_role) => role = claimed_role,
-                None => {
-                    found.kept.push(claim);
-                    continue;
-                }
-            }
-        } else if !process.is_ostler() && may_spare(lease, &process, stop) && world.is_on_spare_list(&process)
-        {
-            found.spared.push(process);
-            continue;
-        }
-        queue.extend(orphans.into_iter().filter_map(|orphan| Some((world.process(orphan)?, role))));
-        queue.extend(world.children(process.id).into_iter().rev().map(|child| (child, role)));
-        match role {
-            _ if process.is_ostler_service() => {}
-            Role::Member => found.members.push(process),
-            Role::Awaited => found.awaited.push(process),
+    while let Some((process, standing)) = walk.queue.pop() {
+        if seen.insert(process.id) {
+            let visited = walk.visit(process, standing);
+            walk.found.note(visited);
         }
     }
-    found
+    walk.found
 }
 
-/// What becomes of another lease's subtree. `None` keeps it.
-fn role_of_claimed(world: &impl World, claim: &Lease, stop: &Stop) -> Option<Role> {
-    if claim.is_protected() || matches!(claim.resource, Resource::Custom { .. }) {
-        return None;
+struct Walk<'a, W> {
+    world: &'a W,
+    lease: &'a Lease,
+    stop: Option<&'a Stop>,
+    queue: Vec<(Process, Standing)>,
+    found: Survey,
+}
+
+impl<W: World> Walk<'_, W> {
+    fn enqueue(&mut self, ids: &[ProcessId], standing: Standing) {
+        for id in ids.iter().rev() {
+            if let Some(Some(process)) = self.found.note(self.world.process(*id)) {
+                self.queue.push((process, standing));
+            }
+        }
     }
-    if claim.terms.holders().any(|holder| world.liveness(holder) == Liveness::Dead) {
-        // Its own keeper has seen the same death, and a second TERM makes some programs skip their clean-up.
-        let is_kept = claim.keeper().is_some_and(|keeper| world.liveness(keeper) == Liveness::Alive);
-        return Some(if is_kept { Role::Awaited } else { Role::Member });
+
+    fn visit(&mut self, process: Process, mut standing: Standing) -> Seen<()> {
+        let (world, lease) = (self.world, self.lease);
+        let is_own_keeper = lease.keeper() == Some(process.id);
+        let claim = match if is_own_keeper { Ok(None) } else { world.claim(&process) } {
+            Ok(None) | Err(_) if process.is_keeper() && !is_own_keeper => {
+                let children = world.children(process.id);
+                if !children.alive.is_empty() || !children.unreadable.is_empty() {
+                    self.found.silent.push(process.id);
+                }
+                self.found.ended.extend(children.ended);
+                return Ok(());
+            }
+            claim => claim?.filter(|claim| claim.id != lease.id && claim.state() != State::Closed),
+        };
+        let owner = claim.as_ref().unwrap_or(lease);
+        let is_keeper = owner.keeper() == Some(process.id);
+        let orphans = if is_keeper { owner.orphans().to_vec() } else { Vec::new() };
+        if let Some(claim) = claim {
+            let Some(claimed) = self.standing_of(&claim) else {
+                self.found.kept.push(claim);
+                return Ok(());
+            };
+            standing = claimed;
+        } else if !process.is_ostler()
+            && may_spare(lease, &process, self.stop)
+            && world.is_on_spare_list(&process)?
+        {
+            self.found.spared.push(process);
+            return Ok(());
+        }
+        self.enqueue(&orphans, standing);
+        let Children { alive, ended, unreadable } = world.children(process.id);
+        self.queue.extend(alive.into_iter().rev().map(|child| (child, standing)));
+        self.found.ended.extend(ended);
+        self.found.unreadable.extend(unreadable);
+        match standing {
+            _ if is_keeper || process.is_ostler_service() => {}
+            Standing::Member => self.found.members.push(process),
+            Standing::Awaited => self.found.awaited.push(process),
+        }
+        Ok(())
     }
-    (is_unplaced(claim) && stop.reason == Reason::SessionEnd).then_some(Role::Member)
+
+    /// What becomes of another lease's subtree. `None` keeps it.
+    fn standing_of(&mut self, claim: &Lease) -> Option<Standing> {
+        let stop = self.stop?;
+        if claim.is_protected() || matches!(claim.resource, Resource::Custom { .. }) {
+            return None;
+        }
+        let is_dead = |id| self.world.liveness(id) == Liveness::Dead;
+        if !claim.terms.holders().any(is_dead) {
+            return (is_unplaced(claim) && stop.reason == Reason::SessionEnd).then_some(Standing::Member);
+        }
+        let Some(keeper) = claim.keeper().filter(|keeper| !is_dead(*keeper)) else {
+            return Some(Standing::Member);
+        };
+        // That keeper has seen the same death. If it has not acted on it, it may know of a pin.
+        if claim.terms.stop.is_none() {
+            self.found.silent.push(keeper);
+        }
+        // A second TERM makes some programs skip their clean-up.
+        Some(Standing::Awaited)
+    }
 }
 
 /// No daemon has placed its session and it has no holder, so only the tree around it can end it.
@@ -190,6 +260,46 @@ mod tests {
         let at_session_end = ending(&world, Reason::SessionEnd);
         assert_eq!((pids(&at_session_end.spared), pids(&at_session_end.members)), (vec![11], vec![13]));
         assert_eq!(pids(&ending(&world, Reason::Release).members), [11, 12, 13]);
+    }
+
+    #[test]
+    fn what_a_keeper_without_a_record_holds_is_left_alone_and_in_doubt() {
+        let (mut lost, mut damaged) = (nested(Policy::Pinned, None), nested(Policy::Pinned, None));
+        lost.claims.clear();
+        damaged.damaged.push(20);
+        for found in [lost, damaged].map(|world| ending(&world, Reason::SessionEnd)) {
+            assert_eq!(
+                (pids(&found.members), found.awaited.len(), found.silent),
+                (vec![11], 0, vec![id(20)])
+            );
+        }
+    }
+
+    #[test]
+    fn a_keeper_that_has_not_acted_on_its_holders_death_may_know_of_a_pin() {
+        let mut world = nested(Policy::Session, Some(99));
+        assert_eq!(ending(&world, Reason::SessionEnd).silent, [id(20)]);
+        world.claims.get_mut(&20).unwrap().terms.stop = Some(Stop::holder_gone(id(99)));
+        assert_eq!(ending(&world, Reason::SessionEnd).silent, []);
+    }
+
+    #[test]
+    fn what_cannot_be_read_is_neither_a_member_nor_gone() {
+        let mut world = FakeWorld::of(&[(10, 1, KEEPER_NAME), (11, 10, "a"), (12, 11, "b"), (13, 10, "c")]);
+        world.damaged.push(11);
+        assert_eq!(pids(&ending(&world, Reason::Release).members), [13]);
+        for unreadable in [13, 10] {
+            world.unreadable.push(unreadable);
+            let found = ending(&world, Reason::Release);
+            assert!(found.members.is_empty() && !found.is_empty());
+        }
+    }
+
+    #[test]
+    fn a_program_that_is_only_named_like_a_keeper_is_a_member() {
+        let mut world = FakeWorld::of(&[(10, 1, KEEPER_NAME), (11, 10, KEEPER_NAME)]);
+        world.processes[1].is_ours = false;
+        assert_eq!(ending(&world, Reason::Release).workload().count(), 1);
     }
 
     proptest! {

@@ -11,6 +11,7 @@ mod one_source;
 pub mod pipes;
 #[cfg(not(target_os = "linux"))]
 pub mod ports;
+pub(crate) mod reads;
 #[cfg(any(test, target_os = "macos"))]
 pub(crate) mod start_area;
 pub mod watchlist;

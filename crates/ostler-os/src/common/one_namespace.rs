@@ -1,13 +1,13 @@
 //! For systems where a pid means the same to everyone.
 
-use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::model::process::{Process, ProcessId, Seen};
 
 pub fn is_foreign(_: ProcessId) -> bool {
     false
 }
 
-pub fn localize(id: ProcessId) -> Option<ProcessId> {
-    Some(id)
+pub fn try_localize(id: ProcessId) -> Seen<Option<ProcessId>> {
+    Ok(Some(id))
 }
 
 pub fn is_in_inner_namespace(_: ProcessId) -> bool {

@@ -7,6 +7,7 @@ pub mod pipes;
 pub mod ports;
 pub mod process;
 pub mod resident;
+mod table;
 
 pub use cgroup::cap;
 

@@ -11,11 +11,14 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use ostler_core::guard::census::Footprint;
-use ostler_core::model::process::{Details, Liveness, Process, ProcessId};
+use ostler_core::model::process::{
+    Children, Details, Liveness, OWN_NAMES, Process, ProcessId, Seen, Unreadable,
+};
+use procfs::FromRead;
 use procfs::process::{SmapsRollup, Stat, StatFlags, StatM, Status};
-use procfs::{FromRead, ProcError};
 
-use crate::unix::{as_pid, numbered_entries};
+use super::table::SYSTEM;
+pub use crate::common::reads::*;
 
 /// Forty-eight bits of the boot id, which any JSON reader keeps exactly.
 static BOOT: LazyLock<u64> = LazyLock::new(|| {
@@ -33,11 +36,15 @@ fn namespace_of(pid: impl std::fmt::Display) -> Option<u64> {
 }
 
 pub(super) fn path(pid: u32, file: &str) -> PathBuf {
-    format!("/proc/{pid}/{file}").into()
+    SYSTEM.path(pid, file)
 }
 
-fn stat(pid: u32) -> Result<Stat, ProcError> {
-    Stat::from_file(path(pid, "stat"))
+fn stat(pid: u32) -> Option<Stat> {
+    SYSTEM.stat(pid).ok()?
+}
+
+fn status(pid: u32) -> Option<Status> {
+    SYSTEM.status(pid).ok()?
 }
 
 /// A zombie whose other threads still run is alive.
@@ -47,7 +54,8 @@ fn has_ended(stat: &Stat) -> bool {
 
 /// It will never run again, though the kernel is not done with it. That takes a while for a sandbox.
 pub fn is_exiting(process: &Process) -> bool {
-    stat(process.id.pid).map_or(true, |stat| {
+    SYSTEM.stat(process.id.pid).is_ok_and(|stat| {
+        let Some(stat) = stat else { return true };
         // On a busy machine it may not have been scheduled since it was killed.
         let is_killed = stat.signal & (1 << (libc::SIGKILL - 1)) != 0;
         is_killed || stat.flags & StatFlags::PF_EXITING.bits() != 0 && stat.num_threads <= 1
@@ -61,6 +69,23 @@ fn duration_of(ticks: u64) -> Duration {
 /// Without that of its children.
 pub fn own_cpu_time(id: ProcessId) -> Duration {
     duration_of(stat(id.pid).map_or(0, |stat| stat.utime + stat.stime))
+}
+
+/// Whether a process with one of our names runs ostler. A service may be of another release, and has
+/// renamed itself.
+fn runs_ostler(pid: u32, name: &str) -> bool {
+    let program = |link: PathBuf| {
+        let file = fs::read_link(link).ok()?.to_string_lossy().into_owned();
+        Some(PathBuf::from(file.trim_end_matches(" (deleted)")))
+    };
+    let inode = |link: PathBuf| fs::metadata(link).ok().map(|file| (file.dev(), file.ino()));
+    let [theirs, ours] = [pid, std::process::id()].map(|pid| path(pid, "exe"));
+    // From inside a sandbox it cannot be told, and a name may only spare.
+    let Some(file) = program(theirs.clone()) else { return true };
+    let file_name = file.file_name().unwrap_or_default().to_string_lossy();
+    program(ours.clone()).as_ref() == Some(&file)
+        || inode(theirs) == inode(ours)
+        || (file_name.starts_with("ostler") && file_name != name)
 }
 
 fn describe(stat: Stat) -> Process {
@@ -78,13 +103,14 @@ fn describe(stat: Stat) -> Process {
         has_terminal: stat.tty_nr != 0,
         resident_bytes: stat.rss * procfs::page_size(),
         cpu_time: duration_of(ticks),
-        name: stat.comm,
+        is_ours: OWN_NAMES.contains(&stat.comm.as_str()) && runs_ostler(stat.pid.unsigned_abs(), &stat.comm),
+        name: stat.comm.trim_end_matches(char::REPLACEMENT_CHARACTER).to_owned(),
     }
 }
 
 /// The live process that has this pid now.
-pub fn with_pid(pid: u32) -> Option<Process> {
-    stat(pid).ok().filter(|stat| !has_ended(stat)).map(describe)
+pub fn try_with_pid(pid: u32) -> Seen<Option<Process>> {
+    Ok(SYSTEM.stat(pid)?.filter(|stat| !has_ended(stat)).map(describe))
 }
 
 /// This process. It fails where `/proc` is missing or shows another pid namespace, since nothing
@@ -95,10 +121,6 @@ pub fn own() -> io::Result<Process> {
         return Err(io::Error::other("/proc belongs to another pid namespace"));
     }
     Ok(own)
-}
-
-pub fn read(id: ProcessId) -> Option<Process> {
-    with_pid(id.pid).filter(|process| process.id == id)
 }
 
 /// Whether its pid counts in another pid namespace than ours.
@@ -113,14 +135,10 @@ pub fn liveness(id: ProcessId) -> Liveness {
     if is_foreign(id) {
         return Liveness::Unknown;
     }
-    match stat(id.pid) {
-        Ok(stat) if stat.starttime == id.start && !has_ended(&stat) => Liveness::Alive,
+    match SYSTEM.stat(id.pid) {
+        Ok(Some(stat)) if stat.starttime == id.start && !has_ended(&stat) => Liveness::Alive,
         Ok(_) => Liveness::Dead,
-        // `/proc` can hide a live process, so only the kernel's own "no such process" counts.
-        Err(_) => match as_pid(id.pid).map(rustix::process::test_kill_process) {
-            None | Some(Err(rustix::io::Errno::SRCH)) => Liveness::Dead,
-            Some(_) => Liveness::Unknown,
-        },
+        Err(_) => Liveness::Unknown,
     }
 }
 
@@ -140,16 +158,19 @@ impl AsFd for Death {
 }
 
 /// The same process under the pid that it has in our namespace, if we can see it.
-pub fn localize(id: ProcessId) -> Option<ProcessId> {
+pub fn try_localize(id: ProcessId) -> Seen<Option<ProcessId>> {
     if !is_foreign(id) {
-        return Some(id);
+        return Ok(Some(id));
     }
-    all().into_iter().map(|process| process.id).find(|local| {
-        let innermost_pid = || Status::from_file(path(local.pid, "status")).ok()?.nspid?.pop();
-        local.start == id.start
-            && namespace_of(local.pid) == Some(id.namespace)
-            && innermost_pid().map(i32::unsigned_abs) == Some(id.pid)
-    })
+    for local in try_all()?.into_iter().map(|process| process.id) {
+        if local.start == id.start && namespace_of(local.pid) == Some(id.namespace) {
+            let innermost_pid = SYSTEM.status(local.pid)?.and_then(|status| status.nspid?.pop());
+            if innermost_pid.map(i32::unsigned_abs) == Some(id.pid) {
+                return Ok(Some(local));
+            }
+        }
+    }
+    Ok(None)
 }
 
 /// Whether it runs in a pid namespace below ours, where it dies with that namespace.
@@ -164,14 +185,15 @@ pub fn namespaces(id: ProcessId) -> Option<[u64; 2]> {
 
 /// Whether a signal that ends a process by default would end this one. The first of a pid namespace is immune.
 pub fn would_die_of(id: ProcessId, signal: i32) -> bool {
-    Status::from_file(path(id.pid, "status")).is_ok_and(|status| {
+    status(id.pid).is_some_and(|status| {
         (status.sigcgt | status.sigign | status.sigblk) & (1 << (signal - 1)) == 0
             && status.nspid.is_none_or(|pids| pids.last() != Some(&1))
     })
 }
 
-pub fn all() -> Vec<Process> {
-    numbered_entries("/proc").filter_map(with_pid).collect()
+/// Every live process that is not hidden from us.
+pub fn try_all() -> Seen<Vec<Process>> {
+    Ok(SYSTEM.all()?.into_iter().filter(|stat| !has_ended(stat)).map(describe).collect())
 }
 
 /// The process, its parent, and so on.
@@ -189,73 +211,52 @@ pub fn may_adopt(_: &Process) -> bool {
 /// Finds children. Use one for a whole walk, and a new one for the next.
 #[derive(Default)]
 pub struct Family {
-    everyone: OnceCell<Vec<Process>>,
+    everyone: OnceCell<Seen<Vec<Stat>>>,
 }
 
 impl Family {
-    pub fn children(&self, parent: ProcessId) -> Vec<Process> {
+    pub fn children(&self, parent: ProcessId) -> Children {
         static KERNEL_LISTS_CHILDREN: LazyLock<bool> =
             LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
-        let mut children: Vec<Process> = if *KERNEL_LISTS_CHILDREN {
-            let lists: String = numbered_entries(path(parent.pid, "task"))
-                .filter_map(|task| {
-                    fs::read_to_string(path(parent.pid, &format!("task/{task}/children"))).ok()
-                })
-                .collect();
-            lists.split_whitespace().filter_map(|pid| with_pid(pid.parse().ok()?)).collect()
-        } else {
-            self.everyone
-                .get_or_init(all)
-                .iter()
-                .filter(|process| process.parent == parent.pid)
-                .cloned()
-                .collect()
-        };
-        children.retain(|child| child.parent == parent.pid && child.id.start >= parent.start);
-        // The parent's pid may have gone to a stranger while its children were read.
-        if !children.is_empty() && read(parent).is_none() {
-            children.clear();
-        }
-        children
+        let pids = if *KERNEL_LISTS_CHILDREN { SYSTEM.children(parent.pid) } else { self.search(parent.pid) };
+        Children::of(parent, pids, try_with_pid)
+    }
+
+    fn search(&self, parent: u32) -> Seen<Vec<u32>> {
+        let everyone = self.everyone.get_or_init(|| SYSTEM.all()).as_ref().map_err(Unreadable::clone)?;
+        let children = everyone.iter().filter(|stat| stat.ppid.unsigned_abs() == parent);
+        Ok(children.map(|stat| stat.pid.unsigned_abs()).collect())
     }
 }
 
-pub fn belongs_to_this_user(id: ProcessId) -> bool {
-    let user = rustix::process::getuid().as_raw();
-    Status::from_file(path(id.pid, "status")).is_ok_and(|status| status.ruid == user)
+pub fn is_this_users(id: ProcessId) -> Seen<bool> {
+    let status = Unreadable::unless_hidden(SYSTEM.status(id.pid))?;
+    Ok(status.is_some_and(|status| status.ruid == rustix::process::getuid().as_raw()))
 }
 
-fn strings(pid: u32, file: &str) -> Vec<String> {
-    let bytes = fs::read(path(pid, file)).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).split('\0').filter(|word| !word.is_empty()).map(str::to_owned).collect()
-}
-
-pub fn arguments(id: ProcessId) -> Vec<String> {
-    strings(id.pid, "cmdline")
+pub fn try_arguments(id: ProcessId) -> Seen<Vec<String>> {
+    SYSTEM.strings(id.pid, "cmdline")
 }
 
 /// A variable as it was when the process started.
-pub fn variable(id: ProcessId, name: &str) -> Option<String> {
-    strings(id.pid, "environ")
-        .iter()
-        .find_map(|entry| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+pub fn try_variable(id: ProcessId, name: &str) -> Seen<Option<String>> {
+    let entries = SYSTEM.strings(id.pid, "environ")?;
+    Ok(entries.iter().find_map(|entry| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned())))
 }
 
 pub(super) fn open_files(pid: u32) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(path(pid, "fd"))
-        .into_iter()
-        .flatten()
-        .filter_map(|entry| fs::read_link(entry.ok()?.path()).ok())
+    SYSTEM.open_files(pid).into_iter().flatten()
 }
 
-pub fn details(process: &Process) -> Details {
-    let session = |pid| stat(pid).ok().map(|stat| stat.session);
-    Details {
-        arguments: arguments(process.id),
-        serves_a_mount: open_files(process.id.pid).any(|file| file == Path::new("/dev/fuse")),
-        has_headless_environment: variable(process.id, "MOZ_HEADLESS").is_some(),
-        is_detached: session(process.id.pid) != session(process.parent),
-    }
+pub fn try_details(process: &Process) -> Seen<Details> {
+    let session = |pid| Unreadable::unless_hidden(SYSTEM.stat(pid)).map(|stat| stat.map(|stat| stat.session));
+    let serves_a_mount = SYSTEM.open_files(process.id.pid)?.any(|file| file == Path::new("/dev/fuse"));
+    Ok(Details {
+        arguments: try_arguments(process.id)?,
+        serves_a_mount,
+        has_headless_environment: try_variable(process.id, "MOZ_HEADLESS")?.is_some(),
+        is_detached: session(process.id.pid)? != session(process.parent)?,
+    })
 }
 
 /// Resident memory, with each shared page divided among its users. It costs more than a [`Process`].

@@ -8,13 +8,16 @@ use std::time::Duration;
 
 use mach2::mach_time::mach_timebase_info;
 use ostler_core::guard::census::Footprint;
-use ostler_core::model::process::{Details, Liveness, OWN_NAMES, Process, ProcessId};
-use rustix::process::{getsid, test_kill_process};
+use ostler_core::model::process::{
+    Children, Details, Liveness, OWN_NAMES, Process, ProcessId, Seen, Unreadable,
+};
+use rustix::process::getsid;
 
 use super::kernel::{self, Plain};
 use super::kqueue::Kqueue;
+pub use crate::common::reads::*;
 use crate::common::start_area::{self, StartArea};
-use crate::unix::as_pid;
+use crate::unix::{as_pid, is_gone};
 
 // From <sys/proc_info.h>.
 const PROC_ALL_PIDS: u32 = 1;
@@ -98,7 +101,8 @@ pub fn own_cpu_time(id: ProcessId) -> Duration {
 }
 
 /// A process cannot rename itself here, so ostler's own carry their name on their first thread.
-fn name_of(basics: &libc::proc_bsdinfo) -> String {
+/// The second part says whether it is one of them.
+fn name_of(basics: &libc::proc_bsdinfo) -> (String, bool) {
     static OWN_PROGRAM: LazyLock<Option<String>> =
         LazyLock::new(|| self::basics(std::process::id()).map(|own| text(&own.pbi_name)));
     let program = text(if basics.pbi_name[0] == 0 { &basics.pbi_comm } else { &basics.pbi_name });
@@ -109,34 +113,36 @@ fn name_of(basics: &libc::proc_bsdinfo) -> String {
         Some(text(&thread.pth_name)).filter(|name| OWN_NAMES.contains(&name.as_str()))
     };
     let may_be_ours = program.starts_with("ostler") || OWN_PROGRAM.as_ref() == Some(&program);
-    may_be_ours.then(role).flatten().unwrap_or(program)
+    let is_ours = OWN_NAMES.contains(&program.as_str()) && OWN_PROGRAM.as_ref() == Some(&program);
+    may_be_ours.then(role).flatten().map_or((program, is_ours), |role| (role, true))
 }
 
 /// The live process that has this pid now.
-pub fn with_pid(pid: u32) -> Option<Process> {
-    let basics = basics(pid).filter(|basics| basics.pbi_status != libc::SZOMB)?;
-    let usage = usage(pid);
+pub fn try_with_pid(pid: u32) -> Seen<Option<Process>> {
+    let basics = match basics(pid) {
+        Some(basics) if basics.pbi_status != libc::SZOMB => basics,
+        None if !is_gone(pid) => return Err(Unreadable::Hidden(pid)),
+        _ => return Ok(None),
+    };
+    let (usage, (name, is_ours)) = (usage(pid), name_of(&basics));
     let ticks =
         usage.ri_user_time + usage.ri_system_time + usage.ri_child_user_time + usage.ri_child_system_time;
-    Some(Process {
+    Ok(Some(Process {
         id: identity(&basics),
         parent: basics.pbi_ppid,
         group: basics.pbi_pgid,
-        name: name_of(&basics),
+        name,
+        is_ours,
         is_stopped: basics.pbi_status == libc::SSTOP,
         has_terminal: basics.pbi_flags & PROC_FLAG_CTTY != 0,
         // The resident size would leave out what the system has compressed.
         resident_bytes: usage.ri_phys_footprint,
         cpu_time: duration_of(ticks),
-    })
+    }))
 }
 
 pub fn own() -> io::Result<Process> {
     with_pid(std::process::id()).ok_or_else(io::Error::last_os_error)
-}
-
-pub fn read(id: ProcessId) -> Option<Process> {
-    with_pid(id.pid).filter(|process| process.id == id)
 }
 
 pub fn liveness(id: ProcessId) -> Liveness {
@@ -146,10 +152,8 @@ pub fn liveness(id: ProcessId) -> Liveness {
     match basics(id.pid) {
         Some(basics) if identity(&basics) == id && basics.pbi_status != libc::SZOMB => Liveness::Alive,
         Some(_) => Liveness::Dead,
-        None => match as_pid(id.pid).map(test_kill_process) {
-            None | Some(Err(rustix::io::Errno::SRCH)) => Liveness::Dead,
-            Some(_) => Liveness::Unknown,
-        },
+        None if is_gone(id.pid) => Liveness::Dead,
+        None => Liveness::Unknown,
     }
 }
 
@@ -171,22 +175,29 @@ impl AsFd for Death {
 }
 
 pub use crate::common::one_namespace::{
-    is_exiting, is_foreign, is_in_inner_namespace, localize, namespaces, would_die_of,
+    is_exiting, is_foreign, is_in_inner_namespace, namespaces, try_localize, would_die_of,
 };
 
-fn listed(kind: u32, subject: u32) -> impl Iterator<Item = Process> {
+fn listed(kind: u32, subject: u32) -> Seen<Vec<u32>> {
     let mut pids = Vec::<u32>::with_capacity(MOST_PROCESSES);
     // SAFETY: there is room for that many bytes, and only those that were written are kept.
     unsafe {
+        *libc::__error() = 0;
         let written =
             libc::proc_listpids(kind, subject, pids.as_mut_ptr().cast(), (MOST_PROCESSES * 4) as i32);
         pids.set_len(usize::try_from(written).unwrap_or(0) / 4);
     }
-    pids.into_iter().filter_map(with_pid)
+    // It gives 0 both for none and for an error.
+    let error = io::Error::last_os_error();
+    if pids.is_empty() && error.raw_os_error() != Some(0) {
+        return Err(Unreadable::failed("the list of processes", error));
+    }
+    Ok(pids)
 }
 
-pub fn all() -> Vec<Process> {
-    listed(PROC_ALL_PIDS, 0).collect()
+/// Every live process that is not hidden from us.
+pub fn try_all() -> Seen<Vec<Process>> {
+    Ok(listed(PROC_ALL_PIDS, 0)?.into_iter().filter_map(with_pid).collect())
 }
 
 /// The process, its parent, and so on.
@@ -206,16 +217,13 @@ pub fn may_adopt(process: &Process) -> bool {
 pub struct Family {}
 
 impl Family {
-    pub fn children(&self, parent: ProcessId) -> Vec<Process> {
-        let children: Vec<Process> =
-            listed(PROC_PPID_ONLY, parent.pid).filter(|it| it.parent == parent.pid).collect();
-        // The parent's pid may have gone to a stranger while its children were read.
-        if children.is_empty() || read(parent).is_some() { children } else { Vec::new() }
+    pub fn children(&self, parent: ProcessId) -> Children {
+        Children::of(parent, listed(PROC_PPID_ONLY, parent.pid), try_with_pid)
     }
 }
 
-pub fn belongs_to_this_user(id: ProcessId) -> bool {
-    basics(id.pid).is_some_and(|basics| basics.pbi_ruid == rustix::process::getuid().as_raw())
+pub fn is_this_users(id: ProcessId) -> Seen<bool> {
+    Ok(basics(id.pid).is_some_and(|basics| basics.pbi_ruid == rustix::process::getuid().as_raw()))
 }
 
 fn start_area(pid: u32) -> StartArea {
@@ -224,27 +232,25 @@ fn start_area(pid: u32) -> StartArea {
     start_area::parse(&kernel::table(&mut [libc::CTL_KERN, libc::KERN_PROCARGS2, pid.cast_signed()], size))
 }
 
-pub fn arguments(id: ProcessId) -> Vec<String> {
-    start_area(id.pid).arguments
+pub fn try_arguments(id: ProcessId) -> Seen<Vec<String>> {
+    Ok(start_area(id.pid).arguments)
 }
 
 /// A variable as it was when the process started.
-pub fn variable(id: ProcessId, name: &str) -> Option<String> {
-    start_area(id.pid)
-        .variables
-        .iter()
-        .find_map(|entry| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned()))
+pub fn try_variable(id: ProcessId, name: &str) -> Seen<Option<String>> {
+    let entries = start_area(id.pid).variables;
+    Ok(entries.iter().find_map(|entry| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned())))
 }
 
-pub fn details(process: &Process) -> Details {
+pub fn try_details(process: &Process) -> Seen<Details> {
     let session = |pid| getsid(as_pid(pid)).ok();
     let StartArea { arguments, variables } = start_area(process.id.pid);
-    Details {
+    Ok(Details {
         arguments,
         serves_a_mount: false,
         has_headless_environment: variables.iter().any(|entry| entry.starts_with("MOZ_HEADLESS=")),
         is_detached: session(process.id.pid) != session(process.parent),
-    }
+    })
 }
 
 /// The footprint charges each shared page to one process.

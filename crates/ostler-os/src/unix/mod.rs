@@ -13,7 +13,7 @@ pub mod wait;
 
 use std::path::Path;
 
-use rustix::process::{Pid, getpriority_process, setpriority_process};
+use rustix::process::{Pid, getpriority_process, setpriority_process, test_kill_process};
 
 pub(crate) const LOW_PRIORITY: i32 = 10;
 
@@ -24,6 +24,11 @@ pub(crate) fn check(result: libc::c_int) -> std::io::Result<libc::c_int> {
 
 pub(crate) fn as_pid(pid: u32) -> Option<Pid> {
     Pid::from_raw(i32::try_from(pid).ok()?)
+}
+
+/// Only the kernel's own "no such process" counts. A zombie is still there.
+pub(crate) fn is_gone(pid: u32) -> bool {
+    as_pid(pid).is_none_or(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
 }
 
 pub(crate) fn numbered_entries(folder: impl AsRef<Path>) -> impl Iterator<Item = u32> {

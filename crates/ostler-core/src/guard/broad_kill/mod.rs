@@ -13,7 +13,7 @@ pub use selector::Selector;
 use crate::guard::gate::Ruling;
 use crate::lifecycle::registry::Registry;
 use crate::model::lease::{Lease, short_id};
-use crate::model::process::{DAEMON_NAME, Process, ProcessId, WARDEN_NAME};
+use crate::model::process::{Process, ProcessId};
 use crate::text;
 use crate::tree::survey::World;
 
@@ -46,13 +46,14 @@ impl<W: World> Scene<'_, W> {
         let by_marker = if marker.is_some_and(is_own) { Standing::Own(None) } else { Standing::Outside };
         match line.first() {
             Some(process) if self.hosts.contains(&process.id) => return Standing::Host,
-            Some(process) if [DAEMON_NAME, WARDEN_NAME].contains(&process.name.as_str()) => {
+            Some(process) if process.is_ostler_service() && !process.is_keeper() => {
                 return Standing::Outside;
             }
             _ => {}
         }
         for process in line {
-            let (claim, held) = (self.world.claim(process), self.registry.held_by(process.id));
+            let Ok(claim) = self.world.claim(process) else { return Standing::Outside };
+            let held = self.registry.held_by(process.id);
             let mut owners = held.iter().chain(claim.iter().map(|lease| &lease.session));
             if self.hosts.contains(&process.id) {
                 // No lease says which conversation of this host or launcher started it.
@@ -64,7 +65,7 @@ impl<W: World> Scene<'_, W> {
                     by_marker
                 };
             }
-            if owners.any(|other| !is_own(other)) || self.world.is_on_spare_list(process) {
+            if owners.any(|other| !is_own(other)) || self.world.is_on_spare_list(process) != Ok(false) {
                 return Standing::Outside;
             }
             if let Some(lease) = claim {

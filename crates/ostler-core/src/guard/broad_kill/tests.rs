@@ -148,7 +148,8 @@ fn open(registry: &mut Registry, session: &str, holder: u32) {
 
 fn standing(world: &FakeWorld, registry: &Registry, pid: u32, marker: Option<&str>) -> Standing {
     let line: Vec<Process> =
-        std::iter::successors(world.process(id(pid)), |it| world.process(id(it.parent))).collect();
+        std::iter::successors(world.process(id(pid)).unwrap(), |it| world.process(id(it.parent)).unwrap())
+            .collect();
     Scene { world, registry, session: "ours", hosts: &[2, 10, 11, 12].map(id) }.standing(&line, marker)
 }
 

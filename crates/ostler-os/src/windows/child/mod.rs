@@ -140,7 +140,7 @@ fn enclose(top: ProcessId) -> io::Result<()> {
     let family = Family::default();
     let (mut tree, mut next) = (vec![top], 0);
     while let Some(&parent) = tree.get(next) {
-        tree.extend(family.children(parent).iter().map(|child| child.id));
+        tree.extend(family.children(parent).alive.iter().map(|child| child.id));
         next += 1;
     }
     let job = Job::named(top)?;

@@ -5,13 +5,13 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::os::windows::io::AsRawHandle;
 
-use ostler_core::model::process::{KEEPER_NAME, Process, ProcessId};
+use ostler_core::model::process::{Children, Process, ProcessId, Seen, Unreadable};
 use windows_sys::Win32::System::Diagnostics::ToolHelp::{
     CreateToolhelp32Snapshot, PROCESSENTRY32W, Process32FirstW, Process32NextW, TH32CS_SNAPPROCESS,
 };
 
-use super::handle::{may_be_ours, name_of};
-use super::{open, read, with_pid};
+use super::handle::{may_be_ours, name_of, start_of};
+use super::{describe, open, read, try_open, try_with_pid, with_pid};
 use crate::system::job::{self, Job};
 use crate::system::{owned, size};
 
@@ -21,12 +21,13 @@ struct Entry {
     name: String,
 }
 
-fn entries() -> Vec<Entry> {
+fn entries() -> Seen<Vec<Entry>> {
     let mut entry = PROCESSENTRY32W { dwSize: size::<PROCESSENTRY32W>(), ..Default::default() };
     let mut entries = Vec::new();
     // SAFETY: the handle is new, and the others only fill in the entry, whose size is set.
     unsafe {
-        let Ok(snapshot) = owned(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0)) else { return entries };
+        let snapshot = owned(CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0))
+            .map_err(|error| Unreadable::failed("the list of processes", error))?;
         let mut has_entry = Process32FirstW(snapshot.as_raw_handle(), &mut entry);
         while has_entry != 0 {
             let name = name_of(entry.szExeFile.split(|unit| *unit == 0).next().unwrap_or_default());
@@ -34,7 +35,7 @@ fn entries() -> Vec<Entry> {
             has_entry = Process32NextW(snapshot.as_raw_handle(), &mut entry);
         }
     }
-    entries
+    Ok(entries)
 }
 
 /// A console's host leaves with its last client, and ending it would break any that are to stay.
@@ -42,8 +43,12 @@ fn is_workload(process: &Process) -> bool {
     !process.name.eq_ignore_ascii_case("conhost")
 }
 
-pub fn all() -> Vec<Process> {
-    entries().iter().filter_map(|entry| with_pid(entry.pid)).filter(is_workload).collect()
+/// Every live process that is not hidden from us.
+pub fn try_all() -> Seen<Vec<Process>> {
+    let read = |entry: &Entry| Unreadable::unless_hidden(try_with_pid(entry.pid)).transpose();
+    let mut all = entries()?.iter().filter_map(read).collect::<Seen<Vec<_>>>()?;
+    all.retain(is_workload);
+    Ok(all)
 }
 
 /// A parent that is younger than its child is a stranger with a reused pid.
@@ -61,6 +66,7 @@ pub fn keepers_around(id: ProcessId) -> Vec<(Process, Job)> {
         return Vec::new();
     };
     let ours = entries()
+        .unwrap_or_default()
         .into_iter()
         .filter(|entry| may_be_ours(&entry.name))
         .filter_map(|entry| with_pid(entry.pid));
@@ -80,7 +86,7 @@ pub fn ancestry(id: ProcessId) -> Vec<Process> {
 
 /// Whether orphans may fall to it.
 pub fn may_adopt(process: &Process) -> bool {
-    process.name == KEEPER_NAME
+    process.is_keeper()
 }
 
 /// Finds children. Use one for a whole walk, and a new one for the next.
@@ -88,33 +94,45 @@ pub fn may_adopt(process: &Process) -> bool {
 pub struct Family {
     /// The children of each member of the jobs that the walk has come to.
     in_jobs: RefCell<HashMap<ProcessId, Vec<Process>>>,
-    everyone: OnceCell<Vec<Entry>>,
+    everyone: OnceCell<Seen<Vec<Entry>>>,
 }
 
 impl Family {
-    pub fn children(&self, parent: ProcessId) -> Vec<Process> {
+    pub fn children(&self, parent: ProcessId) -> Children {
+        let mut unreadable = Vec::new();
         if !self.in_jobs.borrow().contains_key(&parent)
             && let Some(job) = Job::of(parent)
         {
-            self.in_jobs.borrow_mut().extend(arrange(parent, &job));
+            self.in_jobs.borrow_mut().extend(arrange(parent, &job, &mut unreadable));
         }
         if let Some(children) = self.in_jobs.borrow().get(&parent) {
-            return children.clone();
+            return Children { alive: children.clone(), ended: Vec::new(), unreadable };
         }
-        let listed = self.everyone.get_or_init(entries).iter().filter(|entry| entry.parent == parent.pid);
-        let children = listed.filter_map(|entry| with_pid(entry.pid));
-        let children: Vec<Process> =
-            children.filter(|child| is_parent(parent, child) && is_workload(child)).collect();
-        // The parent's pid may have gone to a stranger while its children were read.
-        if children.is_empty() || read(parent).is_some() { children } else { Vec::new() }
+        let everyone = self.everyone.get_or_init(entries).as_ref().map_err(Unreadable::clone);
+        let is_child = |entry: &&Entry| entry.parent == parent.pid && entry.pid != parent.pid;
+        let pids = everyone.map(|all| all.iter().filter(is_child).map(|entry| entry.pid).collect());
+        let mut children = Children::of(parent, pids, try_with_pid);
+        children.alive.retain(is_workload);
+        // A service may name a parent whose pid has been used again since.
+        children.unreadable.retain(|it| !matches!(it, Unreadable::Hidden(pid) if is_older(*pid, parent)));
+        children
     }
 }
 
+fn is_older(pid: u32, than: ProcessId) -> bool {
+    start_of(pid).is_some_and(|start| start < than.start)
+}
+
 /// The tree of one job. Members that have a job of their own get no entry, so that it is read in turn.
-fn arrange(keeper: ProcessId, job: &Job) -> HashMap<ProcessId, Vec<Process>> {
-    let handles = job.members().into_iter().filter_map(open).filter(|process| job.contains(process));
-    let mut members: Vec<Process> =
-        handles.filter_map(|process| process.describe()).filter(is_workload).collect();
+fn arrange(
+    keeper: ProcessId,
+    job: &Job,
+    unreadable: &mut Vec<Unreadable>,
+) -> HashMap<ProcessId, Vec<Process>> {
+    let read = |pid| try_open(pid)?.filter(|it| job.contains(it)).map_or(Ok(None), |it| describe(&it, pid));
+    let members =
+        job.members().into_iter().filter_map(|pid| read(pid).map_err(|why| unreadable.push(why)).ok()?);
+    let mut members: Vec<Process> = members.filter(is_workload).collect();
     let inner: HashMap<u32, Job> = members
         .iter()
         .filter(|it| it.id != keeper)

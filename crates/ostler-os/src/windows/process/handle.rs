@@ -9,7 +9,7 @@ use std::ptr::null_mut;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use ostler_core::model::process::{OWN_NAMES, Process, ProcessId};
+use ostler_core::model::process::{FRONT_NAME, OWN_NAMES, Process, ProcessId};
 use windows_sys::Wdk::System::SystemInformation::{NtQuerySystemInformation, SystemProcessInformation};
 use windows_sys::Wdk::System::Threading::{NtQueryInformationProcess, ProcessBasicInformation};
 use windows_sys::Win32::Foundation::{ERROR_INVALID_PARAMETER, FILETIME, WAIT_OBJECT_0};
@@ -143,7 +143,7 @@ impl Handle {
         counters
     }
 
-    fn name(&self, id: ProcessId) -> String {
+    fn name(&self, id: ProcessId) -> (String, bool) {
         let mut path = [0; 2048];
         let mut length = path.len() as u32;
         // SAFETY: the buffer has that length.
@@ -158,16 +158,19 @@ impl Handle {
         let name = name_of(&path[..if read == 0 { 0 } else { length as usize }]);
         let role =
             may_be_ours(&name).then(|| OWN_NAMES.into_iter().find(|role| marks::open(id, role).is_some()));
-        role.flatten().map_or(name, str::to_owned)
+        let is_front = name == FRONT_NAME;
+        role.flatten().map_or((name, is_front), |role| (role.to_owned(), true))
     }
 
     pub fn describe(&self) -> Option<Process> {
         let (id, memory) = (self.id().ok()?, self.memory());
+        let (name, is_ours) = self.name(id);
         let process = Process {
             id,
             parent: self.basics().ok()?.InheritedFromUniqueProcessId as u32,
             group: 0,
-            name: self.name(id),
+            name,
+            is_ours,
             is_stopped: suspension::is_suspended(self.as_raw_handle()).unwrap_or(false),
             has_terminal: false,
             // What is committed runs the machine out of memory before it is touched.

@@ -10,20 +10,21 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use ostler_core::guard::census::Footprint;
-use ostler_core::model::process::{Details, Liveness, Process, ProcessId};
+use ostler_core::model::process::{Details, Liveness, Process, ProcessId, Seen, Unreadable};
+use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_INVALID_PARAMETER};
 use windows_sys::Win32::System::Threading::PROCESS_QUERY_INFORMATION;
 
 use super::alarm::Alarm;
 use super::wait::{Interest, Source};
-use super::{marks, security};
+use super::{is_error, marks, security};
 pub use crate::common::one_namespace::{
-    is_exiting, is_foreign, is_in_inner_namespace, localize, namespaces, would_die_of,
+    is_exiting, is_foreign, is_in_inner_namespace, namespaces, try_localize, would_die_of,
 };
+pub use crate::common::reads::*;
 pub(super) use family::keepers_around;
-pub use family::{Family, all, ancestry, may_adopt};
+pub use family::{Family, ancestry, may_adopt, try_all};
 pub(super) use handle::{Handle, has_ended};
 pub(super) use parameters::own_command_line;
-pub use parameters::{arguments, variable};
 
 /// A process's start is a date here, so it tells boots apart by itself.
 pub fn boot() -> u64 {
@@ -31,13 +32,29 @@ pub fn boot() -> u64 {
 }
 
 /// Only the larger right shows whether it is suspended.
+fn try_open(pid: u32) -> Seen<Option<Handle>> {
+    match Handle::open(pid, PROCESS_QUERY_INFORMATION).or_else(|_| Handle::open(pid, 0)) {
+        Ok(process) => Ok(Some(process)),
+        Err(error) if is_error(&error, ERROR_INVALID_PARAMETER) => Ok(None),
+        Err(error) if is_error(&error, ERROR_ACCESS_DENIED) => Err(Unreadable::Hidden(pid)),
+        Err(error) => Err(Unreadable::failed(format_args!("process {pid}"), error)),
+    }
+}
+
 fn open(pid: u32) -> Option<Handle> {
-    Handle::open(pid, PROCESS_QUERY_INFORMATION).or_else(|_| Handle::open(pid, 0)).ok()
+    try_open(pid).ok()?
+}
+
+fn describe(process: &Handle, pid: u32) -> Seen<Option<Process>> {
+    match process.describe() {
+        None if !has_ended(process) => Err(Unreadable::Hidden(pid)),
+        found => Ok(found.filter(|process| process.id.pid == pid)),
+    }
 }
 
 /// The live process that has this pid now. Its parent's pid may have gone to a stranger.
-pub fn with_pid(pid: u32) -> Option<Process> {
-    open(pid)?.describe().filter(|process| process.id.pid == pid)
+pub fn try_with_pid(pid: u32) -> Seen<Option<Process>> {
+    try_open(pid)?.map_or(Ok(None), |process| describe(&process, pid))
 }
 
 pub fn own() -> io::Result<Process> {
@@ -47,10 +64,6 @@ pub fn own() -> io::Result<Process> {
 pub(super) fn own_id() -> io::Result<ProcessId> {
     static OWN: LazyLock<Option<ProcessId>> = LazyLock::new(|| open(std::process::id())?.id().ok());
     OWN.ok_or_else(|| io::Error::other("this process cannot be read"))
-}
-
-pub fn read(id: ProcessId) -> Option<Process> {
-    with_pid(id.pid).filter(|process| process.id == id)
 }
 
 pub fn liveness(id: ProcessId) -> Liveness {
@@ -86,17 +99,25 @@ pub fn own_cpu_time(id: ProcessId) -> Duration {
     ask(id, |process| process.times().map(|times| times.worked).unwrap_or_default())
 }
 
-pub fn belongs_to_this_user(id: ProcessId) -> bool {
-    ask(id, security::is_this_users)
+pub fn is_this_users(id: ProcessId) -> Seen<bool> {
+    Ok(ask(id, security::is_this_users))
 }
 
-pub fn details(process: &Process) -> Details {
-    Details {
+pub fn try_arguments(id: ProcessId) -> Seen<Vec<String>> {
+    Ok(parameters::arguments(id))
+}
+
+pub fn try_variable(id: ProcessId, name: &str) -> Seen<Option<String>> {
+    Ok(parameters::variable(id, name))
+}
+
+pub fn try_details(process: &Process) -> Seen<Details> {
+    Ok(Details {
         arguments: arguments(process.id),
         serves_a_mount: false,
         has_headless_environment: variable(process.id, "MOZ_HEADLESS").is_some(),
         is_detached: read(process.id).and_then(|process| family::parent_of(&process)).is_none(),
-    }
+    })
 }
 
 /// Shared pages are nobody's here.
