@@ -43,6 +43,26 @@ pub enum Step {
     Finish(Outcome),
 }
 
+/// What a reclaim does to a process.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Signal {
+    /// Holds back a wrapper.
+    Suspend,
+    /// Continues a silent keeper and nudges it.
+    Wake,
+    /// Asks it to end, and continues it so that it can.
+    Terminate,
+    Kill,
+}
+
+/// What follows from one survey.
+#[derive(Debug, Default, PartialEq)]
+pub struct Round {
+    /// To be sent in this order.
+    pub signals: Vec<(Signal, Vec<ProcessId>)>,
+    pub outcome: Option<Outcome>,
+}
+
 impl Reclaim {
     pub fn new(stop: Stop, grace: Duration, now: Awake) -> Self {
         // A runaway would spend a grace period allocating.
@@ -74,6 +94,26 @@ impl Reclaim {
     /// When the tree should be surveyed again.
     pub fn next_look(&self) -> Awake {
         self.next_look
+    }
+
+    /// Takes the next step. `wrappers` finds the members that TERM would end with a sandbox beneath them.
+    pub fn advance(
+        &mut self,
+        survey: &Survey,
+        now: Moment,
+        wrappers: impl FnOnce() -> Vec<ProcessId>,
+    ) -> Round {
+        let mut signals = vec![
+            (Signal::Suspend, self.hold_back(now.awake, wrappers)),
+            (Signal::Wake, self.keepers_to_wake(survey, now.awake)),
+        ];
+        match self.step(survey, now) {
+            Step::Terminate(targets) => signals.push((Signal::Terminate, targets)),
+            Step::Kill(targets) => signals.push((Signal::Kill, targets)),
+            Step::Finish(outcome) => return Round { signals: Vec::new(), outcome: Some(outcome) },
+        }
+        signals.retain(|(_, targets)| !targets.is_empty());
+        Round { signals, outcome: None }
     }
 
     /// Gives the [`wrappers`] to suspend before each step, since a thaw may wake them. Each is asked once

@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::fixtures::{FakeWorld, at, command_lease, id, process, seeded};
 use crate::model::lease::Policy;
-use crate::model::process::KEEPER_NAME;
+use crate::model::process::{DAEMON_NAME, KEEPER_NAME};
 use crate::model::session::Link;
 
 /// The pids that a script would signal on a machine with four processes.
