@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ostler_core::guard::census::{self, Surveys};
+use ostler_core::guard::census::{self, Snapshots};
 use ostler_core::model::failure::{Code, Doing, Result};
 use ostler_core::model::lease::{Lease, short_id};
 use ostler_core::model::process::{Process, ProcessId};
@@ -18,13 +18,13 @@ const MAX_ROUNDS: u32 = 100;
 const ROUND_PAUSE: Duration = Duration::from_millis(1);
 
 impl Daemon {
-    pub(super) fn with_nested(&self, lease: &Lease) -> Surveys {
+    pub(super) fn with_nested(&self, lease: &Lease) -> Snapshots {
         census::with_nested(&self.machine_with_spare_list(), lease, &self.tops_of(lease))
     }
 
     pub(super) fn freeze(&mut self, asker: Asker, lease: &Lease) -> Result<Answer> {
-        let (caller, surveys) = (self.ancestry_of(asker), self.with_nested(lease));
-        if census::processes(&surveys).iter().any(|member| caller.iter().any(|it| it.id == member.id)) {
+        let (caller, snapshots) = (self.ancestry_of(asker), self.with_nested(lease));
+        if census::processes(&snapshots).iter().any(|member| caller.iter().any(|it| it.id == member.id)) {
             let id = short_id(&lease.id);
             return Err(
                 Code::Refused.because(format!("lease {id} contains the caller, who could not thaw it"))
@@ -32,7 +32,7 @@ impl Daemon {
         }
         self.registry.freeze(lease, clock::now())?;
         // What was only paced now stays frozen until it is thawed.
-        for (paced, _) in surveys.iter().filter(|(it, _)| it.terms.pacing.is_some()) {
+        for (paced, _) in snapshots.iter().filter(|(it, _)| it.terms.pacing.is_some()) {
             self.registry.amend(&paced.id, |terms| terms.pacing = None);
         }
         self.bring_to_a_stand(std::slice::from_ref(lease)).inspect_err(|_| self.thaw(lease))?;
@@ -53,7 +53,7 @@ impl Daemon {
     /// Returns how many were still running. What was stopped before is not ours to resume.
     fn suspend_what_runs(&mut self, outermost: &Lease) -> Result<usize> {
         let mut count = 0;
-        for (lease, survey) in self.with_nested(outermost) {
+        for (lease, snapshot) in self.with_nested(outermost) {
             let Some(known) = self.registry.lease(&lease.id).cloned() else { continue };
             if known.terms.frozen.is_none() && self.registry.freeze(&known, clock::now()).is_err() {
                 continue;
@@ -64,7 +64,7 @@ impl Daemon {
                 self.wardens.insert(lease.id.clone(), Warden::start().doing("start a warden")?);
             }
             let Some(warden) = self.wardens.get_mut(&lease.id) else { continue };
-            let running: Vec<&Process> = survey.workload().filter(|process| !process.is_stopped).collect();
+            let running: Vec<&Process> = snapshot.workload().filter(|process| !process.is_stopped).collect();
             let (again, new): (Vec<ProcessId>, _) =
                 running.iter().map(|process| process.id).partition(|id| warden.has_suspended(*id));
             ostler_os::signal::send_all(again, &[ostler_os::signal::STOP]);
@@ -85,8 +85,10 @@ impl Daemon {
     pub(super) fn thaw_everything(&mut self) {
         let frozen: Vec<Lease> =
             self.registry.leases().filter(|it| it.terms.frozen.is_some()).cloned().collect();
-        for (_, survey) in self.surveys(&frozen) {
-            warden::resume(&survey.workload().filter(|it| it.is_stopped).map(|it| it.id).collect::<Vec<_>>());
+        for (_, snapshot) in self.snapshots(&frozen) {
+            warden::resume(
+                &snapshot.workload().filter(|it| it.is_stopped).map(|it| it.id).collect::<Vec<_>>(),
+            );
         }
         frozen.iter().for_each(|lease| self.registry.thaw(&lease.id, clock::now()));
     }

@@ -137,7 +137,7 @@ impl Daemon {
     pub(super) fn pressure(&mut self, asker: Asker, cpu_percent: Option<f64>) -> Result<Pressure> {
         let reading = self.sample()?;
         let Judge { grader, rules, denied_calls, delayed_calls, .. } = self.guard.judge_of(asker.peer);
-        let frozen = self.surveys(self.registry.leases().filter(|lease| lease.terms.frozen.is_some()));
+        let frozen = self.snapshots(self.registry.leases().filter(|lease| lease.terms.frozen.is_some()));
         Ok(Pressure {
             grade: grader.grade,
             raw_grade: grader.raw,

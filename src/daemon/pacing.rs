@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use ostler_core::guard::census::Surveys;
+use ostler_core::guard::census::Snapshots;
 use ostler_core::guard::memory::Reading;
 use ostler_core::guard::pacing::sight::{self, Unit};
 use ostler_core::guard::pacing::{Arrival, Hold, Order, Pacing, Room};
@@ -26,7 +26,7 @@ impl Daemon {
         }
         if self.introduce(id, true) {
             match self.sample() {
-                Ok(reading) => self.pace(&self.survey_active(), &reading),
+                Ok(reading) => self.pace(&self.snapshot_active(), &reading),
                 Err(_) => self.pacer.note_running(id, clock::awake()),
             }
         }
@@ -51,14 +51,14 @@ impl Daemon {
         self.pacer.arrive(arrival, if is_new { clock::awake() } else { lease.created.awake })
     }
 
-    pub(super) fn pace(&mut self, surveys: &Surveys, reading: &Reading) {
+    pub(super) fn pace(&mut self, snapshots: &Snapshots, reading: &Reading) {
         if !self.settings.pacing {
             return;
         }
         let (room, now) = (Room::new(reading, &self.settings.guard), clock::awake());
         let holders: HashSet<ProcessId> =
             self.registry.sessions().filter_map(|session| session.holder).collect();
-        let units = sight::units(surveys, &holders, room, weigh);
+        let units = sight::units(snapshots, &holders, room, weigh);
         let known = self.pacer.known();
         let adopted: Vec<&Unit> =
             units.iter().filter(|unit| !known.contains(unit.lease.id.as_str())).collect();

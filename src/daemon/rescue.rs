@@ -1,6 +1,6 @@
 //! Looking at the governed processes as memory moves: for their peaks, to pace them, and to stop a runaway.
 
-use ostler_core::guard::census::{self, Surveys};
+use ostler_core::guard::census::{self, Snapshots};
 use ostler_core::guard::memory::Reading;
 use ostler_core::guard::victim::{Verdict, Victim};
 use ostler_core::model::lease::{Lease, State};
@@ -17,28 +17,29 @@ impl Daemon {
         if !has_moved && !self.meter.is_due() && !self.pacer.is_look_due(clock::awake()) {
             return;
         }
-        let mut surveys = self.survey_active();
-        self.pace(&surveys, reading);
-        self.note_usage(&surveys, reading);
-        self.note_peaks(&surveys);
-        surveys.retain(|(lease, _)| census::is_governed(lease));
-        if self.rescue.glance(&surveys, reading, &self.settings.guard) {
-            self.stop_runaway(surveys.into_iter().map(|(lease, _)| lease), reading);
+        let mut snapshots = self.snapshot_active();
+        self.pace(&snapshots, reading);
+        self.note_usage(&snapshots, reading);
+        self.note_peaks(&snapshots);
+        snapshots.retain(|(lease, _)| census::is_governed(lease));
+        if self.rescue.glance(&snapshots, reading, &self.settings.guard) {
+            self.stop_runaway(snapshots.into_iter().map(|(lease, _)| lease), reading);
         }
     }
 
-    pub(super) fn survey_active(&self) -> Surveys {
+    pub(super) fn snapshot_active(&self) -> Snapshots {
         let active = self.registry.leases().filter(|lease| lease.state() == State::Active);
-        self.surveys(active).map(|(lease, survey)| (lease.clone(), survey)).collect()
+        self.snapshots(active).map(|(lease, snapshot)| (lease.clone(), snapshot)).collect()
     }
 
-    fn note_peaks(&mut self, surveys: &Surveys) {
-        for (lease, survey) in surveys {
+    fn note_peaks(&mut self, snapshots: &Snapshots) {
+        for (lease, snapshot) in snapshots {
             // Each change is a write to the ledger.
             let Some(worth_noting) = lease.command().map(|it| it.peak_memory_bytes / 8 * 9) else { continue };
-            let may_be = survey.workload().map(|process| process.resident_bytes).sum::<u64>() > worth_noting;
+            let may_be =
+                snapshot.workload().map(|process| process.resident_bytes).sum::<u64>() > worth_noting;
             if let Some(bytes) =
-                may_be.then(|| tree::private_memory_of(survey)).filter(|it| *it > worth_noting)
+                may_be.then(|| tree::private_memory_of(snapshot)).filter(|it| *it > worth_noting)
             {
                 self.note_peak(&lease.id, bytes);
             }
@@ -58,12 +59,12 @@ impl Daemon {
         let holders: Vec<ProcessId> = self.registry.sessions().filter_map(|session| session.holder).collect();
         let mut rescue = std::mem::take(&mut self.rescue);
         let machine = self.machine_with_spare_list();
-        let with_survey = |lease: Lease| {
-            let survey = census::spendable(&machine, &lease, &self.tops_of(&lease));
-            (lease, survey)
+        let with_snapshot = |lease: Lease| {
+            let snapshot = census::spendable(&machine, &lease, &self.tops_of(&lease));
+            (lease, snapshot)
         };
-        let surveys: Surveys = leases.map(with_survey).collect();
-        let sentences = rescue.weigh(&machine, &surveys, &holders, reading, &self.settings.guard);
+        let snapshots: Snapshots = leases.map(with_snapshot).collect();
+        let sentences = rescue.weigh(&machine, &snapshots, &holders, reading, &self.settings.guard);
         drop(machine);
         self.rescue = rescue;
         sentences.iter().for_each(|(victim, verdict)| self.stop_victim(victim, verdict));

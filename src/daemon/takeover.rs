@@ -7,8 +7,8 @@ use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::Awake;
 use ostler_core::output::promotion::Promotion;
 use ostler_core::tree::reclaim::Reclaim;
-use ostler_core::tree::scan::survey_without_keeper;
-use ostler_core::tree::survey::{Survey, survey};
+use ostler_core::tree::scan::snapshot_without_keeper;
+use ostler_core::tree::snapshot::{Snapshot, snapshot};
 use ostler_os::{clock, process, signal};
 
 use super::Daemon;
@@ -112,23 +112,23 @@ impl Daemon {
     }
 
     fn step_takeover(&mut self, lease: &Lease, mut reclaim: Box<Reclaim>, mut tops: Vec<ProcessId>) {
-        let survey = if self.strays.contains_key(&lease.id) {
+        let snapshot = if self.strays.contains_key(&lease.id) {
             self.scan(lease, &tops, Some(reclaim.stop()))
         } else {
             tops.splice(..0, lease.anchor()).for_each(drop);
-            survey(&self.machine_with_spare_list(), lease, &tops, Some(reclaim.stop()))
+            snapshot(&self.machine_with_spare_list(), lease, &tops, Some(reclaim.stop()))
         };
-        if survey.members.iter().any(|member| Some(member.id) == lease.root()) {
+        if snapshot.members.iter().any(|member| Some(member.id) == lease.root()) {
             self.note_stopped(lease, reclaim.stop());
         }
-        match tree::advance(&mut reclaim, &survey) {
+        match tree::advance(&mut reclaim, &snapshot) {
             None => {
-                let met = survey.members.iter().map(|member| member.id).collect();
+                let met = snapshot.members.iter().map(|member| member.id).collect();
                 self.takeovers.insert(lease.id.clone(), Takeover::Begun { reclaim, met });
             }
             Some(outcome) => self.registry.conclude(&lease.id, outcome),
         }
-        self.lease_spared(lease, tree::spared(&survey).collect());
+        self.lease_spared(lease, tree::spared(&snapshot).collect());
     }
 
     fn note_stopped(&mut self, lease: &Lease, stop: &Stop) {
@@ -152,9 +152,9 @@ impl Daemon {
         else {
             return;
         };
-        let survey = self.scan(&lease, &[], None);
-        self.lease_spared(&lease, tree::spared(&survey).collect());
-        let members: Vec<ProcessId> = survey.members.iter().map(|member| member.id).collect();
+        let snapshot = self.scan(&lease, &[], None);
+        self.lease_spared(&lease, tree::spared(&snapshot).collect());
+        let members: Vec<ProcessId> = snapshot.members.iter().map(|member| member.id).collect();
         let has_root = lease.root().and_then(process::localize).is_some_and(|root| members.contains(&root));
         for former in self.strays.insert(id.to_owned(), members.clone()).into_iter().flatten() {
             if process::read(former).is_none() {
@@ -173,13 +173,13 @@ impl Daemon {
                 }
             }
         });
-        if survey.is_empty() && lease.command().is_some() {
+        if snapshot.is_empty() && lease.command().is_some() {
             self.close(&lease, Stop::exited());
         }
     }
 
-    fn scan(&self, lease: &Lease, met: &[ProcessId], stop: Option<&Stop>) -> Survey {
+    fn scan(&self, lease: &Lease, met: &[ProcessId], stop: Option<&Stop>) -> Snapshot {
         let known = [met, self.strays.get(&lease.id).map_or(&[], Vec::as_slice)].concat();
-        survey_without_keeper(&self.machine_with_spare_list(), lease, &known, stop)
+        snapshot_without_keeper(&self.machine_with_spare_list(), lease, &known, stop)
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use ostler_core::guard::census::{self, Surveys};
+use ostler_core::guard::census::{self, Snapshots};
 use ostler_core::guard::memory::Reading;
 use ostler_core::guard::meter::{CpuMeter, History, Shares, Tally};
 use ostler_core::model::failure::Result;
@@ -56,19 +56,20 @@ struct Item {
 }
 
 impl Daemon {
-    pub(super) fn note_usage(&mut self, surveys: &Surveys, reading: &Reading) {
+    pub(super) fn note_usage(&mut self, snapshots: &Snapshots, reading: &Reading) {
         if self.meter.is_due() {
             self.meter.due = clock::awake() + PERIOD;
-            self.measure_cpu(surveys, &self.loose_holders(surveys));
-            let held: u64 = census::processes(surveys).iter().map(|process| process.resident_bytes).sum();
+            self.measure_cpu(snapshots, &self.loose_holders(snapshots));
+            let held: u64 = census::processes(snapshots).iter().map(|process| process.resident_bytes).sum();
             self.meter
                 .history
                 .note((reading.available_bytes + held).min(reading.total_bytes), clock::awake());
         }
     }
 
-    fn measure_cpu(&mut self, surveys: &Surveys, holders: &[(String, Process)]) -> Option<Shares> {
-        let leases = surveys.iter().map(|(lease, survey)| (lease.id.clone(), cpu_time(&survey.members)));
+    fn measure_cpu(&mut self, snapshots: &Snapshots, holders: &[(String, Process)]) -> Option<Shares> {
+        let leases =
+            snapshots.iter().map(|(lease, snapshot)| (lease.id.clone(), cpu_time(&snapshot.members)));
         // A holder's time includes that of the commands it has waited for, which are counted already.
         let holders =
             holders.iter().map(|(_, holder)| (holder.id.pid.to_string(), process::own_cpu_time(holder.id)));
@@ -76,8 +77,8 @@ impl Daemon {
     }
 
     /// Agents that ostler did not start, each with its outermost session.
-    fn loose_holders(&self, surveys: &Surveys) -> Vec<(String, Process)> {
-        let mut counted: HashSet<ProcessId> = census::processes(surveys).iter().map(|it| it.id).collect();
+    fn loose_holders(&self, snapshots: &Snapshots) -> Vec<(String, Process)> {
+        let mut counted: HashSet<ProcessId> = census::processes(snapshots).iter().map(|it| it.id).collect();
         let mut sessions: Vec<&Session> = self.registry.sessions().collect();
         sessions.sort_by_cached_key(|session| self.registry.lineage(&session.id).len());
         let loose = |session: &Session| {
@@ -89,9 +90,10 @@ impl Daemon {
     /// Also gives the whole machine's use of the processors.
     fn items(&mut self) -> (Vec<Item>, Option<f64>) {
         let open = self.registry.leases().filter(|lease| lease.state() != State::Closed);
-        let surveys: Surveys = self.surveys(open).map(|(lease, survey)| (lease.clone(), survey)).collect();
-        let holders = self.loose_holders(&surveys);
-        let shares = self.measure_cpu(&surveys, &holders);
+        let snapshots: Snapshots =
+            self.snapshots(open).map(|(lease, snapshot)| (lease.clone(), snapshot)).collect();
+        let holders = self.loose_holders(&snapshots);
+        let shares = self.measure_cpu(&snapshots, &holders);
         let item = |session: &String, owner: &str, bytes, is_lease| Item {
             session: session.clone(),
             bytes,
@@ -99,7 +101,7 @@ impl Daemon {
             is_lease,
         };
         let leases =
-            surveys.iter().map(|(lease, it)| item(&lease.session, &lease.id, tree::memory_of(it), true));
+            snapshots.iter().map(|(lease, it)| item(&lease.session, &lease.id, tree::memory_of(it), true));
         let holders = holders
             .iter()
             .map(|(session, it)| item(session, &it.id.pid.to_string(), it.resident_bytes, false));

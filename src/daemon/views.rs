@@ -8,7 +8,7 @@ use ostler_core::model::process::{Process, ProcessId};
 use ostler_core::protocol::Filter;
 use ostler_core::protocol::view::{LeaseView, Leases};
 use ostler_core::tree::scan::Table;
-use ostler_core::tree::survey::{Survey, survey};
+use ostler_core::tree::snapshot::{Snapshot, snapshot};
 use ostler_os::ports::Ports;
 use ostler_os::{clock, process};
 
@@ -35,14 +35,14 @@ impl Daemon {
     }
 
     /// The processes of each of these leases.
-    pub(super) fn surveys<'a>(
+    pub(super) fn snapshots<'a>(
         &'a self,
         leases: impl IntoIterator<Item = &'a Lease>,
-    ) -> impl Iterator<Item = (&'a Lease, Survey)> {
+    ) -> impl Iterator<Item = (&'a Lease, Snapshot)> {
         let claims = self.claims();
         let machine =
             Machine::new(None, move |process: &Process| Ok(claims.get(&process.id).copied().cloned()));
-        leases.into_iter().map(move |lease| (lease, survey(&machine, lease, &self.tops_of(lease), None)))
+        leases.into_iter().map(move |lease| (lease, snapshot(&machine, lease, &self.tops_of(lease), None)))
     }
 
     pub(super) fn tops_of(&self, lease: &Lease) -> Vec<ProcessId> {
@@ -105,9 +105,9 @@ impl Daemon {
         leases: impl IntoIterator<Item = &'a Lease>,
     ) -> Vec<LeaseView> {
         let (mut ports, now) = (Ports::default(), clock::now());
-        self.surveys(leases)
-            .map(|(lease, survey)| {
-                LeaseView::new(lease, tree::usage(&survey, &mut ports), now).shown_to(model, lease)
+        self.snapshots(leases)
+            .map(|(lease, snapshot)| {
+                LeaseView::new(lease, tree::usage(&snapshot, &mut ports), now).shown_to(model, lease)
             })
             .collect()
     }
@@ -160,7 +160,7 @@ impl Daemon {
             .filter(|lease| self.registry.is_within(&lease.session, session));
         let mut ports = Ports::default();
         let listening =
-            self.surveys(leases).filter(|(_, survey)| !tree::ports_of(survey, &mut ports).is_empty());
+            self.snapshots(leases).filter(|(_, snapshot)| !tree::ports_of(snapshot, &mut ports).is_empty());
         listening.map(|(lease, _)| lease.id.clone()).collect()
     }
 }

@@ -61,9 +61,9 @@ impl Cap {
         }
         let began = clock::worked();
         self.hear_kernel(custody, false);
-        let surveys = census::with_nested(&custody.machine(false), &custody.lease, &[custody.keeper]);
-        self.condemned.retain(|id| census::processes(&surveys).iter().any(|process| process.id == *id));
-        let must_weigh = self.watchdog.glance(&surveys, now);
+        let snapshots = census::with_nested(&custody.machine(false), &custody.lease, &[custody.keeper]);
+        self.condemned.retain(|id| census::processes(&snapshots).iter().any(|process| process.id == *id));
+        let must_weigh = self.watchdog.glance(&snapshots, now);
         let glanced = clock::worked();
         if must_weigh {
             self.weigh(custody);
@@ -73,11 +73,11 @@ impl Cap {
     }
 
     fn weigh(&mut self, custody: &mut Custody) {
-        let mut surveys = census::with_nested(&custody.machine(true), &custody.lease, &[custody.keeper]);
-        for (_, survey) in &mut surveys {
-            survey.members.retain(|member| !self.condemned.contains(&member.id));
+        let mut snapshots = census::with_nested(&custody.machine(true), &custody.lease, &[custody.keeper]);
+        for (_, snapshot) in &mut snapshots {
+            snapshot.members.retain(|member| !self.condemned.contains(&member.id));
         }
-        let sentences = self.watchdog.weigh(&custody.machine(true), &surveys);
+        let sentences = self.watchdog.weigh(&custody.machine(true), &snapshots);
         for (victim, mut verdict) in sentences {
             let nested = victim.lease.keeper().filter(|keeper| *keeper != custody.keeper);
             nested.into_iter().for_each(|keeper| verdicts::deliver(&custody.home, keeper, &verdict));

@@ -10,7 +10,7 @@ use ostler_core::model::time::{Awake, earliest};
 use ostler_core::protocol::{Call, Envelope, Event, Request};
 use ostler_core::settings::Settings;
 use ostler_core::tree::scan::{Scan, Table};
-use ostler_core::tree::survey::{Survey, survey};
+use ostler_core::tree::snapshot::{Snapshot, snapshot};
 use ostler_os::child::{self, Changes};
 use ostler_os::wait::Wait;
 use ostler_os::watchlist::Watchlist;
@@ -301,10 +301,10 @@ impl Custody {
         changes
     }
 
-    pub fn survey(&self, stop: Option<&Stop>) -> Survey {
+    pub fn snapshot(&self, stop: Option<&Stop>) -> Snapshot {
         let orphans = self.tracker.iter().flat_map(|tracker| &tracker.orphans);
         let tops: Vec<ProcessId> = [&self.keeper].into_iter().chain(orphans).copied().collect();
-        let mut found = survey(&self.machine(true), &self.lease, &tops, stop);
+        let mut found = snapshot(&self.machine(true), &self.lease, &tops, stop);
         found.unreadable.extend(self.tracker.as_ref().and_then(|tracker| tracker.doubt.clone()));
         found
     }

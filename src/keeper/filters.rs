@@ -50,14 +50,14 @@ impl Filters {
     pub fn look_if_due(&mut self, custody: &mut Custody, is_held_up: bool) {
         let now = clock::awake();
         let Some(mut watch) = self.watch.take_if(|watch| watch.next_look <= now) else { return };
-        let survey = custody.survey(custody.order());
+        let snapshot = custody.snapshot(custody.order());
         let leftover = |process: ostler_core::model::process::Process| {
             let mut pipes = pipes::of(process.id);
             pipes.inputs.retain(|pipe, _| Some(*pipe) != self.input);
             let arguments = if pipes.inputs.is_empty() { Vec::new() } else { process::arguments(process.id) };
             Leftover { process, pipes, arguments }
         };
-        let leftovers: Vec<_> = survey.members.into_iter().chain(survey.awaited).map(leftover).collect();
+        let leftovers: Vec<_> = snapshot.members.into_iter().chain(snapshot.awaited).map(leftover).collect();
         if !watch.progress.observe(&leftovers, is_held_up, now) {
             return;
         }

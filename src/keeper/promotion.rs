@@ -18,13 +18,13 @@ pub fn look(window: &mut Window, custody: &mut Custody) -> bool {
     if now.awake < window.due() {
         return false;
     }
-    let survey = custody.survey(None);
-    let ports = tree::ports_of(&survey, &mut Ports::default());
+    let snapshot = custody.snapshot(None);
+    let ports = tree::ports_of(&snapshot, &mut Ports::default());
     let activity = Activity {
-        cpu_time: survey.members.iter().map(|member| member.cpu_time).sum(),
+        cpu_time: snapshot.members.iter().map(|member| member.cpu_time).sum(),
         is_listening: ports.iter().any(|port| !ports::ephemeral().contains(port)),
     };
-    let bytes = tree::private_memory_of(&survey);
+    let bytes = tree::private_memory_of(&snapshot);
     custody.note(|command| command.peak_memory_bytes = command.peak_memory_bytes.max(bytes));
     let Some(promotion) = window.observe(activity, now.awake) else { return false };
     custody.note(|command| (command.promoted_by, command.background_since) = (Some(promotion), Some(now)));

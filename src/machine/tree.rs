@@ -7,8 +7,8 @@ use ostler_core::protocol::view::Usage;
 use ostler_core::text;
 use ostler_core::tree::reclaim::{Reclaim, Step};
 use ostler_core::tree::scan::Table;
+use ostler_core::tree::snapshot::{Snapshot, World};
 use ostler_core::tree::spare::SpareList;
-use ostler_core::tree::survey::{Survey, World};
 use ostler_core::tree::{servers, wrappers};
 use ostler_os::ports::Ports;
 use ostler_os::process::{self, Family};
@@ -85,17 +85,17 @@ impl<Claims: Fn(&Process) -> Seen<Option<Lease>>> Table for Machine<'_, Claims> 
 }
 
 /// The members that would die of this signal, and take a sandbox with them.
-pub fn wrappers(survey: &Survey, signal: i32) -> Vec<ProcessId> {
-    wrappers::among(&survey.members, process::namespaces, |id| process::would_die_of(id, signal))
+pub fn wrappers(snapshot: &Snapshot, signal: i32) -> Vec<ProcessId> {
+    wrappers::among(&snapshot.members, process::namespaces, |id| process::would_die_of(id, signal))
 }
 
 /// Takes the next step of a reclaim, and gives the outcome once there is one.
-pub fn advance(reclaim: &mut Reclaim, survey: &Survey) -> Option<Outcome> {
-    let held = reclaim.hold_back(clock::awake(), || wrappers(survey, signal::TERMINATE));
+pub fn advance(reclaim: &mut Reclaim, snapshot: &Snapshot) -> Option<Outcome> {
+    let held = reclaim.hold_back(clock::awake(), || wrappers(snapshot, signal::TERMINATE));
     signal::send_all(held, &[signal::STOP]);
-    let silent = reclaim.keepers_to_wake(survey, clock::awake());
+    let silent = reclaim.keepers_to_wake(snapshot, clock::awake());
     signal::send_all(silent, &[signal::CONTINUE, signal::NUDGE]);
-    match reclaim.step(survey, clock::now()) {
+    match reclaim.step(snapshot, clock::now()) {
         Step::Terminate(targets) => signal::send_all(targets, &[signal::TERMINATE, signal::CONTINUE]),
         Step::Kill(targets) => signal::send_all(targets, &[signal::KILL]),
         Step::Finish(outcome) => return Some(outcome),
@@ -111,34 +111,34 @@ pub fn label_of(process: &Process) -> String {
     }
 }
 
-pub fn spared(survey: &Survey) -> impl Iterator<Item = Spared> {
-    survey.spared.iter().map(|process| Spared { id: process.id, label: label_of(process) })
+pub fn spared(snapshot: &Snapshot) -> impl Iterator<Item = Spared> {
+    snapshot.spared.iter().map(|process| Spared { id: process.id, label: label_of(process) })
 }
 
-pub fn ports_of(survey: &Survey, ports: &mut Ports) -> Vec<u16> {
-    let mut found: Vec<u16> = survey.workload().flat_map(|process| ports.of(process.id)).collect();
+pub fn ports_of(snapshot: &Snapshot, ports: &mut Ports) -> Vec<u16> {
+    let mut found: Vec<u16> = snapshot.workload().flat_map(|process| ports.of(process.id)).collect();
     found.sort_unstable();
     found.dedup();
     found
 }
 
 /// Summed resident sizes would count shared pages many times.
-pub fn memory_of(survey: &Survey) -> u64 {
-    match survey.workload().collect::<Vec<_>>().as_slice() {
+pub fn memory_of(snapshot: &Snapshot) -> u64 {
+    match snapshot.workload().collect::<Vec<_>>().as_slice() {
         [only] => only.resident_bytes,
         many => many.iter().map(|process| process::proportional_bytes(process)).sum(),
     }
 }
 
 /// Cheap enough to sample, at the price of counting twice what a fork shares with its parent.
-pub fn private_memory_of(survey: &Survey) -> u64 {
-    survey.workload().map(|process| process::private_bytes(process.id)).sum()
+pub fn private_memory_of(snapshot: &Snapshot) -> u64 {
+    snapshot.workload().map(|process| process::private_bytes(process.id)).sum()
 }
 
-pub fn usage(survey: &Survey, ports: &mut Ports) -> Usage {
+pub fn usage(snapshot: &Snapshot, ports: &mut Ports) -> Usage {
     Usage {
-        processes: survey.workload().filter(|it| !process::is_exiting(it)).map(Named::from).collect(),
-        ports: ports_of(survey, ports),
-        memory_bytes: memory_of(survey),
+        processes: snapshot.workload().filter(|it| !process::is_exiting(it)).map(Named::from).collect(),
+        ports: ports_of(snapshot, ports),
+        memory_bytes: memory_of(snapshot),
     }
 }

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use ostler_core::model::lease::Lease;
 use ostler_core::model::process::{Process, ProcessId, Seen, Unreadable};
 use ostler_core::text::secrets;
-use ostler_core::tree::survey::is_unplaced;
+use ostler_core::tree::snapshot::is_unplaced;
 use ostler_os::{child, files};
 use serde::{Deserialize, Serialize};
 

@@ -12,7 +12,7 @@ use crate::model::process::{Children, Liveness, OWN_NAMES, Process, ProcessId, S
 use crate::model::session::Link;
 use crate::model::time::Moment;
 use crate::tree::scan::Table;
-use crate::tree::survey::World;
+use crate::tree::snapshot::World;
 
 pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }

@@ -101,7 +101,7 @@ impl Keeper {
     fn would_kill_a_sandbox(&self, signal: i32, is_for_group: bool) -> bool {
         let is_reached = |wrapper: &_| is_for_group || *wrapper == self.root;
         process::would_die_of(self.root, signal)
-            && tree::wrappers(&self.custody.survey(None), signal).iter().any(is_reached)
+            && tree::wrappers(&self.custody.snapshot(None), signal).iter().any(is_reached)
     }
 
     fn must_root_stay(&self) -> bool {
@@ -120,7 +120,7 @@ impl Keeper {
             return;
         }
         // The group is signalled one by one, so that what is pinned or spared in it is left out.
-        let members = if is_for_group { self.custody.survey(None).members } else { Vec::new() };
+        let members = if is_for_group { self.custody.snapshot(None).members } else { Vec::new() };
         let group = process::read(self.root).map(|root| root.group);
         let group = members.iter().filter(|member| Some(member.group) == group && member.id != self.root);
         let group: Vec<ProcessId> = group.map(|member| member.id).collect();

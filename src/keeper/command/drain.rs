@@ -65,6 +65,7 @@ fn must_outlive_caller(custody: &Custody) -> bool {
     if lease.is_protected() || lease.terms.stop.is_some() {
         return true;
     }
-    let survey = custody.survey(None);
-    !survey.spared.is_empty() || survey.kept.iter().any(|kept| kept.is_protected() && kept.keeper().is_none())
+    let snapshot = custody.snapshot(None);
+    !snapshot.spared.is_empty()
+        || snapshot.kept.iter().any(|kept| kept.is_protected() && kept.keeper().is_none())
 }

@@ -12,7 +12,7 @@ use ostler_core::model::time::{Awake, earliest};
 use ostler_core::output::promotion::Window;
 use ostler_core::protocol::MAX_REQUEST_BYTES;
 use ostler_core::tree::reclaim::Reclaim;
-use ostler_core::tree::survey::{Survey, is_unplaced};
+use ostler_core::tree::snapshot::{Snapshot, is_unplaced};
 use ostler_os::child::{self, Change, Launch};
 use ostler_os::clock;
 use ostler_os::signal::{self, Notice, Notices};
@@ -225,21 +225,21 @@ impl Keeper {
 
     /// Ask twice: a process that changes parents during a walk can be missed by it.
     fn owns_nothing(&mut self) -> bool {
-        let survey = self.custody.survey(None);
-        if self.note_spared(&survey) {
+        let snapshot = self.custody.snapshot(None);
+        if self.note_spared(&snapshot) {
             self.custody.publish();
         }
         // What a registered process leaves behind falls back to this lease.
-        survey.is_empty()
-            && !survey.kept.iter().any(is_unplaced)
-            && survey.kept.iter().all(|kept| kept.keeper().is_some() || kept.terms.policy == Policy::System)
+        snapshot.is_empty()
+            && !snapshot.kept.iter().any(is_unplaced)
+            && snapshot.kept.iter().all(|kept| kept.keeper().is_some() || kept.terms.policy == Policy::System)
     }
 
     /// Returns whether any was new.
-    fn note_spared(&mut self, survey: &Survey) -> bool {
+    fn note_spared(&mut self, snapshot: &Snapshot) -> bool {
         let Some(command) = self.custody.lease.command_mut() else { return false };
         let known = command.spared.len();
-        for (spared, process) in tree::spared(survey).zip(&survey.spared) {
+        for (spared, process) in tree::spared(snapshot).zip(&snapshot.spared) {
             if command.spared.len() < MAX_SPARED && command.spared.iter().all(|known| known.id != spared.id) {
                 command.spared.push(spared);
                 self.spared.push(process.into());
@@ -278,16 +278,16 @@ impl Keeper {
             .take()
             .unwrap_or_else(|| Reclaim::new(stop, grace, now).after_asking(&self.forwarded.terminated));
         self.custody.look_around(true);
-        let survey = self.custody.survey(Some(reclaim.stop()));
+        let snapshot = self.custody.snapshot(Some(reclaim.stop()));
         if let Some(command) = self.custody.lease.command_mut()
-            && survey.members.iter().any(|member| member.id == self.root)
+            && snapshot.members.iter().any(|member| member.id == self.root)
         {
             command.stopped.get_or_insert_with(|| reclaim.stop().clone());
         }
-        match tree::advance(&mut reclaim, &survey) {
+        match tree::advance(&mut reclaim, &snapshot) {
             None => self.reclaim = Some(reclaim),
             Some(outcome) => {
-                self.note_spared(&survey);
+                self.note_spared(&snapshot);
                 // The last death may not have been collected yet, and it belongs in the same report.
                 self.reclaim = Some(reclaim);
                 self.hear_children();

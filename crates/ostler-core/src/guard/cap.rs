@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::census::{self, Surveys};
+use super::census::{self, Snapshots};
 use super::pause;
 use super::trail::Trail;
 use super::victim::{self, Verdict, Victim};
 use crate::model::lease::{Lease, Reason, Stop};
 use crate::model::time::Awake;
 use crate::text;
-use crate::tree::survey::World;
+use crate::tree::snapshot::World;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// Whoever took the last such share of the cap is the cause.
@@ -45,8 +45,8 @@ impl Watchdog {
     }
 
     /// The cheap look. Returns whether the tree has to be weighed.
-    pub fn glance(&mut self, surveys: &Surveys, now: Awake) -> bool {
-        let processes = census::processes(surveys);
+    pub fn glance(&mut self, snapshots: &Snapshots, now: Awake) -> bool {
+        let processes = census::processes(snapshots);
         self.trail.extend(&processes, 0, self.cap_bytes / STRETCH_SHARE);
         self.resident_bytes = processes.iter().map(|process| process.resident_bytes).sum();
         if self.resident_bytes <= self.line_bytes {
@@ -55,15 +55,15 @@ impl Watchdog {
         self.resident_bytes > self.line_bytes && (self.headroom() == 0 || now >= self.weigh_again_at)
     }
 
-    /// The costly look. The first of `surveys` is the lease that has the cap.
-    pub fn weigh<'a>(&mut self, world: &impl World, surveys: &'a Surveys) -> Vec<(Victim<'a>, Verdict)> {
+    /// The costly look. The first of `snapshots` is the lease that has the cap.
+    pub fn weigh<'a>(&mut self, world: &impl World, snapshots: &'a Snapshots) -> Vec<(Victim<'a>, Verdict)> {
         let since = self.trail.since(self.cap_bytes / STRETCH_SHARE);
-        let members = census::take(world, surveys, &[], since);
+        let members = census::take(world, snapshots, &[], since);
         let total: u64 = members.iter().map(|member| member.bytes).sum();
         self.overcount_bytes = self.resident_bytes.saturating_sub(total);
         let victims = victim::choose(&members, |_| true, total.saturating_sub(self.line_bytes));
         let sentence = |victim: Victim<'a>| {
-            let verdict = victim.verdict(self.stop(&surveys[0].0, &victim, total));
+            let verdict = victim.verdict(self.stop(&snapshots[0].0, &victim, total));
             (victim, verdict)
         };
         victims.into_iter().map(sentence).collect()
@@ -121,10 +121,10 @@ mod tests {
         let (lease, mut watchdog) = (session_lease(10, 11), Watchdog::new(256 << 20, false));
         for (pid, mebibytes) in steps {
             world.resize(*pid, *mebibytes);
-            let surveys = census::with_nested(&world, &lease, &[id(10)]);
-            if watchdog.glance(&surveys, at(0).awake) {
+            let snapshots = census::with_nested(&world, &lease, &[id(10)]);
+            if watchdog.glance(&snapshots, at(0).awake) {
                 let pids = |(victim, _): &(Victim, _)| victim.processes.iter().map(|id| id.pid).collect();
-                return watchdog.weigh(&world, &surveys).iter().map(pids).collect();
+                return watchdog.weigh(&world, &snapshots).iter().map(pids).collect();
             }
         }
         Vec::new()

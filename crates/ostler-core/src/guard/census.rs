@@ -6,7 +6,7 @@ use super::trail::Mark;
 use crate::hosts::has_hosts_name;
 use crate::model::lease::{Lease, Reason, Resource};
 use crate::model::process::{Process, ProcessId};
-use crate::tree::survey::{Survey, World, survey};
+use crate::tree::snapshot::{Snapshot, World, snapshot};
 
 /// What these start, perhaps through a shell, is the agent proper.
 const LAUNCHERS: [&str; 9] = ["npx", "npm", "pnpm", "pnpx", "yarn", "bunx", "uv", "uvx", "mise"];
@@ -20,17 +20,17 @@ pub struct Footprint {
 }
 
 /// Leases with their processes. No process is in two.
-pub type Surveys = Vec<(Lease, Survey)>;
+pub type Snapshots = Vec<(Lease, Snapshot)>;
 
 /// A lease and every lease within its tree, apart from what is pinned or spared.
-pub fn with_nested(world: &impl World, lease: &Lease, tops: &[ProcessId]) -> Surveys {
-    let mut found = vec![(lease.clone(), survey(world, lease, tops, None))];
+pub fn with_nested(world: &impl World, lease: &Lease, tops: &[ProcessId]) -> Snapshots {
+    let mut found = vec![(lease.clone(), snapshot(world, lease, tops, None))];
     let mut next = 0;
     while let Some((_, outer)) = found.get_mut(next) {
         for inner in std::mem::take(&mut outer.kept).into_iter().filter(is_governed) {
             if found.iter().all(|(known, _)| known.id != inner.id) {
-                let survey = spendable(world, &inner, inner.anchor().as_slice());
-                found.push((inner, survey));
+                let snapshot = spendable(world, &inner, inner.anchor().as_slice());
+                found.push((inner, snapshot));
             }
         }
         next += 1;
@@ -39,8 +39,8 @@ pub fn with_nested(world: &impl World, lease: &Lease, tops: &[ProcessId]) -> Sur
 }
 
 /// The processes of a lease that someone else's need for memory may end.
-pub fn spendable(world: &impl World, lease: &Lease, tops: &[ProcessId]) -> Survey {
-    survey(world, lease, tops, Some(&Reason::MemoryPressure.by("")))
+pub fn spendable(world: &impl World, lease: &Lease, tops: &[ProcessId]) -> Snapshot {
+    snapshot(world, lease, tops, Some(&Reason::MemoryPressure.by("")))
 }
 
 pub fn is_governed(lease: &Lease) -> bool {
@@ -49,8 +49,8 @@ pub fn is_governed(lease: &Lease) -> bool {
         && !matches!(lease.resource, Resource::Custom { .. } | Resource::Hosted)
 }
 
-pub fn processes(surveys: &Surveys) -> Vec<&Process> {
-    surveys.iter().flat_map(|(_, survey)| survey.workload()).collect()
+pub fn processes(snapshots: &Snapshots) -> Vec<&Process> {
+    snapshots.iter().flat_map(|(_, snapshot)| snapshot.workload()).collect()
 }
 
 #[derive(Debug)]
@@ -67,7 +67,7 @@ pub struct Member<'a> {
 /// `holders` adds to those that the leases themselves name.
 pub fn take<'a>(
     world: &impl World,
-    surveys: &'a Surveys,
+    snapshots: &'a Snapshots,
     holders: &[ProcessId],
     since: Option<&Mark>,
 ) -> Vec<Member<'a>> {
@@ -75,12 +75,12 @@ pub fn take<'a>(
     let mut skipped = HashMap::new();
     let mut holders: HashSet<ProcessId> = holders.iter().copied().collect();
     let mut places = HashMap::new();
-    for (lease, survey) in surveys {
+    for (lease, snapshot) in snapshots {
         holders.extend(lease.terms.holders());
         let keeper = lease.keeper().and_then(|keeper| world.process(keeper).ok()?);
-        let fronts = survey.members.iter().filter(|process| process.is_ostler());
+        let fronts = snapshot.members.iter().filter(|process| process.is_ostler());
         skipped.extend(fronts.chain(&keeper).map(|process| (process.id.pid, process.parent)));
-        for process in survey.workload() {
+        for process in snapshot.workload() {
             if places.contains_key(&process.id.pid) {
                 continue;
             }

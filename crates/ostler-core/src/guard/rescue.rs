@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::census::{self, Surveys, lineage};
+use super::census::{self, Snapshots, lineage};
 use super::pause;
 use super::rules::Rules;
 use super::trail::{Mark, Trail};
@@ -12,7 +12,7 @@ use crate::model::lease::{Reason, Stop};
 use crate::model::process::ProcessId;
 use crate::model::time::Awake;
 use crate::text;
-use crate::tree::survey::World;
+use crate::tree::snapshot::World;
 
 const MIB: u64 = 1 << 20;
 /// An agent is a person's conversation. It is stopped only if it holds this share of the machine.
@@ -81,9 +81,9 @@ impl Rescue {
     }
 
     /// The cheap look. Returns whether the processes have to be weighed.
-    pub fn glance(&mut self, surveys: &Surveys, reading: &Reading, rules: &Rules) -> bool {
+    pub fn glance(&mut self, snapshots: &Snapshots, reading: &Reading, rules: &Rules) -> bool {
         self.available_at_glance = reading.available_bytes;
-        let processes = census::processes(surveys);
+        let processes = census::processes(snapshots);
         self.trail.extend(&processes, reading.available_bytes, stretch(reading));
         self.trail.since(stretch(reading)).filter(|_| is_needed(reading, rules)).is_some_and(|since| {
             is_cause(processes.iter().map(|process| since.growth_of(process)).sum(), since, reading)
@@ -94,7 +94,7 @@ impl Rescue {
     pub fn weigh<'a>(
         &mut self,
         world: &impl World,
-        surveys: &'a Surveys,
+        snapshots: &'a Snapshots,
         holders: &[ProcessId],
         reading: &Reading,
         rules: &Rules,
@@ -102,7 +102,7 @@ impl Rescue {
         let Some(since) = self.trail.since(stretch(reading)) else {
             return Vec::new();
         };
-        let members = census::take(world, surveys, holders, Some(since));
+        let members = census::take(world, snapshots, holders, Some(since));
         // Only the tree that grew most pays, so that one session's runaway costs no other anything.
         let top_of = |place| lineage(&members, place).last().unwrap_or(place);
         let mut growths = vec![0; members.len()];
@@ -165,9 +165,9 @@ mod tests {
             world.resize(pid, mebibytes);
             let used: u64 = world.processes.iter().map(|process| process.resident_bytes >> 20).sum();
             let now = reading(16_384, 16_384 - used);
-            let surveys = census::with_nested(&world, &session_lease(10, AGENT), &[id(10)]);
-            if rescue.observe(&now, &rules) && rescue.glance(&surveys, &now, &rules) {
-                let victims = rescue.weigh(&world, &surveys, &[], &now, &rules);
+            let snapshots = census::with_nested(&world, &session_lease(10, AGENT), &[id(10)]);
+            if rescue.observe(&now, &rules) && rescue.glance(&snapshots, &now, &rules) {
+                let victims = rescue.weigh(&world, &snapshots, &[], &now, &rules);
                 return victims.iter().flat_map(|(victim, _)| &victim.processes).map(|id| id.pid).collect();
             }
         }

@@ -5,6 +5,6 @@ pub mod filters;
 pub mod reclaim;
 pub mod scan;
 pub mod servers;
+pub mod snapshot;
 pub mod spare;
-pub mod survey;
 pub mod wrappers;

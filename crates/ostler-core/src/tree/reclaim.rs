@@ -7,7 +7,7 @@ use crate::model::lease::{Outcome, Stop};
 use crate::model::process::{Named, Process, ProcessId};
 use crate::model::time::{Awake, Moment};
 use crate::text;
-use crate::tree::survey::Survey;
+use crate::tree::snapshot::Snapshot;
 use crate::tree::wrappers;
 
 pub const ATTEMPTS: u32 = 3;
@@ -27,8 +27,8 @@ pub struct Reclaim {
     next_look: Awake,
     pause: Duration,
     next_wake: Awake,
-    /// The latest survey, if it was empty.
-    empty: Option<Box<Survey>>,
+    /// The latest snapshot, if it was empty.
+    empty: Option<Box<Snapshot>>,
     asked: HashSet<ProcessId>,
     /// Those that are suspended and not yet asked. `None` until they have been looked for.
     wrappers: Option<Vec<ProcessId>>,
@@ -55,7 +55,7 @@ pub enum Signal {
     Kill,
 }
 
-/// What follows from one survey.
+/// What follows from one snapshot.
 #[derive(Debug, Default, PartialEq)]
 pub struct Round {
     /// To be sent in this order.
@@ -91,7 +91,7 @@ impl Reclaim {
         &self.stop
     }
 
-    /// When the tree should be surveyed again.
+    /// When the tree should be looked at again.
     pub fn next_look(&self) -> Awake {
         self.next_look
     }
@@ -99,15 +99,15 @@ impl Reclaim {
     /// Takes the next step. `wrappers` finds the members that TERM would end with a sandbox beneath them.
     pub fn advance(
         &mut self,
-        survey: &Survey,
+        snapshot: &Snapshot,
         now: Moment,
         wrappers: impl FnOnce() -> Vec<ProcessId>,
     ) -> Round {
         let mut signals = vec![
             (Signal::Suspend, self.hold_back(now.awake, wrappers)),
-            (Signal::Wake, self.keepers_to_wake(survey, now.awake)),
+            (Signal::Wake, self.keepers_to_wake(snapshot, now.awake)),
         ];
-        match self.step(survey, now) {
+        match self.step(snapshot, now) {
             Step::Terminate(targets) => signals.push((Signal::Terminate, targets)),
             Step::Kill(targets) => signals.push((Signal::Kill, targets)),
             Step::Finish(outcome) => return Round { signals: Vec::new(), outcome: Some(outcome) },
@@ -126,19 +126,20 @@ impl Reclaim {
     }
 
     /// The silent keepers to continue and nudge, which makes them write their records anew.
-    pub fn keepers_to_wake(&mut self, survey: &Survey, now: Awake) -> Vec<ProcessId> {
-        if now < self.next_wake || survey.silent.is_empty() {
+    pub fn keepers_to_wake(&mut self, snapshot: &Snapshot, now: Awake) -> Vec<ProcessId> {
+        if now < self.next_wake || snapshot.silent.is_empty() {
             return Vec::new();
         }
         self.next_wake = now + WAKE_PAUSE;
-        survey.silent.clone()
+        snapshot.silent.clone()
     }
 
-    pub fn step(&mut self, survey: &Survey, now: Moment) -> Step {
-        let earlier = std::mem::replace(&mut self.empty, survey.is_empty().then(|| Box::new(survey.clone())));
-        if survey.is_empty() {
+    pub fn step(&mut self, snapshot: &Snapshot, now: Moment) -> Step {
+        let earlier =
+            std::mem::replace(&mut self.empty, snapshot.is_empty().then(|| Box::new(snapshot.clone())));
+        if snapshot.is_empty() {
             return match earlier {
-                Some(earlier) if survey.confirms(&earlier) => self.finish(None, now),
+                Some(earlier) if snapshot.confirms(&earlier) => self.finish(None, now),
                 Some(_) if now.awake >= self.give_up_at => self
                     .finish(Some("a process forks and exits faster than it can be stopped".to_owned()), now),
                 _ => {
@@ -147,15 +148,15 @@ impl Reclaim {
                 }
             };
         }
-        let awaited = if survey.silent.is_empty() { survey.awaited.as_slice() } else { &[] };
-        let remaining = || survey.members.iter().chain(awaited);
+        let awaited = if snapshot.silent.is_empty() { snapshot.awaited.as_slice() } else { &[] };
+        let remaining = || snapshot.members.iter().chain(awaited);
         let room = MAX_NAMED.saturating_sub(self.met.len());
         self.met
             .extend(remaining().filter(|one| !one.is_ostler()).take(room).map(|one| (one.id, one.into())));
 
         if now.awake >= self.give_up_at && remaining().all(|process| self.asked.contains(&process.id)) {
             let survivors = text::processes(&remaining().map(Named::from).collect::<Vec<_>>());
-            let failure = match survey.doubt() {
+            let failure = match snapshot.doubt() {
                 Some(doubt) if remaining().next().is_none() => {
                     format!("a part of it was left alone: {doubt}")
                 }
@@ -167,7 +168,7 @@ impl Reclaim {
         self.pause = (self.pause * 2).min(LONGEST_PAUSE);
         if now.awake < self.kill_from {
             self.next_look = self.next_look.min(self.kill_from);
-            return Step::Terminate(self.newly_asked(&survey.members));
+            return Step::Terminate(self.newly_asked(&snapshot.members));
         }
         self.asked.extend(remaining().map(|process| process.id));
         Step::Kill(remaining().map(|process| process.id).collect())
@@ -210,10 +211,10 @@ mod tests {
         Reclaim::new(Reason::Release.by("test"), Duration::from_secs(2), at(0).awake)
     }
 
-    fn tree(rows: &[(u32, u32)]) -> Survey {
-        Survey {
+    fn tree(rows: &[(u32, u32)]) -> Snapshot {
+        Snapshot {
             members: rows.iter().map(|row| process(row.0, row.1, "work")).collect(),
-            ..Survey::default()
+            ..Snapshot::default()
         }
     }
 
@@ -249,8 +250,8 @@ mod tests {
     #[test]
     fn closes_only_after_two_empty_looks_in_a_row() {
         let mut reclaim = reclaim();
-        for survey in [tree(&[]), tree(&[(5, 1)]), tree(&[])] {
-            assert!(matches!(reclaim.step(&survey, at(0)), Step::Terminate(_)));
+        for snapshot in [tree(&[]), tree(&[(5, 1)]), tree(&[])] {
+            assert!(matches!(reclaim.step(&snapshot, at(0)), Step::Terminate(_)));
         }
         let Step::Finish(outcome) = reclaim.step(&tree(&[]), at(0)) else { panic!("not finished") };
         assert_eq!((outcome.failure, outcome.reclaimed.len()), (None, 1));
@@ -258,7 +259,7 @@ mod tests {
 
     #[test]
     fn a_death_between_two_empty_looks_takes_another_look() {
-        let (mut reclaim, ended) = (reclaim(), |pid| Survey { ended: vec![pid], ..Survey::default() });
+        let (mut reclaim, ended) = (reclaim(), |pid| Snapshot { ended: vec![pid], ..Snapshot::default() });
         for pid in [5, 6, 7] {
             assert_eq!(reclaim.step(&ended(pid), at(0)), Step::Terminate(vec![]));
         }
@@ -269,7 +270,7 @@ mod tests {
     fn doubt_kills_only_what_is_certain_and_then_fails() {
         let awaited = tree(&[(7, 6)]).members;
         let (mut reclaim, mut found) =
-            (reclaim(), Survey { silent: vec![id(6)], awaited, ..tree(&[(5, 1)]) });
+            (reclaim(), Snapshot { silent: vec![id(6)], awaited, ..tree(&[(5, 1)]) });
         assert_eq!(reclaim.keepers_to_wake(&found, at(0).awake), []);
         assert_eq!(reclaim.keepers_to_wake(&found, at(2).awake), [id(6)]);
         assert_eq!(reclaim.step(&found, at(2)), Step::Kill(vec![id(5)]));

@@ -4,9 +4,9 @@
 use crate::model::lease::{Lease, State, Stop};
 use crate::model::process::{Process, ProcessId, Seen, Unreadable};
 use crate::model::session::LEASE_VARIABLE;
-use crate::tree::survey::{Survey, World, survey};
+use crate::tree::snapshot::{Snapshot, World, snapshot};
 
-/// The whole machine, beyond the trees that a survey walks.
+/// The whole machine, beyond the trees that a snapshot shows.
 pub trait Table: World {
     /// Every live process that is not hidden from us.
     fn everyone(&self) -> Seen<Vec<Process>>;
@@ -97,24 +97,24 @@ impl<T: Table> Scan<'_, T> {
 
 /// What is left of a command whose keeper has died: its first process, the `known` ones that were
 /// seen before, and those that carry its marker.
-pub fn survey_without_keeper(
+pub fn snapshot_without_keeper(
     table: &impl Table,
     lease: &Lease,
     known: &[ProcessId],
     stop: Option<&Stop>,
-) -> Survey {
-    let Some(command) = lease.command() else { return Survey::default() };
+) -> Snapshot {
+    let Some(command) = lease.command() else { return Snapshot::default() };
     let scan = Scan { table, lease: &lease.id, keeper: command.keeper };
     let is_anothers = |above: &Process| {
         Ok(table.claim(above)?.is_some_and(|claim| claim.id != lease.id && claim.state() != State::Closed))
     };
-    let mut doubts = Survey::default();
+    let mut doubts = Snapshot::default();
     let mut candidates = doubts.note(scan.marked(None)).unwrap_or_default();
     for id in known.iter().chain(&command.orphans).chain([&command.root]) {
         candidates.extend(doubts.note(table.process(*id)).flatten());
     }
     let tops = doubts.note(scan.tops(candidates, is_anothers)).unwrap_or_default();
-    let mut found = survey(table, lease, &tops, stop);
+    let mut found = snapshot(table, lease, &tops, stop);
     found.unreadable.extend(doubts.unreadable);
     found
 }
@@ -126,7 +126,7 @@ mod tests {
 
     /// The keeper was 10, and the first process 11.
     fn left(world: &FakeWorld, known: &[ProcessId]) -> (Vec<u32>, bool) {
-        let found = survey_without_keeper(world, &command_lease("l", 10, 11), known, None);
+        let found = snapshot_without_keeper(world, &command_lease("l", 10, 11), known, None);
         (found.members.iter().map(|member| member.id.pid).collect(), found.unreadable.is_empty())
     }
 

@@ -15,7 +15,7 @@ use crate::lifecycle::registry::Registry;
 use crate::model::lease::{Lease, short_id};
 use crate::model::process::{Process, ProcessId};
 use crate::text;
-use crate::tree::survey::World;
+use crate::tree::snapshot::World;
 
 const REFUSED: &str = "BROAD_KILL_REFUSED";
 const MAX_NAMED: usize = 8;

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use super::Room;
-use crate::guard::census::Surveys;
+use crate::guard::census::Snapshots;
 use crate::model::lease::Lease;
 use crate::model::process::{Process, ProcessId};
-use crate::tree::survey::Survey;
+use crate::tree::snapshot::Snapshot;
 
 /// What a command and all that is nested in it hold, and have done.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub struct Unit<'a> {
 ///
 /// `weigh` gives what a process holds, and is told whether it may share that with a fork.
 pub fn units<'a>(
-    surveys: &'a Surveys,
+    snapshots: &'a Snapshots,
     holders: &HashSet<ProcessId>,
     machine: Room,
     weigh: impl Fn(&Process, bool) -> u64,
@@ -39,11 +39,11 @@ pub fn units<'a>(
     let is_agent =
         |process: &&Process| holders.contains(&process.id) || crate::hosts::has_hosts_name(process);
     let (mut units, mut nested, mut caps) = (Vec::new(), HashSet::new(), HashMap::new());
-    for outer @ (lease, _) in surveys {
+    for outer @ (lease, _) in snapshots {
         let Some(command) = lease.command() else { continue };
-        let parts = if command.ended.is_none() { with_inner(outer, surveys) } else { vec![outer] };
+        let parts = if command.ended.is_none() { with_inner(outer, snapshots) } else { vec![outer] };
         let inner = parts[1..].iter().map(|(inner, _)| &inner.id);
-        let processes: Vec<&Process> = parts.iter().flat_map(|(_, survey)| survey.workload()).collect();
+        let processes: Vec<&Process> = parts.iter().flat_map(|(_, snapshot)| snapshot.workload()).collect();
         if !command.holds_session && !processes.iter().any(is_agent) {
             nested.extend(inner);
             let sight = Sight {
@@ -84,13 +84,13 @@ fn held_by(processes: &[&Process], machine: Room, weigh: impl Fn(&Process, bool)
     processes.iter().map(|process| weigh(process, has_fork(process))).sum()
 }
 
-fn with_inner<'a>(outer: &'a (Lease, Survey), surveys: &'a Surveys) -> Vec<&'a (Lease, Survey)> {
+fn with_inner<'a>(outer: &'a (Lease, Snapshot), snapshots: &'a Snapshots) -> Vec<&'a (Lease, Snapshot)> {
     let mut parts = vec![outer];
     let mut next = 0;
-    while let Some((_, survey)) = parts.get(next).copied() {
-        for kept in &survey.kept {
+    while let Some((_, snapshot)) = parts.get(next).copied() {
+        for kept in &snapshot.kept {
             if parts.iter().all(|(known, _)| known.id != kept.id) {
-                parts.extend(surveys.iter().find(|(lease, _)| lease.id == kept.id));
+                parts.extend(snapshots.iter().find(|(lease, _)| lease.id == kept.id));
             }
         }
         next += 1;
@@ -104,7 +104,7 @@ mod tests {
     use crate::fixtures::{FakeWorld, at, command_lease, id, reading, session_lease};
     use crate::guard::rules::Rules;
     use crate::model::process::KEEPER_NAME;
-    use crate::tree::survey::survey;
+    use crate::tree::snapshot::snapshot;
 
     /// Keeper 10 runs 11, which holds 50 MiB and started keeper 20. Its 21 shares 100 MiB with a fork.
     /// Gives each command's size in MiB, and what is available under its cap.
@@ -118,14 +118,17 @@ mod tests {
         ]);
         [(11, 50), (21, 100), (22, 100)].into_iter().for_each(|(pid, size)| world.resize(pid, size));
         world.claims.extend([(10, outer.clone()), (20, command_lease("inner", 20, 21))]);
-        let surveyed =
-            |top| (world.claims[&top].clone(), survey(&world, &world.claims[&top], &[id(top)], None));
-        let (surveys, machine) =
-            ([20, 10].map(surveyed).into(), Room::new(&reading(1024, 800), &Rules::default()));
+        let with_snapshot =
+            |top| (world.claims[&top].clone(), snapshot(&world, &world.claims[&top], &[id(top)], None));
+        let (snapshots, machine) =
+            ([20, 10].map(with_snapshot).into(), Room::new(&reading(1024, 800), &Rules::default()));
         let weigh = |process: &Process, has_fork| process.resident_bytes / if has_fork { 2 } else { 1 };
         let in_mib =
             |Unit { sight, .. }| (sight.id, sight.held_bytes >> 20, sight.cap.map(|it| it.available >> 20));
-        units(&surveys, &holders.iter().copied().collect(), machine, weigh).into_iter().map(in_mib).collect()
+        units(&snapshots, &holders.iter().copied().collect(), machine, weigh)
+            .into_iter()
+            .map(in_mib)
+            .collect()
     }
 
     #[test]

@@ -7,7 +7,7 @@ use crate::model::lease::{Lease, Reason, Resource, State, Stop};
 use crate::model::process::{Children, Liveness, Process, ProcessId, Seen, Unreadable};
 use crate::model::session::DEFAULT_SESSION;
 
-/// The machine, as far as a survey looks at it.
+/// The machine, as far as a walk of a tree looks at it.
 pub trait World {
     /// `None` if it is surely gone.
     fn process(&self, id: ProcessId) -> Seen<Option<Process>>;
@@ -20,7 +20,7 @@ pub trait World {
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Survey {
+pub struct Snapshot {
     /// The lease's own processes, parents before their children.
     pub members: Vec<Process>,
     /// Processes that a nested keeper is to reclaim.
@@ -37,7 +37,7 @@ pub struct Survey {
     pub ended: Vec<u32>,
 }
 
-impl Survey {
+impl Snapshot {
     /// Nothing of the lease's was found, and nothing is in doubt.
     pub fn is_empty(&self) -> bool {
         self.members.is_empty() && self.awaited.is_empty() && self.doubt().is_none()
@@ -51,7 +51,7 @@ impl Survey {
     }
 
     /// Whether the tree is gone. A process moves up when its parent ends, and a walk can miss it then. So
-    /// it takes two empty surveys, with no death in between.
+    /// it takes two empty snapshots, with no death in between.
     pub fn confirms(&self, earlier: &Self) -> bool {
         self.is_empty() && earlier.is_empty() && self.ended.iter().all(|pid| earlier.ended.contains(pid))
     }
@@ -73,9 +73,9 @@ enum Standing {
 }
 
 /// Walks the trees under `tops`, which are included. `stop` is why the lease is being reclaimed;
-/// without one, the survey only describes.
-pub fn survey(world: &impl World, lease: &Lease, tops: &[ProcessId], stop: Option<&Stop>) -> Survey {
-    let mut walk = Walk { world, lease, stop, queue: Vec::new(), found: Survey::default() };
+/// without one, the snapshot only describes.
+pub fn snapshot(world: &impl World, lease: &Lease, tops: &[ProcessId], stop: Option<&Stop>) -> Snapshot {
+    let mut walk = Walk { world, lease, stop, queue: Vec::new(), found: Snapshot::default() };
     walk.enqueue(tops, Standing::Member);
     let mut seen = HashSet::new();
     while let Some((process, standing)) = walk.queue.pop() {
@@ -92,7 +92,7 @@ struct Walk<'a, W> {
     lease: &'a Lease,
     stop: Option<&'a Stop>,
     queue: Vec<(Process, Standing)>,
-    found: Survey,
+    found: Snapshot,
 }
 
 impl<W: World> Walk<'_, W> {
@@ -201,8 +201,8 @@ mod tests {
         processes.iter().map(|process| process.id.pid).collect()
     }
 
-    fn ending(world: &FakeWorld, reason: Reason) -> Survey {
-        survey(world, &command_lease("outer", 10, 11), &[id(10)], Some(&reason.by("test")))
+    fn ending(world: &FakeWorld, reason: Reason) -> Snapshot {
+        snapshot(world, &command_lease("outer", 10, 11), &[id(10)], Some(&reason.by("test")))
     }
 
     /// Keeper 10 runs 11, which started keeper 20 of another lease, which runs 21.
@@ -325,7 +325,7 @@ mod tests {
                 world.claims.insert(pid, pin);
             }
             let stop = Reason::SessionEnd.by("test");
-            let mut members = pids(&survey(&world, &command_lease("l", 2, 999), &[id(2)], Some(&stop)).members);
+            let mut members = pids(&snapshot(&world, &command_lease("l", 2, 999), &[id(2)], Some(&stop)).members);
             members.sort_unstable();
             let expected: Vec<u32> = rows.iter().zip(owned).skip(1).filter(|row| row.1).map(|row| row.0.0).collect();
             prop_assert_eq!(members, expected);
