@@ -1,5 +1,7 @@
 //! One binary plays every part: the command line, a command's front and keeper, and the daemon.
 
+#![deny(clippy::disallowed_methods)]
+
 mod adapters;
 mod cli;
 mod daemon;
@@ -18,6 +20,7 @@ use ostler_core::model::lease;
 use ostler_core::text;
 
 fn main() -> ExitCode {
+    state::journal::record_panics();
     keeper::resume();
     cli::main()
 }

@@ -21,6 +21,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use ostler_core::guard::gate::ToolCall;
+use ostler_core::model::event::Part;
 use ostler_core::model::failure::{Code, Failure, Result};
 use ostler_core::protocol::view::Sessions;
 use ostler_core::protocol::{Ending, Filter, Request};
@@ -31,6 +32,7 @@ use crate::adapters::{bridge, hook, mcp};
 use crate::daemon::{lifecycle, warden};
 use crate::ipc::client;
 use crate::state::home::Home;
+use crate::state::journal;
 use crate::{top, warn};
 use arguments::{Cli, Command, DaemonCommand};
 use output::Output;
@@ -92,6 +94,12 @@ impl Context {
 
 fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
     let context = || Context::load(output);
+    match command {
+        Command::Hook(_) => journal::play(Part::Hook, None),
+        Command::Mcp(_) => journal::play(Part::Mcp, None),
+        Command::Bridge { .. } => journal::play(Part::Bridge, None),
+        _ => {}
+    }
     match command {
         Command::Run(options) => launch::run(options, output),
         Command::Exec(options) => launch::exec(options),

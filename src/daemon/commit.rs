@@ -1,6 +1,7 @@
 //! Making changes real: in the records, in the ledger, and for keepers and hosts.
 
 use ostler_core::lifecycle::registry::Changes;
+use ostler_core::model::event::Cause;
 use ostler_core::model::lease::{Lease, Policy, Resource, Spared, State};
 use ostler_os::cap::KernelCap;
 use ostler_os::{clock, process};
@@ -65,7 +66,7 @@ impl Daemon {
         if lease.terms.frozen.is_none() {
             self.wardens.remove(&lease.id);
         } else if lease.terms.stop.is_some() || lease.outcome.is_some() {
-            self.thaw(lease);
+            self.thaw(lease, &Cause::unasked("it has to run in order to end"));
         }
         if lease.is_stopping() {
             self.see_to_reclaim(lease);

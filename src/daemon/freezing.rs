@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use ostler_core::guard::census::{self, Snapshots};
+use ostler_core::model::event::Cause;
 use ostler_core::model::failure::{Code, Doing, Result};
 use ostler_core::model::lease::{Lease, short_id};
-use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::model::process::ProcessId;
 use ostler_os::clock;
 
 use super::Daemon;
@@ -22,7 +23,7 @@ impl Daemon {
         census::with_nested(&self.machine_with_spare_list(), lease, &self.tops_of(lease))
     }
 
-    pub(super) fn freeze(&mut self, asker: Asker, lease: &Lease) -> Result<Answer> {
+    pub(super) fn freeze(&mut self, asker: Asker, lease: &Lease, by: &str) -> Result<Answer> {
         let (caller, snapshots) = (self.ancestry_of(asker), self.with_nested(lease));
         if census::processes(&snapshots).iter().any(|member| caller.iter().any(|it| it.id == member.id)) {
             let id = short_id(&lease.id);
@@ -35,14 +36,19 @@ impl Daemon {
         for (paced, _) in snapshots.iter().filter(|(it, _)| it.terms.pacing.is_some()) {
             self.registry.amend(&paced.id, |terms| terms.pacing = None);
         }
-        self.bring_to_a_stand(std::slice::from_ref(lease)).inspect_err(|_| self.thaw(lease))?;
+        self.suspend(std::slice::from_ref(lease), &Cause::new("it was frozen", by))
+            .inspect_err(|_| self.thaw(lease, &Cause::unasked("not all of it could be frozen")))?;
         Ok(Answer::OnceConfirmed(lease.id.clone()))
     }
 
-    /// Each round goes over all of them, so that none grows on while another is waited for.
     pub(super) fn bring_to_a_stand(&mut self, leases: &[Lease]) -> Result<()> {
+        self.suspend(leases, &Cause::new("it has to wait for memory", "pacing"))
+    }
+
+    /// Each round goes over all of them, so that none grows on while another is waited for.
+    fn suspend(&mut self, leases: &[Lease], cause: &Cause) -> Result<()> {
         for _ in 0..MAX_ROUNDS {
-            if leases.iter().map(|lease| self.suspend_what_runs(lease)).sum::<Result<usize>>()? == 0 {
+            if leases.iter().map(|lease| self.suspend_what_runs(lease, cause)).sum::<Result<usize>>()? == 0 {
                 break;
             }
             std::thread::sleep(ROUND_PAUSE);
@@ -51,7 +57,7 @@ impl Daemon {
     }
 
     /// Returns how many were still running. What was stopped before is not ours to resume.
-    fn suspend_what_runs(&mut self, outermost: &Lease) -> Result<usize> {
+    fn suspend_what_runs(&mut self, outermost: &Lease, cause: &Cause) -> Result<usize> {
         let mut count = 0;
         for (lease, snapshot) in self.with_nested(outermost) {
             let Some(known) = self.registry.lease(&lease.id).cloned() else { continue };
@@ -61,22 +67,23 @@ impl Daemon {
             // Its keeper must know before it sees the stop, or it would stop the front too.
             self.registry.lease(&lease.id).into_iter().for_each(|lease| self.peers.send_terms(lease));
             if !self.wardens.contains_key(&lease.id) {
-                self.wardens.insert(lease.id.clone(), Warden::start().doing("start a warden")?);
+                self.wardens
+                    .insert(lease.id.clone(), Warden::start((&lease).into()).doing("start a warden")?);
             }
             let Some(warden) = self.wardens.get_mut(&lease.id) else { continue };
-            let running: Vec<&Process> = snapshot.workload().filter(|process| !process.is_stopped).collect();
-            let (again, new): (Vec<ProcessId>, _) =
-                running.iter().map(|process| process.id).partition(|id| warden.has_suspended(*id));
-            ostler_os::signal::send_all(again, &[ostler_os::signal::STOP]);
-            warden.suspend(&new).doing("reach the warden")?;
+            let running: Vec<ProcessId> =
+                snapshot.workload().filter(|it| !it.is_stopped).map(|it| it.id).collect();
+            warden.suspend(&running, cause).doing("reach the warden")?;
             count += running.len();
         }
         Ok(count)
     }
 
-    pub(super) fn thaw(&mut self, lease: &Lease) {
+    pub(super) fn thaw(&mut self, lease: &Lease, cause: &Cause) {
         for (lease, _) in self.with_nested(lease).iter().rev() {
-            self.wardens.remove(&lease.id);
+            if let Some(warden) = self.wardens.remove(&lease.id) {
+                warden.resume(cause);
+            }
             self.registry.thaw(&lease.id, clock::now());
         }
     }
@@ -85,10 +92,10 @@ impl Daemon {
     pub(super) fn thaw_everything(&mut self) {
         let frozen: Vec<Lease> =
             self.registry.leases().filter(|it| it.terms.frozen.is_some()).cloned().collect();
-        for (_, snapshot) in self.snapshots(&frozen) {
-            warden::resume(
-                &snapshot.workload().filter(|it| it.is_stopped).map(|it| it.id).collect::<Vec<_>>(),
-            );
+        for (lease, snapshot) in self.snapshots(&frozen) {
+            let stopped: Vec<ProcessId> =
+                snapshot.workload().filter(|it| it.is_stopped).map(|it| it.id).collect();
+            warden::resume(&stopped, lease.into(), Cause::unasked("the daemon that had frozen it has gone"));
         }
         frozen.iter().for_each(|lease| self.registry.thaw(&lease.id, clock::now()));
     }

@@ -4,6 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::time::Duration;
 
+use ostler_core::model::event::{Cause, Part, Subject};
 use ostler_core::model::failure::{Code, Doing, Result};
 use ostler_core::model::process::{DAEMON_NAME, ProcessId};
 use ostler_core::model::time::Awake;
@@ -20,7 +21,7 @@ use super::Daemon;
 use crate::ipc::channel::Channel;
 use crate::ipc::client;
 use crate::state::home::Home;
-use crate::state::records;
+use crate::state::{journal, records};
 
 /// A daemon that is leaving gives up its socket a moment before its lock.
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
@@ -53,6 +54,7 @@ fn own_version() -> Option<Version> {
 pub fn run(home: Home, on_listening: impl FnOnce()) -> Result<()> {
     let notices = Notices::for_daemon().doing("watch for signals")?;
     process::set_own_name(DAEMON_NAME);
+    journal::play(Part::Daemon, Some(&home));
     detach::raise_descriptor_limit();
     home.prepare()?;
     let _lock = take_lock(&home)?;
@@ -107,7 +109,12 @@ pub fn stop(home: &Home) -> Result<bool> {
     let mut watchlist = Watchlist::default();
     watchlist.set([daemon]);
     for signals in [&[signal::TERMINATE, signal::CONTINUE][..], &[signal::KILL]] {
-        signal::send(daemon, signals).doing("signal the daemon")?;
+        journal::signal(
+            [daemon],
+            signals,
+            Subject::NONE,
+            Cause::new("it was asked to stop", "`ostler daemon stop`"),
+        );
         let deadline = clock::awake() + STOP_PATIENCE;
         while clock::awake() < deadline {
             let mut wait = Wait::default();

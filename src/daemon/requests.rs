@@ -1,5 +1,6 @@
 //! Reading what peers ask, and the requests that change one lease or end a session.
 
+use ostler_core::model::event::Cause;
 use ostler_core::model::failure::{Code, Doing, Result};
 use ostler_core::model::lease::{Lease, Reason, State, Stop};
 use ostler_core::protocol::view::Sessions;
@@ -92,11 +93,11 @@ impl Daemon {
             }
             Request::Freeze(target) => {
                 let lease = self.target(&target)?;
-                self.freeze(asker, &lease)
+                self.freeze(asker, &lease, &target.by)
             }
             Request::Thaw(target) => {
                 let lease = self.target(&target)?;
-                self.thaw(&lease);
+                self.thaw(&lease, &Cause::new("it was thawed", &target.by));
                 Ok(Answer::OnceConfirmed(lease.id))
             }
             Request::Sessions {} => value(Sessions { sessions: self.session_views() }),

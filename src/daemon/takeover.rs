@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ostler_core::model::event::{Cause, Subject};
 use ostler_core::model::lease::{Lease, Outcome, Reason, Resource, State, Stop};
 use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::Awake;
@@ -13,7 +14,7 @@ use ostler_os::{clock, process, signal};
 
 use super::Daemon;
 use crate::machine::tree;
-use crate::state::records;
+use crate::state::{journal, records};
 
 /// Past the grace period, a keeper that has not finished by now is stuck.
 const STUCK_AFTER: Duration = Duration::from_millis(1500);
@@ -61,7 +62,13 @@ impl Daemon {
     pub(super) fn wake_keeper(&self, lease: &str, keeper: ProcessId) {
         let signals = [signal::CONTINUE, signal::NUDGE];
         let count = if self.peers.has_keeper(lease) { 1 } else { 2 };
-        signal::send_all(process::localize(keeper), &signals[..count]);
+        let about = self.registry.lease(lease).map_or(Subject::NONE, Subject::from);
+        journal::signal(
+            process::localize(keeper),
+            &signals[..count],
+            about,
+            Cause::unasked("it has to hear the daemon"),
+        );
     }
 
     fn leave_to_a_person(&mut self, lease: &Lease, had_keeper: bool) {
@@ -121,7 +128,7 @@ impl Daemon {
         if snapshot.members.iter().any(|member| Some(member.id) == lease.root()) {
             self.note_stopped(lease, reclaim.stop());
         }
-        match tree::advance(&mut reclaim, &snapshot) {
+        match tree::advance(&mut reclaim, &snapshot, lease) {
             None => {
                 let met = snapshot.members.iter().map(|member| member.id).collect();
                 self.takeovers.insert(lease.id.clone(), Takeover::Begun { reclaim, met });

@@ -3,50 +3,66 @@
 use std::io::{self, Write};
 use std::process::Child;
 
+use ostler_core::model::event::{Cause, Part, Subject};
 use ostler_core::model::process::{ProcessId, WARDEN_NAME};
 use ostler_os::{detach, process, signal};
+
+use crate::state::journal;
 
 /// The daemon's end. Dropping it resumes everything.
 pub struct Warden {
     child: Child,
+    id: Option<ProcessId>,
+    subject: Subject,
     suspended: Vec<ProcessId>,
 }
 
 impl Warden {
-    pub fn start() -> io::Result<Self> {
-        Ok(Self { child: detach::start_companion(&["daemon", "warden"])?, suspended: Vec::new() })
+    pub fn start(subject: Subject) -> io::Result<Self> {
+        let child = detach::start_companion(&["daemon", "warden"])?;
+        let id = process::with_pid(child.id()).map(|warden| warden.id);
+        Ok(Self { child, id, subject, suspended: Vec::new() })
     }
 
     /// The warden hears of them first, so there is no moment at which one could be left suspended.
-    pub fn suspend(&mut self, processes: &[ProcessId]) -> io::Result<()> {
-        let line = serde_json::to_string(processes)? + "\n";
+    pub fn suspend(&mut self, processes: &[ProcessId], cause: &Cause) -> io::Result<()> {
+        let new: Vec<ProcessId> =
+            processes.iter().filter(|id| !self.suspended.contains(id)).copied().collect();
+        let line = serde_json::to_string(&(&self.subject, &new))? + "\n";
         self.child.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write_all(line.as_bytes())?;
-        self.suspended.extend(processes);
-        signal::send_all(processes.iter().copied(), &[signal::STOP]);
+        self.suspended.extend(new);
+        journal::signal(processes.iter().copied(), &[signal::STOP], self.subject.clone(), cause.clone());
         Ok(())
     }
 
-    pub fn has_suspended(&self, process: ProcessId) -> bool {
-        self.suspended.contains(&process)
+    pub fn resume(mut self, cause: &Cause) {
+        resume(&std::mem::take(&mut self.suspended), self.subject.clone(), cause.clone());
     }
 }
 
 impl Drop for Warden {
     fn drop(&mut self) {
-        resume(&self.suspended);
-        let _ = self.child.kill().and_then(|()| self.child.wait());
+        resume(&self.suspended, self.subject.clone(), Cause::unasked("nothing keeps it frozen any more"));
+        let cause = Cause::unasked("this warden has nothing left to resume");
+        journal::signal(self.id, &[signal::KILL], Subject::NONE, cause);
+        // This closes its input, which ends it if the signal could not be sent.
+        let _ = self.child.wait();
     }
 }
 
 /// Children go first, so that no shell sees its job stopped.
-pub fn resume(processes: &[ProcessId]) {
-    signal::send_all(processes.iter().rev().copied(), &[signal::CONTINUE]);
+pub fn resume(processes: &[ProcessId], subject: Subject, cause: Cause) {
+    journal::signal(processes.iter().rev().copied(), &[signal::CONTINUE], subject, cause);
 }
 
 /// The warden's own end: its input ends when the daemon does.
 pub fn keep_watch() {
     process::set_own_name(WARDEN_NAME);
+    journal::play(Part::Warden, None);
     let lines = io::stdin().lines().map_while(Result::ok);
-    let lists = lines.filter_map(|line| serde_json::from_str::<Vec<ProcessId>>(&line).ok());
-    resume(&lists.flatten().collect::<Vec<_>>());
+    let (mut subjects, lists): (Vec<Subject>, Vec<Vec<ProcessId>>) =
+        lines.filter_map(|line| serde_json::from_str::<(_, _)>(&line).ok()).unzip();
+    if let Some(subject) = subjects.pop() {
+        resume(&lists.concat(), subject, Cause::unasked("the daemon that had frozen it has gone"));
+    }
 }

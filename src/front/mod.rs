@@ -4,8 +4,9 @@ pub mod summary;
 
 use std::time::Duration;
 
+use ostler_core::model::event::{Cause, Part, Subject};
 use ostler_core::model::failure::{Code, Doing, Failure};
-use ostler_core::model::process::{Exit, FRONT_NAME, Process, ProcessId};
+use ostler_core::model::process::{Exit, FRONT_NAME, Named, Process, ProcessId};
 use ostler_core::model::time::Awake;
 use ostler_os::child::{self, Change, Launch};
 use ostler_os::stand_in::{Caught, StandIn};
@@ -15,6 +16,7 @@ use ostler_os::{clock, process, signal, streams};
 
 use crate::ipc::channel::Channel;
 use crate::keeper::{self, Brief, Duty, Parting, Role, Task, ToFront, ToKeeper};
+use crate::state::journal;
 
 /// A hang-up may arrive just before the terminal is taken away.
 const TERMINAL_RECHECK: Duration = Duration::from_millis(250);
@@ -30,6 +32,7 @@ pub struct Ended {
 }
 
 struct Front {
+    subject: Subject,
     role: Role,
     is_quiet: bool,
     stand_in: StandIn,
@@ -64,6 +67,8 @@ pub fn run(
     own: &Process,
 ) -> Result<Ended, Trouble> {
     process::set_own_name(FRONT_NAME);
+    journal::play(Part::Front, Some(&brief.home));
+    let subject = brief.subject();
     let is_captured = matches!(role, Role::Captured { .. });
     (launch.shares_terminal, launch.has_empty_stdin) = (!is_captured && streams::has_terminal(), is_captured);
     let stand_in =
@@ -74,6 +79,7 @@ pub fn run(
     child::adopt_orphans();
     let had_terminal = own.has_terminal;
     let mut front = Front {
+        subject,
         role,
         is_quiet,
         stand_in,
@@ -126,7 +132,12 @@ impl Front {
     fn pass_on(&mut self, caught: Caught) {
         if let Some(signal) = caught.forward {
             let Caught { is_for_group, is_request_to_end, .. } = caught;
-            self.keeper.send(&ToKeeper::Signal { signal, is_for_group, is_request_to_end });
+            self.keeper.send(&ToKeeper::Signal {
+                signal,
+                is_for_group,
+                is_request_to_end,
+                sender: sender_of(caught),
+            });
         }
         if caught.is_hangup && self.role == Role::Holder && self.had_terminal {
             self.check_terminal();
@@ -194,9 +205,18 @@ impl Front {
             wait.on(&self.stand_in, Interest::Read, ());
             let due = watchlist.join(&mut wait, ());
             wait.until(due);
-            for forward in self.stand_in.take(self.keeper_pid).iter().filter_map(|caught| caught.forward) {
-                let _ = signal::send(root, &[forward]);
+            for caught in self.stand_in.take(self.keeper_pid) {
+                if let Some(forward) = caught.forward {
+                    let cause = Cause::forwarded(sender_of(caught).as_ref());
+                    journal::signal([root], &[forward], self.subject.clone(), cause);
+                }
             }
         }
     }
+}
+
+/// One that has already gone has no name.
+fn sender_of(caught: Caught) -> Option<Named> {
+    let pid = caught.sender?;
+    Some(process::with_pid(pid).map_or(Named { pid, name: String::new() }, |sender| (&sender).into()))
 }

@@ -157,7 +157,8 @@ impl Keeper {
         let mut reclaim = Reclaim::new(stop.clone(), self.custody.settings.grace, clock::awake());
         while self.custody.changes().has_children {
             self.custody.look_around(true);
-            if tree::advance(&mut reclaim, &self.custody.snapshot(Some(stop))).is_some() {
+            if tree::advance(&mut reclaim, &self.custody.snapshot(Some(stop)), &self.custody.lease).is_some()
+            {
                 return;
             }
             std::thread::sleep(reclaim.next_look().saturating_sub(clock::awake()));

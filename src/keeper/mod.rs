@@ -13,6 +13,7 @@ mod turn;
 use std::ffi::OsString;
 use std::time::Duration;
 
+use ostler_core::model::event::{Part, Subject};
 use ostler_core::model::failure::{Doing, Failure, Result};
 use ostler_core::model::lease::{Lease, Policy, Resource};
 use ostler_core::model::process::{Exit, Named, ProcessId};
@@ -27,7 +28,7 @@ use serde::{Deserialize, Serialize};
 use crate::ipc::channel::Channel;
 use crate::ipc::client;
 use crate::state::home::Home;
-use crate::state::log;
+use crate::state::{journal, log};
 pub use cap::Limit;
 pub use command::Task;
 
@@ -58,6 +59,7 @@ pub fn resume() {
 }
 
 fn keep((brief, duty): (Brief, Duty), front: Stream) {
+    journal::play(Part::Keeper, Some(&brief.home));
     match duty {
         Duty::Command(task) => command::keep(brief, task, front),
         Duty::CleanUp(script) => cleanup::keep(brief, script, front),
@@ -92,6 +94,15 @@ pub struct Brief {
 }
 
 impl Brief {
+    pub fn subject(&self) -> Subject {
+        Subject {
+            lease: Some(self.id.clone()),
+            label: Some(self.label.clone()),
+            parents: self.owner.parent.iter().cloned().collect(),
+            ..Subject::session(&self.owner.session)
+        }
+    }
+
     fn lease(&self, resource: Resource) -> Lease {
         let mut lease =
             Lease::new(self.id.clone(), self.owner.session.clone(), &self.label, resource, clock::now());
@@ -156,6 +167,7 @@ pub enum ToKeeper {
         signal: i32,
         is_for_group: bool,
         is_request_to_end: bool,
+        sender: Option<Named>,
     },
     /// The terminal is gone.
     HungUp,

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use ostler_core::guard::pacing::{Hold, LONGEST_HOLD};
+use ostler_core::model::event::Cause;
 use ostler_core::model::process::Exit;
 use ostler_core::model::time::Awake;
 use ostler_core::text;
@@ -11,6 +12,7 @@ use ostler_os::child::Held;
 use ostler_os::{clock, signal};
 
 use super::custody::Custody;
+use crate::state::journal;
 
 /// A daemon that has not ended a wait this long after its bound is stuck.
 const DAEMON_GRACE: Duration = Duration::from_secs(10);
@@ -87,7 +89,9 @@ impl Turn {
     /// It has been asked to end. If it was waiting it never runs, and seems to have died of this signal.
     pub fn give_up(&mut self, signal: i32, custody: &mut Custody) {
         if let Some(held) = self.held.take() {
-            let _ = signal::send(held.id, &[signal::KILL]);
+            let asked = || Cause::new("it was asked to end before it had started", "its caller");
+            let cause = custody.order().map_or_else(asked, Cause::from);
+            journal::signal([held.id], &[signal::KILL], &custody.lease, cause);
             self.given_up_on = Some(signal);
             self.news.push(News::Remark("this command never started: it was still queued for memory".into()));
         }

@@ -1,6 +1,7 @@
 //! Looking at real process trees, and signalling them.
 
 use ostler_core::guard::census::Footprint;
+use ostler_core::model::event::Cause;
 use ostler_core::model::lease::{Lease, Outcome, Spared};
 use ostler_core::model::process::{Children, Liveness, Named, Process, ProcessId, Seen};
 use ostler_core::protocol::view::Usage;
@@ -13,6 +14,8 @@ use ostler_core::tree::{servers, wrappers};
 use ostler_os::ports::Ports;
 use ostler_os::process::{self, Family};
 use ostler_os::{clock, signal};
+
+use crate::state::journal;
 
 /// The machine for the length of one look.
 pub struct Machine<'a, Claims> {
@@ -90,14 +93,16 @@ pub fn wrappers(snapshot: &Snapshot, signal: i32) -> Vec<ProcessId> {
 }
 
 /// Takes the next step of a reclaim, and gives the outcome once there is one.
-pub fn advance(reclaim: &mut Reclaim, snapshot: &Snapshot) -> Option<Outcome> {
+pub fn advance(reclaim: &mut Reclaim, snapshot: &Snapshot, lease: &Lease) -> Option<Outcome> {
     let held = reclaim.hold_back(clock::awake(), || wrappers(snapshot, signal::TERMINATE));
-    signal::send_all(held, &[signal::STOP]);
+    journal::signal(held, &[signal::STOP], lease, Cause::unasked("its sandbox has to outlast what is in it"));
     let silent = reclaim.keepers_to_wake(snapshot, clock::awake());
-    signal::send_all(silent, &[signal::CONTINUE, signal::NUDGE]);
+    journal::signal(silent, &[signal::CONTINUE, signal::NUDGE], lease, Cause::unasked("it has not answered"));
     match reclaim.step(snapshot, clock::now()) {
-        Step::Terminate(targets) => signal::send_all(targets, &[signal::TERMINATE, signal::CONTINUE]),
-        Step::Kill(targets) => signal::send_all(targets, &[signal::KILL]),
+        Step::Terminate(targets) => {
+            journal::signal(targets, &[signal::TERMINATE, signal::CONTINUE], lease, reclaim.stop())
+        }
+        Step::Kill(targets) => journal::signal(targets, &[signal::KILL], lease, reclaim.stop()),
         Step::Finish(outcome) => return Some(outcome),
     }
     None

@@ -64,6 +64,10 @@ impl Home {
         self.state.join("records")
     }
 
+    pub fn journal(&self) -> PathBuf {
+        self.state.join("journal")
+    }
+
     pub fn logs(&self) -> PathBuf {
         self.state.join("logs")
     }

@@ -1,6 +1,7 @@
 //! What ostler keeps on disk, apart from the ledger.
 
 pub mod home;
+pub mod journal;
 pub mod log;
 pub mod records;
 pub mod verdicts;

@@ -7,18 +7,19 @@ use std::fs;
 use std::io::Write;
 
 use ostler_core::guard::victim::{Verdict, Victim};
+use ostler_core::model::event::{Cause, Subject};
 use ostler_core::model::process::ProcessId;
 use ostler_os::{files, process, signal, streams};
 
 use crate::state::home::Home;
-use crate::state::records;
+use crate::state::{journal, records};
 
 pub fn carry_out(victim: &Victim, verdict: &Verdict) {
     // A whole command has a front or a result to say this.
     for part in victim.processes.iter().filter(|_| victim.part.is_some() && !victim.is_agent) {
         let _ = streams::write_to_stderr_of(*part, &format!("ostler: {}\n", verdict.stop.explain()));
     }
-    signal::send_all(victim.processes.iter().copied(), &[signal::KILL]);
+    journal::signal(victim.processes.iter().copied(), &[signal::KILL], victim.lease, &verdict.stop);
 }
 
 /// On a full disk the explanation is lost, and the stop goes ahead.
@@ -26,7 +27,8 @@ pub fn deliver(home: &Home, keeper: ProcessId, verdict: &Verdict) {
     let line = serde_json::to_string(verdict).unwrap_or_default() + "\n";
     let file = files::private().append(true).open(records::verdicts_path(home, keeper));
     if file.and_then(|mut file| file.write_all(line.as_bytes())).is_ok() {
-        signal::send_all(process::localize(keeper), &[signal::NUDGE]);
+        let cause = Cause::unasked("it has to hear of a stop over memory");
+        journal::signal(process::localize(keeper), &[signal::NUDGE], Subject::NONE, cause);
     }
 }
 

@@ -37,7 +37,7 @@ pub fn program(folder: &Path, name: &str) -> PathBuf {
 }
 
 pub fn kill(id: ProcessId) {
-    signal::send(id, &[signal::KILL]).unwrap();
+    signal::deliver(&[id], &[signal::KILL]).into_iter().for_each(|(_, sent)| sent.unwrap());
     wait_until("a killed process to end", || process::read(id).is_none());
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use ostler_core::model::event::Cause;
 use ostler_core::model::lease::Reason;
 use ostler_core::model::process::{Exit, ProcessId};
 use ostler_os::{clock, process, signal};
@@ -13,7 +14,7 @@ use crate::keeper::output::Output;
 use crate::keeper::turn::News;
 use crate::keeper::{Parting, Role, ToFront, ToKeeper};
 use crate::machine::tree;
-use crate::state::records;
+use crate::state::{journal, records};
 
 /// A group that has had another signal than TERM gets this long to act on that, before a reclaim begins.
 const TIME_TO_ANSWER: Duration = Duration::from_secs(1);
@@ -41,6 +42,11 @@ impl Keeper {
                 ToKeeper::Signal { signal, is_request_to_end: true, .. }
                     if self.exit.is_none() && self.must_root_stay() =>
                 {
+                    let why = format!(
+                        "it is pinned or shared, so its caller's {} was not passed on",
+                        signal::name(signal)
+                    );
+                    journal::spared(&self.custody.lease, &process::read(self.root), why);
                     tell(&mut self.front, ToFront::Exited(Exit::Signal(signal)));
                     self.output.leave_caller();
                     self.dismiss_front();
@@ -53,14 +59,14 @@ impl Keeper {
                     self.filters.give_up();
                     self.output.leave_caller();
                 }
-                ToKeeper::Signal { signal, is_for_group, is_request_to_end: true }
+                ToKeeper::Signal { signal, is_for_group, is_request_to_end: true, .. }
                     if self.would_kill_a_sandbox(signal, is_for_group) =>
                 {
                     self.withheld.get_or_insert(signal);
                     self.cancel("a signal from its caller");
                 }
-                ToKeeper::Signal { signal, is_for_group, is_request_to_end } => {
-                    self.forward(signal, is_for_group);
+                ToKeeper::Signal { signal, is_for_group, is_request_to_end, sender } => {
+                    self.forward(signal, is_for_group, Cause::forwarded(sender.as_ref()));
                     if is_request_to_end {
                         self.turn.give_up(signal, &mut self.custody);
                     }
@@ -112,7 +118,7 @@ impl Keeper {
                 .map_or(true, |lease| lease.is_some_and(|it| it.is_protected()))
     }
 
-    fn forward(&mut self, signal: i32, is_for_group: bool) {
+    fn forward(&mut self, signal: i32, is_for_group: bool, cause: Cause) {
         // A second TERM makes some programs skip their clean-up.
         let is_unwanted =
             signal == signal::TERMINATE && (self.custody.order().is_some() || self.must_root_stay());
@@ -124,7 +130,12 @@ impl Keeper {
         let group = process::read(self.root).map(|root| root.group);
         let group = members.iter().filter(|member| Some(member.group) == group && member.id != self.root);
         let group: Vec<ProcessId> = group.map(|member| member.id).collect();
-        signal::send_all([&self.root].into_iter().chain(&group).copied(), &[signal]);
+        journal::signal(
+            [&self.root].into_iter().chain(&group).copied(),
+            &[signal],
+            &self.custody.lease,
+            cause,
+        );
         self.forwarded.signals.insert(signal);
         self.forwarded.has_reached_group |= !group.is_empty();
         if signal == signal::TERMINATE && is_for_group {

@@ -6,6 +6,7 @@ mod start;
 
 use std::time::Duration;
 
+use ostler_core::model::event::Cause;
 use ostler_core::model::lease::{Outcome, Policy, Reason, State, Stop};
 use ostler_core::model::process::{Exit, Named, ProcessId};
 use ostler_core::model::time::{Awake, earliest};
@@ -28,7 +29,7 @@ use super::turn::Turn;
 use super::{Brief, Role, ToFront, promotion};
 use crate::ipc::channel::Channel;
 use crate::machine::tree;
-use crate::state::verdicts;
+use crate::state::{journal, verdicts};
 use caller::{Forwarded, pass_on, tell};
 
 /// A program that the command has just sent to the background needs a moment to take its own name,
@@ -219,7 +220,8 @@ impl Keeper {
             }
         }
         if was_stopped && self.front.is_some() {
-            let _ = signal::send(self.front_id, &[signal::CONTINUE]);
+            let cause = Cause::unasked("its command is no longer stopped");
+            journal::signal([self.front_id], &[signal::CONTINUE], &self.custody.lease, cause);
         }
     }
 
@@ -284,7 +286,7 @@ impl Keeper {
         {
             command.stopped.get_or_insert_with(|| reclaim.stop().clone());
         }
-        match tree::advance(&mut reclaim, &snapshot) {
+        match tree::advance(&mut reclaim, &snapshot, &self.custody.lease) {
             None => self.reclaim = Some(reclaim),
             Some(outcome) => {
                 self.note_spared(&snapshot);

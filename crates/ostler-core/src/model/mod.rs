@@ -1,5 +1,6 @@
 //! The things that everything else speaks of: leases, sessions, processes, time and failures.
 
+pub mod event;
 pub mod failure;
 pub mod lease;
 pub mod process;

@@ -100,6 +100,8 @@ pub struct Caught {
     /// It asks the front's caller's job to end.
     pub is_request_to_end: bool,
     pub is_hangup: bool,
+    /// Where the system says.
+    pub sender: Option<u32>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

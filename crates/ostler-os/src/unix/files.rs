@@ -26,6 +26,17 @@ pub fn private() -> OpenOptions {
     options
 }
 
+/// Opens nothing but a regular file: it follows no link, and does not wait as for a named pipe.
+pub fn open_regular(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
+    let file = options.custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK | libc::O_NOCTTY).open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
+}
+
+/// A write past this size would kill this process.
+pub fn size_limit() -> u64 {
+    rustix::process::getrlimit(rustix::process::Resource::Fsize).current.unwrap_or(u64::MAX)
+}
+
 /// Takes a lock that lasts until the file is closed, and that keeps nobody from reading it.
 pub fn try_lock(file: &File) -> Result<(), TryLockError> {
     file.try_lock()

@@ -5,12 +5,12 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::ptr;
 
-use ostler_core::model::process::{Liveness, ProcessId};
+use ostler_core::model::process::{Liveness, Named, ProcessId};
 
 use super::{as_pid, check, inherited};
 pub use crate::common::words::Notice;
 use crate::native::{self, Queue};
-use crate::process::liveness;
+use crate::process;
 
 pub const TERMINATE: i32 = libc::SIGTERM;
 pub const KILL: i32 = libc::SIGKILL;
@@ -19,33 +19,58 @@ pub const CONTINUE: i32 = libc::SIGCONT;
 /// Tells a keeper that there is a new daemon. Any other process ignores it by default.
 pub const NUDGE: i32 = libc::SIGURG;
 
-/// Signals the process if it is still that very process. One that is gone is no error.
-pub fn send(id: ProcessId, signals: &[i32]) -> io::Result<()> {
-    let Some(pid) = as_pid(id.pid) else { return Ok(()) };
+/// Signals each target that is still that very process, and says how that went. One that is gone is left out.
+pub fn deliver(targets: &[ProcessId], signals: &[i32]) -> Vec<(Named, io::Result<()>)> {
+    targets.iter().filter_map(|target| deliver_to(*target, signals)).collect()
+}
+
+fn deliver_to(id: ProcessId, signals: &[i32]) -> Option<(Named, io::Result<()>)> {
+    let pid = as_pid(id.pid)?;
     // The handle is taken before the check, so the pid cannot change hands between check and signal.
     let handle = native::signal_handle(id.pid);
-    if liveness(id) != Liveness::Alive {
-        return Ok(());
-    }
-    for &signal in signals {
+    let Some(process) = process::read(id) else {
+        let unread = (Named { pid: id.pid, name: String::new() }, Err(io::Error::other("it cannot be read")));
+        return (process::liveness(id) != Liveness::Dead).then_some(unread);
+    };
+    for (place, &signal) in signals.iter().enumerate() {
         let sent = match &handle {
             Some(handle) => native::signal_through(handle, signal),
             // SAFETY: it takes only numbers.
             None => check(unsafe { libc::kill(pid.as_raw_pid(), signal) }),
         };
         match sent {
-            Err(error) if error.raw_os_error() != Some(libc::ESRCH) => return Err(error),
+            Err(error) if error.raw_os_error() != Some(libc::ESRCH) => {
+                return Some(((&process).into(), Err(error)));
+            }
+            Err(_) if place == 0 => return None,
             _ => {}
         }
     }
-    Ok(())
+    Some(((&process).into(), Ok(())))
 }
 
-/// A signal that is refused shows up at the next look, as a process that is still there.
-pub fn send_all(targets: impl IntoIterator<Item = ProcessId>, signals: &[i32]) {
-    for target in targets {
-        let _ = send(target, signals);
-    }
+pub fn name(signal: i32) -> String {
+    let name = match signal {
+        libc::SIGHUP => "SIGHUP",
+        libc::SIGINT => "SIGINT",
+        libc::SIGQUIT => "SIGQUIT",
+        libc::SIGABRT => "SIGABRT",
+        libc::SIGKILL => "SIGKILL",
+        libc::SIGUSR1 => "SIGUSR1",
+        libc::SIGUSR2 => "SIGUSR2",
+        libc::SIGPIPE => "SIGPIPE",
+        libc::SIGALRM => "SIGALRM",
+        libc::SIGTERM => "SIGTERM",
+        libc::SIGCONT => "SIGCONT",
+        libc::SIGSTOP => "SIGSTOP",
+        libc::SIGTSTP => "SIGTSTP",
+        libc::SIGTTIN => "SIGTTIN",
+        libc::SIGTTOU => "SIGTTOU",
+        libc::SIGURG => "SIGURG",
+        libc::SIGWINCH => "SIGWINCH",
+        _ => return format!("signal {signal}"),
+    };
+    name.to_owned()
 }
 
 /// Whether signals can go through a handle here.

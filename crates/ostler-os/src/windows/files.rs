@@ -36,6 +36,17 @@ pub fn private() -> OpenOptions {
     options
 }
 
+/// Opens nothing but a regular file.
+pub fn open_regular(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
+    let file = options.open(path)?;
+    if file.metadata()?.is_file() { Ok(file) } else { Err(io::Error::other("it is not a regular file")) }
+}
+
+/// No process has a limit on the size of its files here.
+pub fn size_limit() -> u64 {
+    u64::MAX
+}
+
 /// Takes a lock that lasts until the file is closed, and that keeps nobody from reading it.
 pub fn try_lock(file: &File) -> Result<(), TryLockError> {
     // Locks bind readers here, so it is on one byte far past the end.

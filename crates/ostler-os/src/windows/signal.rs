@@ -3,13 +3,13 @@
 use std::io;
 use std::os::windows::io::AsRawHandle;
 
-use ostler_core::model::process::ProcessId;
+use ostler_core::model::process::{Liveness, Named, ProcessId};
 use windows_sys::Win32::System::Threading::{
     PROCESS_QUERY_INFORMATION, PROCESS_SUSPEND_RESUME, PROCESS_TERMINATE, TerminateProcess,
 };
 
 use super::alarm::Alarm;
-use super::process::{Handle, has_ended};
+use super::process::{self, Handle, has_ended};
 use super::stand_in::Interrupts;
 use super::wait::{Interest, Source};
 use super::{check, child, graceful, marks, suspension};
@@ -24,38 +24,51 @@ pub const CONTINUE: i32 = 18;
 /// Tells a keeper that there is a new daemon. Any other process ignores it.
 pub const NUDGE: i32 = 23;
 
-/// Signals the process if it is still that very process. One that is gone is no error.
-pub fn send(id: ProcessId, signals: &[i32]) -> io::Result<()> {
+/// Signals each target that is still that very process, and says how that went. One that is gone is left out.
+pub fn deliver(targets: &[ProcessId], signals: &[i32]) -> Vec<(Named, io::Result<()>)> {
+    let named = |id: ProcessId| match process::read(id) {
+        Some(process) => Some(Named::from(&process)),
+        None => (process::liveness(id) != Liveness::Dead).then(|| Named { pid: id.pid, name: String::new() }),
+    };
+    let (targets, mut deliveries): (Vec<ProcessId>, Vec<(Named, io::Result<()>)>) =
+        targets.iter().filter_map(|id| Some((*id, (named(*id)?, Ok(()))))).unzip();
     for &signal in signals {
-        match signal {
-            NUDGE => _ = marks::set(id, marks::NUDGE),
-            STOP | CONTINUE => set_suspended(id, signal == STOP)?,
-            KILL => terminate(id, signal)?,
-            _ => ask_to_end(&[id], signal),
+        let must_terminate = matches!(signal, INTERRUPT | TERMINATE).then(|| ask_to_end(&targets));
+        for (&id, (_, sent)) in targets.iter().zip(&mut deliveries).filter(|(_, (_, sent))| sent.is_ok()) {
+            match signal {
+                NUDGE => _ = marks::set(id, marks::NUDGE),
+                STOP | CONTINUE => *sent = set_suspended(id, signal == STOP),
+                _ if must_terminate.as_ref().is_none_or(|it| it.contains(&id)) => {
+                    *sent = terminate(id, signal)
+                }
+                _ => {}
+            }
         }
     }
-    Ok(())
+    deliveries
 }
 
-/// A signal that is refused shows up at the next look, as a process that is still there.
-pub fn send_all(targets: impl IntoIterator<Item = ProcessId>, signals: &[i32]) {
-    let targets: Vec<ProcessId> = targets.into_iter().collect();
-    for &signal in signals {
-        match signal {
-            INTERRUPT | TERMINATE => ask_to_end(&targets, signal),
-            _ => targets.iter().for_each(|target| drop(send(*target, &[signal]))),
-        }
-    }
+pub fn name(signal: i32) -> String {
+    let name = match signal {
+        INTERRUPT => "SIGINT",
+        TERMINATE => "SIGTERM",
+        KILL => "SIGKILL",
+        STOP => "SIGSTOP",
+        CONTINUE => "SIGCONT",
+        NUDGE => "SIGURG",
+        _ => return format!("signal {signal}"),
+    };
+    name.to_owned()
 }
 
-/// If any can be asked, the rest are left for those to clean up. If none can, waiting would gain nothing.
-fn ask_to_end(targets: &[ProcessId], signal: i32) {
+/// Gives those to terminate. If any can be asked, the rest are left for those to clean up. If none can,
+/// waiting would gain nothing.
+fn ask_to_end(targets: &[ProcessId]) -> Vec<ProcessId> {
     let others = targets.iter().filter(|id| !marks::set(**id, marks::END));
     let held: Vec<(ProcessId, Handle)> =
         others.filter_map(|id| Some((*id, Handle::of(*id, 0).ok()??))).collect();
-    if !graceful::ask(&held.iter().map(|(id, _)| id.pid).collect()) {
-        held.iter().for_each(|(id, _)| drop(terminate(*id, signal)));
-    }
+    let was_asked = graceful::ask(&held.iter().map(|(id, _)| id.pid).collect());
+    held.into_iter().filter(|_| !was_asked).map(|(id, _)| id).collect()
 }
 
 /// It exits with the code that a shell gives for that signal.
