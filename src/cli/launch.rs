@@ -24,7 +24,7 @@ use super::output::Output;
 use super::{Context, logs, owner, results};
 use crate::front::{self, Ended, Trouble};
 use crate::ipc::client;
-use crate::keeper::{Brief, Role};
+use crate::keeper::{Parameters, Role};
 use crate::setup::agents::codex;
 use crate::state::home::{HOME_VARIABLE, Home};
 use crate::{new_id, say, warn};
@@ -56,10 +56,10 @@ pub fn run(mut options: Run, output: Output) -> Result<ExitCode> {
     }
     let owner = Owner { session: session.clone(), holder: None, parent: None, inherited: owner::inherited() };
     let terms = LeaseOptions { ttl: None, label: None, pin: false };
-    let mut brief = brief(home.clone(), settings, owner, terms, false);
-    brief.limit = options.limits.of_session(&brief.settings);
-    let launch = launch(&brief, words, &options.limits);
-    let ended = match stand_in_for(brief, launch, Role::Holder, false, &own)? {
+    let mut parameters = parameters(home.clone(), settings, owner, terms, false);
+    parameters.limit = options.limits.of_session(&parameters.settings);
+    let launch = launch(&parameters, words, &options.limits);
+    let ended = match stand_in_for(parameters, launch, Role::Holder, false, &own)? {
         ControlFlow::Continue(ended) => ended,
         ControlFlow::Break(code) => return Ok(code),
     };
@@ -76,12 +76,12 @@ pub fn exec(options: Exec) -> Result<ExitCode> {
     };
     let (settings, problem) = home.settings();
     problem.filter(|_| !is_quiet).into_iter().for_each(warn);
-    let (brief, launch) = prepare(home, settings, options, false)?;
-    let ended = match stand_in_for(brief, launch, Role::Member, is_quiet, &own)? {
+    let (parameters, launch) = prepare(home, settings, options, false)?;
+    let ended = match stand_in_for(parameters, launch, Role::Member, is_quiet, &own)? {
         ControlFlow::Continue(ended) => ended,
         ControlFlow::Break(code) => return Ok(code),
     };
-    ended.parting.explanations.iter().for_each(say);
+    ended.summary.explanations.iter().for_each(say);
     exit_like(ended.exit)
 }
 
@@ -91,7 +91,7 @@ pub fn start(Start { wait, attached, exec }: Start, output: Output) -> Result<Ex
     problem.filter(|_| !exec.quiet).into_iter().for_each(warn);
     let (context, is_quiet) = (Context { home, settings, output }, exec.quiet);
     let role = Role::Captured { window: wait.unwrap_or(context.settings.wait), keeps_front: attached };
-    let (brief, mut launch) = prepare(context.home.clone(), context.settings.clone(), exec, true)?;
+    let (parameters, mut launch) = prepare(context.home.clone(), context.settings.clone(), exec, true)?;
     let inherited = |name: &str| Some(std::env::var_os(name)?.to_string_lossy().into_owned());
     for (name, value) in unattended::changes(inherited) {
         match value {
@@ -100,8 +100,8 @@ pub fn start(Start { wait, attached, exec }: Start, output: Output) -> Result<Ex
         }
     }
 
-    let id = brief.id.clone();
-    let ended = front::run(brief, launch, role, is_quiet, &own).map_err(|trouble| match trouble {
+    let id = parameters.id.clone();
+    let ended = front::run(parameters, launch, role, is_quiet, &own).map_err(|trouble| match trouble {
         Trouble::NotStarted(why) if why.code == Code::DaemonUnavailable => why.code.because(format!(
             "{why}; `start` needs the daemon, which a sandbox may keep out of reach, and `exec` does not"
         )),
@@ -113,7 +113,7 @@ pub fn start(Start { wait, attached, exec }: Start, output: Output) -> Result<Ex
         let captured =
             found.map(|found| logs::captured(&context.home, &found.lease, 0, context.settings.output_budget));
         let _ = std::io::stderr().write_all(captured.unwrap_or_default().output.as_bytes());
-        ended.parting.explanations.iter().for_each(say);
+        ended.summary.explanations.iter().for_each(say);
         return exit_like(ended.exit);
     }
     let mut found = found
@@ -126,31 +126,36 @@ pub fn start(Start { wait, attached, exec }: Start, output: Output) -> Result<Ex
     results::show(&context, found, None)
 }
 
-fn prepare(home: Home, settings: Settings, mut options: Exec, needs_daemon: bool) -> Result<(Brief, Launch)> {
+fn prepare(
+    home: Home,
+    settings: Settings,
+    mut options: Exec,
+    needs_daemon: bool,
+) -> Result<(Parameters, Launch)> {
     let owner = owner::resolve(options.owner)?;
     options.lease.ttl.get_or_insert(settings.command_ttl);
-    let mut brief = brief(home, settings, owner, options.lease, needs_daemon);
+    let mut parameters = parameters(home, settings, owner, options.lease, needs_daemon);
     if let Some(id) = options.lease_id {
-        brief.id = Some(id)
+        parameters.id = Some(id)
             .filter(|id| lease::is_id(id))
             .ok_or_else(|| Code::Usage.because("that is not a lease id"))?;
     }
-    brief.is_service = options.service;
-    brief.limit = options.limits.of_command(&brief.settings);
-    let launch = launch(&brief, options.command.words, &options.limits);
-    Ok((brief, launch))
+    parameters.is_service = options.service;
+    parameters.limit = options.limits.of_command(&parameters.settings);
+    let launch = launch(&parameters, options.command.words, &options.limits);
+    Ok((parameters, launch))
 }
 
 /// Where the system allows no keeper, as under a limit on processes, the command takes this process's place.
 fn stand_in_for(
-    brief: Brief,
+    parameters: Parameters,
     launch: Launch,
     role: Role,
     is_quiet: bool,
     own: &Process,
 ) -> Result<ControlFlow<ExitCode, Ended>> {
     let words = launch.arguments.clone();
-    match front::run(brief, launch, role, is_quiet, own) {
+    match front::run(parameters, launch, role, is_quiet, own) {
         Err(Trouble::NotStarted(why)) if why.code == Code::System => {
             Ok(ControlFlow::Break(run_unkept(words, Some(why).filter(|_| !is_quiet))))
         }
@@ -176,9 +181,15 @@ pub fn run_unkept(arguments: Vec<OsString>, why: Option<Failure>) -> ExitCode {
     (child::shell_code(&error) as u8).into()
 }
 
-pub fn brief(home: Home, settings: Settings, owner: Owner, terms: LeaseOptions, needs_daemon: bool) -> Brief {
+pub fn parameters(
+    home: Home,
+    settings: Settings,
+    owner: Owner,
+    terms: LeaseOptions,
+    needs_daemon: bool,
+) -> Parameters {
     let deadline = clock::awake() + if needs_daemon { client::START_PATIENCE } else { DAEMON_PATIENCE };
-    Brief {
+    Parameters {
         daemon: client::connect(&home, deadline),
         home,
         settings,
@@ -194,14 +205,14 @@ pub fn brief(home: Home, settings: Settings, owner: Owner, terms: LeaseOptions, 
     }
 }
 
-fn launch(brief: &Brief, arguments: Vec<OsString>, limits: &Limits) -> Launch {
+fn launch(parameters: &Parameters, arguments: Vec<OsString>, limits: &Limits) -> Launch {
     let mut variables = vec![
-        (SESSION_VARIABLE.into(), brief.owner.session.clone().into()),
-        (LEASE_VARIABLE.into(), brief.id.clone().into()),
+        (SESSION_VARIABLE.into(), parameters.owner.session.clone().into()),
+        (LEASE_VARIABLE.into(), parameters.id.clone().into()),
     ];
     // A relative home would mean another folder once the command changes directory.
     if std::env::var_os(HOME_VARIABLE).is_some_and(|typed| Path::new(&typed).is_relative()) {
-        variables.extend(brief.home.chosen.clone().map(|folder| (HOME_VARIABLE.into(), folder.into())));
+        variables.extend(parameters.home.chosen.clone().map(|folder| (HOME_VARIABLE.into(), folder.into())));
     }
     Launch { arguments, variables, share: limits.share(), ..Launch::default() }
 }

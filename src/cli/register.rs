@@ -14,7 +14,7 @@ use ostler_os::{child, ports, process};
 use super::arguments::{LeaseOptions, Register};
 use super::{Context, launch, leases, owner, tables};
 use crate::ipc::client;
-use crate::keeper::{self, Duty, ToFront};
+use crate::keeper::{self, ToFront, Work};
 use crate::warn;
 
 pub fn register(context: Context, options: Register) -> Result<ExitCode> {
@@ -60,9 +60,9 @@ fn leave_keeper(
         return Err(Code::Usage.because("--on-release needs a command"));
     }
     terms.label.get_or_insert_with(|| script.to_string_lossy().into_owned());
-    let brief = launch::brief(context.home.clone(), context.settings.clone(), owner, terms, true);
-    let id = brief.id.clone();
-    let (pid, mut keeper) = keeper::start(brief, Duty::CleanUp(script))?;
+    let parameters = launch::parameters(context.home.clone(), context.settings.clone(), owner, terms, true);
+    let id = parameters.id.clone();
+    let (pid, mut keeper) = keeper::start(parameters, Work::CleanUp(script))?;
     loop {
         let line = keeper
             .wait_for_line(None)

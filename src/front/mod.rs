@@ -15,7 +15,7 @@ use ostler_os::watchlist::Watchlist;
 use ostler_os::{clock, process, signal, streams};
 
 use crate::ipc::channel::Channel;
-use crate::keeper::{self, Brief, Duty, Parting, Role, Task, ToFront, ToKeeper};
+use crate::keeper::{self, Parameters, Role, Summary, Task, ToFront, ToKeeper, Work};
 use crate::state::journal;
 
 /// A hang-up may arrive just before the terminal is taken away.
@@ -27,7 +27,7 @@ pub struct Ended {
     pub is_recorded: bool,
     /// Only a captured command can leave its front without one.
     pub exit: Option<Exit>,
-    pub parting: Parting,
+    pub summary: Summary,
     pub stand_in: StandIn,
 }
 
@@ -60,21 +60,21 @@ impl From<Trouble> for Failure {
 
 /// Runs a command under a keeper, and returns once the keeper lets the front go.
 pub fn run(
-    brief: Brief,
+    parameters: Parameters,
     mut launch: Launch,
     role: Role,
     is_quiet: bool,
     own: &Process,
 ) -> Result<Ended, Trouble> {
     process::set_own_name(FRONT_NAME);
-    journal::play(Part::Front, Some(&brief.home));
-    let subject = brief.subject();
+    journal::play(Part::Front, Some(&parameters.home));
+    let subject = parameters.subject();
     let is_captured = matches!(role, Role::Captured { .. });
     (launch.shares_terminal, launch.has_empty_stdin) = (!is_captured && streams::has_terminal(), is_captured);
     let stand_in =
         StandIn::new(launch.shares_terminal).doing("watch for signals").map_err(Trouble::NotStarted)?;
     let task = Task { launch, role, front: own.id };
-    let (keeper_pid, keeper) = keeper::start(brief, Duty::Command(task)).map_err(Trouble::NotStarted)?;
+    let (keeper_pid, keeper) = keeper::start(parameters, Work::Command(task)).map_err(Trouble::NotStarted)?;
     // Should the keeper be killed, the command may become our child, and its exit status is not lost.
     child::adopt_orphans();
     let had_terminal = own.has_terminal;
@@ -90,7 +90,7 @@ pub fn run(
         started: None,
         exit: None,
     };
-    let parting = front.follow_keeper()?;
+    let summary = front.follow_keeper()?;
     let lost = || {
         Trouble::Lost(Code::System.because("the command's keeper was killed, and its exit status is lost"))
     };
@@ -99,11 +99,11 @@ pub fn run(
         Role::Captured { keeps_front: false, .. } => front.exit,
         _ => Some(front.exit.or_else(|| front.follow_orphan(root)).ok_or_else(lost)?),
     };
-    Ok(Ended { root, is_recorded, exit, parting, stand_in: front.stand_in })
+    Ok(Ended { root, is_recorded, exit, summary, stand_in: front.stand_in })
 }
 
 impl Front {
-    fn follow_keeper(&mut self) -> Result<Parting, Trouble> {
+    fn follow_keeper(&mut self) -> Result<Summary, Trouble> {
         loop {
             let mut wait = Wait::default();
             wait.on(&self.stand_in, Interest::Read, ());
@@ -118,13 +118,13 @@ impl Front {
             self.keeper.exchange();
             while let Ok(Some(line)) = self.keeper.next_line() {
                 let message = serde_json::from_slice(&line).doing("understand the keeper");
-                if let Some(parting) = self.hear(message.map_err(Trouble::Lost)?)? {
-                    return Ok(parting);
+                if let Some(summary) = self.hear(message.map_err(Trouble::Lost)?)? {
+                    return Ok(summary);
                 }
             }
             if self.keeper.is_broken() {
                 child::collect(self.keeper_pid);
-                return Ok(Parting::default());
+                return Ok(Summary::default());
             }
         }
     }
@@ -152,7 +152,7 @@ impl Front {
         }
     }
 
-    fn hear(&mut self, message: ToFront) -> Result<Option<Parting>, Trouble> {
+    fn hear(&mut self, message: ToFront) -> Result<Option<Summary>, Trouble> {
         match message {
             ToFront::Warning(_) | ToFront::Note(_) if self.is_quiet => {}
             ToFront::Warning(warning) => crate::warn(warning),
@@ -174,11 +174,11 @@ impl Front {
                 child::collect(self.keeper_pid);
                 return Err(Trouble::NotStarted(failure));
             }
-            ToFront::Done(parting) => {
-                if parting.keeper_is_leaving {
+            ToFront::Done(summary) => {
+                if summary.keeper_is_leaving {
                     child::collect(self.keeper_pid);
                 }
-                return Ok(Some(parting));
+                return Ok(Some(summary));
             }
         }
         Ok(None)

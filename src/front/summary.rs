@@ -12,7 +12,7 @@ use crate::say;
 use crate::state::home::Home;
 
 pub fn end_session(home: &Home, session: String, ended: Ended) {
-    let Ended { root, is_recorded, parting, stand_in, .. } = ended;
+    let Ended { root, is_recorded, summary, stand_in, .. } = ended;
     // A clean-up command may take long, and Ctrl-C should end the wait for it.
     stand_in.step_down();
     let ending =
@@ -26,8 +26,8 @@ pub fn end_session(home: &Home, session: String, ended: Ended) {
         .unwrap_or_default()
         .leases;
 
-    parting.explanations.iter().for_each(say);
-    let reclaimed = merge(parting.reclaimed, leases.iter().flat_map(|lease| &lease.reclaimed));
+    summary.explanations.iter().for_each(say);
+    let reclaimed = merge(summary.reclaimed, leases.iter().flat_map(|lease| &lease.reclaimed));
     if !reclaimed.is_empty() {
         say(format_args!("reclaimed {}", text::processes(&reclaimed)));
     }
@@ -36,7 +36,7 @@ pub fn end_session(home: &Home, session: String, ended: Ended) {
     }
     let staying =
         |policy| leases.iter().filter(move |lease| lease.state == State::Active && lease.policy == policy);
-    let spared = merge(parting.spared, staying(Policy::System).filter_map(|lease| lease.processes.first()));
+    let spared = merge(summary.spared, staying(Policy::System).filter_map(|lease| lease.processes.first()));
     if !spared.is_empty() {
         say(format_args!("spared {}, which others may be using", text::processes(&spared)));
     }
@@ -51,7 +51,7 @@ pub fn end_session(home: &Home, session: String, ended: Ended) {
             lease.failure.as_deref().unwrap_or_default()
         ));
     }
-    if let Some(failure) = parting.failure.filter(|_| failed.is_empty()) {
+    if let Some(failure) = summary.failure.filter(|_| failed.is_empty()) {
         say(format_args!("could not reclaim everything: {failure}"));
     }
 }

@@ -11,7 +11,7 @@ use ostler_os::cap::{CONTAINMENT, KernelCap, Plan};
 use ostler_os::clock;
 use serde::{Deserialize, Serialize};
 
-use super::custody::Custody;
+use super::own_lease::OwnLease;
 use crate::state::verdicts;
 
 #[derive(Serialize, Deserialize)]
@@ -31,8 +31,8 @@ pub struct Cap {
 
 impl Cap {
     /// `root` has not run yet. The second part is a warning.
-    pub fn impose(limit: Limit, root: ProcessId, custody: &mut Custody) -> (Self, Option<String>) {
-        let applied = limit.kernel.map(|plan| plan.apply(&custody.lease.session, limit.bytes, root));
+    pub fn impose(limit: Limit, root: ProcessId, own: &mut OwnLease) -> (Self, Option<String>) {
+        let applied = limit.kernel.map(|plan| plan.apply(&own.lease.session, limit.bytes, root));
         let (kernel, warning) = match applied.transpose() {
             Ok(kernel) => (kernel, None),
             Err(error) => (
@@ -41,11 +41,11 @@ impl Cap {
             ),
         };
         let watchdog = Watchdog::new(limit.bytes, kernel.is_some());
-        custody.note(|command| {
+        own.note(|command| {
             command.kernel_cap = kernel.as_ref().and_then(|kernel| serde_json::to_value(kernel).ok());
             command.cap_bytes = Some(watchdog.line_bytes());
         });
-        custody.publish();
+        own.publish();
         let due = clock::awake() + watchdog.pause(Duration::ZERO);
         (Self { watchdog, kernel, kernel_kills: 0, condemned: Vec::new(), due }, warning)
     }
@@ -54,58 +54,58 @@ impl Cap {
         self.due
     }
 
-    pub fn look_if_due(&mut self, custody: &mut Custody) {
+    pub fn look_if_due(&mut self, own: &mut OwnLease) {
         let now = clock::awake();
         if now < self.due {
             return;
         }
         let began = clock::worked();
-        self.hear_kernel(custody, false);
-        let snapshots = census::with_nested(&custody.machine(false), &custody.lease, &[custody.keeper]);
+        self.hear_kernel(own, false);
+        let snapshots = census::with_nested(&own.machine(false), &own.lease, &[own.keeper]);
         self.condemned.retain(|id| census::processes(&snapshots).iter().any(|process| process.id == *id));
         let must_weigh = self.watchdog.glance(&snapshots, now);
         let glanced = clock::worked();
         if must_weigh {
-            self.weigh(custody);
+            self.weigh(own);
             self.watchdog.note_weighing(clock::worked() - glanced, clock::awake());
         }
         self.due = clock::awake() + self.watchdog.pause(glanced - began);
     }
 
-    fn weigh(&mut self, custody: &mut Custody) {
-        let mut snapshots = census::with_nested(&custody.machine(true), &custody.lease, &[custody.keeper]);
+    fn weigh(&mut self, own: &mut OwnLease) {
+        let mut snapshots = census::with_nested(&own.machine(true), &own.lease, &[own.keeper]);
         for (_, snapshot) in &mut snapshots {
             snapshot.members.retain(|member| !self.condemned.contains(&member.id));
         }
-        let sentences = self.watchdog.weigh(&custody.machine(true), &snapshots);
+        let sentences = self.watchdog.weigh(&own.machine(true), &snapshots);
         for (victim, mut verdict) in sentences {
-            let nested = victim.lease.keeper().filter(|keeper| *keeper != custody.keeper);
-            nested.into_iter().for_each(|keeper| verdicts::deliver(&custody.home, keeper, &verdict));
+            let nested = victim.lease.keeper().filter(|keeper| *keeper != own.keeper);
+            nested.into_iter().for_each(|keeper| verdicts::deliver(&own.home, keeper, &verdict));
             verdicts::carry_out(&victim, &verdict);
             self.condemned.extend(&victim.processes);
-            verdict.is_for_whole_lease &= victim.lease.id == custody.lease.id;
-            custody.accept_verdict(verdict);
+            verdict.is_for_whole_lease &= victim.lease.id == own.lease.id;
+            own.accept_verdict(verdict);
         }
     }
 
     /// `has_killed_root` says that the first process has just died of a kill.
-    pub fn hear_kernel(&mut self, custody: &mut Custody, has_killed_root: bool) {
+    pub fn hear_kernel(&mut self, own: &mut OwnLease, has_killed_root: bool) {
         let kills = self.kernel.as_ref().map_or(0, KernelCap::oom_kills);
         if kills > self.kernel_kills {
             let stop = self.watchdog.kernel_stop(kills - self.kernel_kills);
             self.kernel_kills = kills;
             if has_killed_root {
-                custody.note(|command| command.stopped = Some(stop.clone()));
+                own.note(|command| command.stopped = Some(stop.clone()));
             }
-            custody.accept_verdict(Verdict { stop, is_for_whole_lease: false, peak_bytes: 0 });
+            own.accept_verdict(Verdict { stop, is_for_whole_lease: false, peak_bytes: 0 });
         }
     }
 
     /// What is pinned or spared goes on, with no cap.
-    pub fn lift(mut self, custody: &mut Custody) {
-        self.hear_kernel(custody, false);
+    pub fn lift(mut self, own: &mut OwnLease) {
+        self.hear_kernel(own, false);
         if self.kernel.is_some_and(|kernel| kernel.remove().is_ok()) {
-            custody.note(|command| command.kernel_cap = None);
+            own.note(|command| command.kernel_cap = None);
         }
     }
 }

@@ -17,9 +17,9 @@ use ostler_os::socket::Stream;
 use ostler_os::wait::{Interest, Wait};
 use ostler_os::{clock, detach, process, streams};
 
-use super::custody::Custody;
 use super::output::Output;
-use super::{Brief, ToFront};
+use super::own_lease::OwnLease;
+use super::{Parameters, ToFront};
 use crate::ipc::channel::Channel;
 use crate::machine::tree;
 
@@ -27,7 +27,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 struct Keeper {
-    custody: Custody,
+    own: OwnLease,
     notices: Notices,
     output: Output,
     log_writer: std::io::PipeWriter,
@@ -35,9 +35,9 @@ struct Keeper {
     containment: Containment,
 }
 
-pub fn keep(brief: Brief, script: OsString, front: Stream) {
+pub fn keep(parameters: Parameters, script: OsString, front: Stream) {
     let mut front = Channel::new(front, MAX_REQUEST_BYTES);
-    match Keeper::start(brief, script, &mut front) {
+    match Keeper::start(parameters, script, &mut front) {
         Ok(keeper) => {
             drop(front);
             keeper.run();
@@ -47,7 +47,7 @@ pub fn keep(brief: Brief, script: OsString, front: Stream) {
 }
 
 impl Keeper {
-    fn start(brief: Brief, script: OsString, front: &mut Channel) -> Result<Self> {
+    fn start(parameters: Parameters, script: OsString, front: &mut Channel) -> Result<Self> {
         process::set_own_name(KEEPER_NAME);
         let notices = Notices::for_keeper().doing("watch for signals")?;
         let containment = child::contain();
@@ -55,29 +55,29 @@ impl Keeper {
         streams::let_go(false);
         let keeper = process::own().doing("read this process")?.id;
         let (source, log_writer) = streams::pipe().doing("make a pipe")?;
-        let lease = brief.lease(Resource::Custom { keeper: Some(keeper) });
-        let admission = Custody::begin(brief, keeper, lease)?;
-        let output = Output::new([(source, None)], admission.custody.log());
+        let lease = parameters.lease(Resource::Custom { keeper: Some(keeper) });
+        let admission = OwnLease::begin(parameters, keeper, lease)?;
+        let output = Output::new([(source, None)], admission.own.log());
         if let Some(warning) = admission.warning {
             front.send(&ToFront::Warning(warning));
         }
         front.send(&ToFront::Started { root: keeper, is_recorded: true });
-        Ok(Self { custody: admission.custody, notices, output, log_writer, script, containment })
+        Ok(Self { own: admission.own, notices, output, log_writer, script, containment })
     }
 
     fn run(mut self) {
-        while self.custody.lease.state() != State::Closed {
-            self.custody.listen();
-            match self.custody.order().cloned() {
+        while self.own.lease.state() != State::Closed {
+            self.own.listen();
+            match self.own.order().cloned() {
                 Some(stop) => {
                     let outcome = self.clean_up(stop);
-                    self.custody.stop_tracking();
-                    self.custody.conclude(outcome);
+                    self.own.stop_tracking();
+                    self.own.conclude(outcome);
                 }
                 None => {
                     let mut wait = Wait::default();
                     wait.on(&self.notices, Interest::Read, ());
-                    let due = self.custody.join(&mut wait, ());
+                    let due = self.own.join(&mut wait, ());
                     wait.until(due);
                     self.hear_notices();
                 }
@@ -89,9 +89,9 @@ impl Keeper {
         for notice in self.notices.take() {
             match notice {
                 Notice::ChildChanged => {}
-                Notice::Nudged => self.custody.hear_call(),
+                Notice::Nudged => self.own.hear_call(),
                 Notice::AskedToEnd => {
-                    self.custody.stop_unless_protected(Reason::Release.by("a signal to its keeper"))
+                    self.own.stop_unless_protected(Reason::Release.by("a signal to its keeper"))
                 }
             }
         }
@@ -113,7 +113,7 @@ impl Keeper {
                 Err(error) => format!("could not start: {error}"),
             };
         }
-        let log = self.custody.home.log(&self.custody.lease.id);
+        let log = self.own.home.log(&self.own.lease.id);
         let failure = format!(
             "the clean-up command failed {ATTEMPTS} times, and last {complaint}; any output is in {}",
             log.display()
@@ -126,7 +126,7 @@ impl Keeper {
         let launch = Launch {
             arguments: vec![self.script.clone()],
             is_script: true,
-            variables: vec![(LEASE_VARIABLE.into(), self.custody.lease.id.clone().into())],
+            variables: vec![(LEASE_VARIABLE.into(), self.own.lease.id.clone().into())],
             has_empty_stdin: true,
             stdout: Some(self.log_writer.try_clone()?),
             stderr: Some(self.log_writer.try_clone()?),
@@ -135,7 +135,7 @@ impl Keeper {
         let held = launch.hold()?;
         let (pid, deadline) = (held.id.pid, clock::awake() + TIME_LIMIT);
         if self.containment == Containment::Scan || held.is_loose {
-            self.custody.track(Some(held.id));
+            self.own.track(Some(held.id));
         }
         held.release()?;
         while clock::awake() < deadline {
@@ -144,7 +144,7 @@ impl Keeper {
             let due = self.output.join(&mut wait, ());
             wait.until(earliest([due, Some(deadline)]));
             self.hear_notices();
-            let changes = self.custody.changes().by_pid;
+            let changes = self.own.changes().by_pid;
             self.output.pump(|| true);
             if let Some((_, Change::Ended(exit))) = changes.into_iter().rfind(|change| change.0 == pid) {
                 return Ok(Some(exit));
@@ -154,11 +154,10 @@ impl Keeper {
     }
 
     fn reclaim_what_it_left(&mut self, stop: &Stop) {
-        let mut reclaim = Reclaim::new(stop.clone(), self.custody.settings.grace, clock::awake());
-        while self.custody.changes().has_children {
-            self.custody.look_around(true);
-            if tree::advance(&mut reclaim, &self.custody.snapshot(Some(stop)), &self.custody.lease).is_some()
-            {
+        let mut reclaim = Reclaim::new(stop.clone(), self.own.settings.grace, clock::awake());
+        while self.own.changes().has_children {
+            self.own.look_around(true);
+            if tree::advance(&mut reclaim, &self.own.snapshot(Some(stop)), &self.own.lease).is_some() {
                 return;
             }
             std::thread::sleep(reclaim.next_look().saturating_sub(clock::awake()));

@@ -6,7 +6,7 @@ use ostler_core::model::time::Awake;
 use ostler_core::tree::filters::{Leftover, Progress};
 use ostler_os::{clock, pipes, process};
 
-use super::custody::Custody;
+use super::own_lease::OwnLease;
 
 const LOOK_PERIOD: Duration = Duration::from_millis(50);
 /// For how long at a time the daemon is asked not to take the keeper for stuck.
@@ -47,10 +47,10 @@ impl Filters {
         self.watch.as_ref().is_some_and(|watch| watch.has_seen_work)
     }
 
-    pub fn look_if_due(&mut self, custody: &mut Custody, is_held_up: bool) {
+    pub fn look_if_due(&mut self, own: &mut OwnLease, is_held_up: bool) {
         let now = clock::awake();
         let Some(mut watch) = self.watch.take_if(|watch| watch.next_look <= now) else { return };
-        let snapshot = custody.snapshot(custody.order());
+        let snapshot = own.snapshot(own.order());
         let leftover = |process: ostler_core::model::process::Process| {
             let mut pipes = pipes::of(process.id);
             pipes.inputs.retain(|pipe, _| Some(*pipe) != self.input);
@@ -63,10 +63,10 @@ impl Filters {
         }
         (watch.next_look, watch.has_seen_work) = (clock::awake() + LOOK_PERIOD, true);
         self.watch = Some(watch);
-        let asked_until = custody.lease.command().and_then(|command| command.filters_until);
+        let asked_until = own.lease.command().and_then(|command| command.filters_until);
         if asked_until.is_none_or(|until| until < now + EXTENSION / 2) {
-            custody.note(|command| command.filters_until = Some(now + EXTENSION));
-            custody.publish();
+            own.note(|command| command.filters_until = Some(now + EXTENSION));
+            own.publish();
         }
     }
 }

@@ -3,11 +3,11 @@
 mod cap;
 mod cleanup;
 mod command;
-mod custody;
 mod filters;
 mod output;
+mod own_lease;
 mod promotion;
-mod tracker;
+mod scanned_tree;
 mod turn;
 
 use std::ffi::OsString;
@@ -32,37 +32,37 @@ use crate::state::{journal, log};
 pub use cap::Limit;
 pub use command::Task;
 
-const STRAY_LOG_LIMIT: u64 = 4 << 20;
+const LEFTOVER_LOG_LIMIT: u64 = 4 << 20;
 
 #[derive(Serialize, Deserialize)]
-pub enum Duty {
+pub enum Work {
     Command(Task),
     /// A line of script to run when the lease is reclaimed.
     CleanUp(OsString),
 }
 
 /// Returns the keeper's pid, and a line to it.
-pub fn start(brief: Brief, duty: Duty) -> Result<(u32, Channel)> {
+pub fn start(parameters: Parameters, work: Work) -> Result<(u32, Channel)> {
     // Or else `pgrep -f` and `pkill -f` would take both processes for the command.
     detach::set_title("ostler");
-    let (pid, stream) = detach::start_keeper((brief, duty), keep).doing("start a keeper")?;
+    let (pid, stream) = detach::start_keeper((parameters, work), keep).doing("start a keeper")?;
     Ok((pid, Channel::new(stream, MAX_REQUEST_BYTES)))
 }
 
 /// Where a keeper is a new run of this program, this is where it turns off. It does not return then.
 pub fn resume() {
-    detach::resume_keeper(|(mut brief, duty): (Brief, Duty), front| {
-        brief.settings = brief.home.settings().0;
-        brief.daemon = client::connect(&brief.home, brief.deadline);
-        keep((brief, duty), front);
+    detach::resume_keeper(|(mut parameters, work): (Parameters, Work), front| {
+        parameters.settings = parameters.home.settings().0;
+        parameters.daemon = client::connect(&parameters.home, parameters.deadline);
+        keep((parameters, work), front);
     });
 }
 
-fn keep((brief, duty): (Brief, Duty), front: Stream) {
-    journal::play(Part::Keeper, Some(&brief.home));
-    match duty {
-        Duty::Command(task) => command::keep(brief, task, front),
-        Duty::CleanUp(script) => cleanup::keep(brief, script, front),
+fn keep((parameters, work): (Parameters, Work), front: Stream) {
+    journal::play(Part::Keeper, Some(&parameters.home));
+    match work {
+        Work::Command(task) => command::keep(parameters, task, front),
+        Work::CleanUp(script) => cleanup::keep(parameters, script, front),
     }
 }
 
@@ -72,7 +72,7 @@ fn no_daemon() -> Result<Channel> {
 
 /// What any keeper is started with.
 #[derive(Serialize, Deserialize)]
-pub struct Brief {
+pub struct Parameters {
     pub home: Home,
     #[serde(skip)]
     pub settings: Settings,
@@ -93,7 +93,7 @@ pub struct Brief {
     pub deadline: Awake,
 }
 
-impl Brief {
+impl Parameters {
     pub fn subject(&self) -> Subject {
         Subject {
             lease: Some(self.id.clone()),
@@ -107,10 +107,10 @@ impl Brief {
         let mut lease =
             Lease::new(self.id.clone(), self.owner.session.clone(), &self.label, resource, clock::now());
         (lease.terms.policy, lease.terms.ttl) = (self.policy, self.ttl);
-        // Only stray output reaches the log of a command that is not captured, and there are many of those.
+        // Only what leftovers write reaches the log of a command that is not captured, and there are many of those.
         let limit = log::bytes(self.settings.log_limit);
         let is_captured = lease.command().is_some_and(|command| command.is_captured);
-        lease.terms.log_limit = Some(if is_captured { limit } else { limit.min(STRAY_LOG_LIMIT) });
+        lease.terms.log_limit = Some(if is_captured { limit } else { limit.min(LEFTOVER_LOG_LIMIT) });
         lease.terms.lineage = self.owner.assumed_lineage();
         lease
     }
@@ -148,11 +148,11 @@ pub enum ToFront {
     Stopped(i32),
     Exited(Exit),
     /// The front may go.
-    Done(Parting),
+    Done(Summary),
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Parting {
+pub struct Summary {
     pub reclaimed: Vec<Named>,
     pub spared: Vec<Named>,
     pub failure: Option<String>,

@@ -5,7 +5,7 @@ use ostler_os::clock;
 use ostler_os::ports::{self, Ports};
 
 use super::Role;
-use super::custody::Custody;
+use super::own_lease::OwnLease;
 use crate::machine::tree;
 
 pub fn window_of(role: Role) -> Option<Window> {
@@ -13,21 +13,21 @@ pub fn window_of(role: Role) -> Option<Window> {
 }
 
 /// Takes a look if one is due, and returns whether that promoted the command.
-pub fn look(window: &mut Window, custody: &mut Custody) -> bool {
+pub fn look(window: &mut Window, own: &mut OwnLease) -> bool {
     let now = clock::now();
     if now.awake < window.due() {
         return false;
     }
-    let snapshot = custody.snapshot(None);
+    let snapshot = own.snapshot(None);
     let ports = tree::ports_of(&snapshot, &mut Ports::default());
     let activity = Activity {
         cpu_time: snapshot.members.iter().map(|member| member.cpu_time).sum(),
         is_listening: ports.iter().any(|port| !ports::ephemeral().contains(port)),
     };
     let bytes = tree::private_memory_of(&snapshot);
-    custody.note(|command| command.peak_memory_bytes = command.peak_memory_bytes.max(bytes));
+    own.note(|command| command.peak_memory_bytes = command.peak_memory_bytes.max(bytes));
     let Some(promotion) = window.observe(activity, now.awake) else { return false };
-    custody.note(|command| (command.promoted_by, command.background_since) = (Some(promotion), Some(now)));
-    custody.publish();
+    own.note(|command| (command.promoted_by, command.background_since) = (Some(promotion), Some(now)));
+    own.publish();
     true
 }

@@ -11,7 +11,7 @@ use ostler_core::text;
 use ostler_os::child::Held;
 use ostler_os::{clock, signal};
 
-use super::custody::Custody;
+use super::own_lease::OwnLease;
 use crate::state::journal;
 
 /// A daemon that has not ended a wait this long after its bound is stuck.
@@ -44,23 +44,23 @@ impl Turn {
     }
 
     /// When [`Self::follow`] is due with no news.
-    pub fn due(&self, custody: &Custody) -> Option<Awake> {
-        let terms = &custody.lease.terms;
+    pub fn due(&self, own: &OwnLease) -> Option<Awake> {
+        let terms = &own.lease.terms;
         let since = terms.frozen.filter(|_| self.is_waiting() && terms.is_queued())?;
         Some(since.awake + LONGEST_HOLD + DAEMON_GRACE)
     }
 
     /// Acts on the lease's terms, and gives what the command's caller should hear.
-    pub fn follow(&mut self, custody: &mut Custody) -> Vec<News> {
-        if self.due(custody).is_some_and(|due| due <= clock::awake()) {
-            custody.lease.note_thaw(clock::now());
+    pub fn follow(&mut self, own: &mut OwnLease) -> Vec<News> {
+        if self.due(own).is_some_and(|due| due <= clock::awake()) {
+            own.lease.note_thaw(clock::now());
         }
-        if let Some(stop) = custody.order().filter(|_| self.is_waiting()).cloned() {
-            custody.note(|command| command.stopped = Some(stop));
-            self.give_up(signal::TERMINATE, custody);
-        } else if custody.lease.terms.frozen.is_none() {
-            self.start(custody);
-        } else if let Some(pacing) = custody.lease.pacing().filter(|it| Some(it.state) != self.told)
+        if let Some(stop) = own.order().filter(|_| self.is_waiting()).cloned() {
+            own.note(|command| command.stopped = Some(stop));
+            self.give_up(signal::TERMINATE, own);
+        } else if own.lease.terms.frozen.is_none() {
+            self.start(own);
+        } else if let Some(pacing) = own.lease.pacing().filter(|it| Some(it.state) != self.told)
             && self.is_waiting() == (pacing.state == Hold::Waiting)
         {
             self.told = Some(pacing.state);
@@ -69,17 +69,16 @@ impl Turn {
         std::mem::take(&mut self.news)
     }
 
-    fn start(&mut self, custody: &mut Custody) {
-        let has_waited = custody.lease.command().is_some_and(|command| command.can_wait);
+    fn start(&mut self, own: &mut OwnLease) {
+        let has_waited = own.lease.command().is_some_and(|command| command.can_wait);
         let Some(held) = self.held.take_if(|held| !(has_waited && held.is_stopped())) else { return };
         if has_waited {
-            custody.note(|command| command.can_wait = false);
-            custody.publish();
-            let waited = text::duration(clock::awake().saturating_sub(custody.lease.created.awake));
+            own.note(|command| command.can_wait = false);
+            own.publish();
+            let waited = text::duration(clock::awake().saturating_sub(own.lease.created.awake));
             self.news.push(News::Remark(format!("starting after {waited} in the queue for memory")));
         }
-        self.news
-            .extend(custody.lease.terms.warning.as_ref().map(|it| News::Remark(format!("warning: {it}"))));
+        self.news.extend(own.lease.terms.warning.as_ref().map(|it| News::Remark(format!("warning: {it}"))));
         if let Err(error) = held.release() {
             let program = text::label(&self.program.to_string_lossy());
             self.news.push(News::CannotRun(format!("cannot run {program}: {error}")));
@@ -87,17 +86,17 @@ impl Turn {
     }
 
     /// It has been asked to end. If it was waiting it never runs, and seems to have died of this signal.
-    pub fn give_up(&mut self, signal: i32, custody: &mut Custody) {
+    pub fn give_up(&mut self, signal: i32, own: &mut OwnLease) {
         if let Some(held) = self.held.take() {
             let asked = || Cause::new("it was asked to end before it had started", "its caller");
-            let cause = custody.order().map_or_else(asked, Cause::from);
-            journal::signal([held.id], &[signal::KILL], &custody.lease, cause);
+            let cause = own.order().map_or_else(asked, Cause::from);
+            journal::signal([held.id], &[signal::KILL], &own.lease, cause);
             self.given_up_on = Some(signal);
             self.news.push(News::Remark("this command never started: it was still queued for memory".into()));
         }
         // A suspended command would not hear the request.
-        if custody.lease.command_mut().is_some_and(|command| std::mem::take(&mut command.takes_turns)) {
-            custody.publish();
+        if own.lease.command_mut().is_some_and(|command| std::mem::take(&mut command.takes_turns)) {
+            own.publish();
         }
     }
 

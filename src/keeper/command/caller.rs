@@ -12,7 +12,7 @@ use super::Keeper;
 use crate::ipc::channel::Channel;
 use crate::keeper::output::Output;
 use crate::keeper::turn::News;
-use crate::keeper::{Parting, Role, ToFront, ToKeeper};
+use crate::keeper::{Role, Summary, ToFront, ToKeeper};
 use crate::machine::tree;
 use crate::state::{journal, records};
 
@@ -37,7 +37,7 @@ impl Keeper {
         for message in lines.iter().filter_map(|line| serde_json::from_slice(line).ok()) {
             match message {
                 ToKeeper::HungUp => {
-                    self.custody.stop_unless_protected(Reason::SessionEnd.by("the closing of its terminal"))
+                    self.own.stop_unless_protected(Reason::SessionEnd.by("the closing of its terminal"))
                 }
                 ToKeeper::Signal { signal, is_request_to_end: true, .. }
                     if self.exit.is_none() && self.must_root_stay() =>
@@ -46,7 +46,7 @@ impl Keeper {
                         "it is pinned or shared, so its caller's {} was not passed on",
                         signal::name(signal)
                     );
-                    journal::spared(&self.custody.lease, &process::read(self.root), why);
+                    journal::spared(&self.own.lease, &process::read(self.root), why);
                     tell(&mut self.front, ToFront::Exited(Exit::Signal(signal)));
                     self.output.leave_caller();
                     self.dismiss_front();
@@ -68,7 +68,7 @@ impl Keeper {
                 ToKeeper::Signal { signal, is_for_group, is_request_to_end, sender } => {
                     self.forward(signal, is_for_group, Cause::forwarded(sender.as_ref()));
                     if is_request_to_end {
-                        self.turn.give_up(signal, &mut self.custody);
+                        self.turn.give_up(signal, &mut self.own);
                     }
                 }
             }
@@ -84,7 +84,7 @@ impl Keeper {
 
     fn cancel(&mut self, by: &str) {
         let reason = if self.role == Role::Holder { Reason::SessionEnd } else { Reason::Cancelled };
-        self.custody.stop_unless_protected(reason.by(by));
+        self.own.stop_unless_protected(reason.by(by));
     }
 
     pub(super) fn died_of_forwarded_signal(&self) -> Option<i32> {
@@ -107,35 +107,30 @@ impl Keeper {
     fn would_kill_a_sandbox(&self, signal: i32, is_for_group: bool) -> bool {
         let is_reached = |wrapper: &_| is_for_group || *wrapper == self.root;
         process::would_die_of(self.root, signal)
-            && tree::wrappers(&self.custody.snapshot(None), signal).iter().any(is_reached)
+            && tree::wrappers(&self.own.snapshot(None), signal).iter().any(is_reached)
     }
 
     fn must_root_stay(&self) -> bool {
-        self.custody.lease.is_protected()
+        self.own.lease.is_protected()
             || self.spared.iter().any(|spared| spared.pid == self.root.pid)
-                && self.custody.lease.outcome.is_some()
-            || records::read(&self.custody.home, self.root)
+                && self.own.lease.outcome.is_some()
+            || records::read(&self.own.home, self.root)
                 .map_or(true, |lease| lease.is_some_and(|it| it.is_protected()))
     }
 
     fn forward(&mut self, signal: i32, is_for_group: bool, cause: Cause) {
         // A second TERM makes some programs skip their clean-up.
         let is_unwanted =
-            signal == signal::TERMINATE && (self.custody.order().is_some() || self.must_root_stay());
+            signal == signal::TERMINATE && (self.own.order().is_some() || self.must_root_stay());
         if self.exit.is_some() || is_unwanted {
             return;
         }
         // The group is signalled one by one, so that what is pinned or spared in it is left out.
-        let members = if is_for_group { self.custody.snapshot(None).members } else { Vec::new() };
+        let members = if is_for_group { self.own.snapshot(None).members } else { Vec::new() };
         let group = process::read(self.root).map(|root| root.group);
         let group = members.iter().filter(|member| Some(member.group) == group && member.id != self.root);
         let group: Vec<ProcessId> = group.map(|member| member.id).collect();
-        journal::signal(
-            [&self.root].into_iter().chain(&group).copied(),
-            &[signal],
-            &self.custody.lease,
-            cause,
-        );
+        journal::signal([&self.root].into_iter().chain(&group).copied(), &[signal], &self.own.lease, cause);
         self.forwarded.signals.insert(signal);
         self.forwarded.has_reached_group |= !group.is_empty();
         if signal == signal::TERMINATE && is_for_group {
@@ -144,7 +139,7 @@ impl Keeper {
     }
 
     pub(super) fn dismiss_front_if_done(&mut self) {
-        let awaits_reclaim = self.role == Role::Holder && self.custody.order().is_some();
+        let awaits_reclaim = self.role == Role::Holder && self.own.order().is_some();
         if self.front.is_some() && self.exit.is_some() && !self.awaits_output() && !awaits_reclaim {
             self.dismiss_front();
         }
@@ -152,15 +147,15 @@ impl Keeper {
 
     pub(super) fn dismiss_front(&mut self) {
         let mut front = self.front.take();
-        let outcome = self.custody.lease.outcome.as_ref();
-        let parting = Parting {
+        let outcome = self.own.lease.outcome.as_ref();
+        let summary = Summary {
             reclaimed: outcome.map(|outcome| outcome.reclaimed.clone()).unwrap_or_default(),
             spared: self.spared.clone(),
             failure: outcome.and_then(|outcome| outcome.failure.clone()),
-            explanations: self.custody.lease.explanations(),
+            explanations: self.own.lease.explanations(),
             keeper_is_leaving: self.is_finished(),
         };
-        tell(&mut front, ToFront::Done(parting));
+        tell(&mut front, ToFront::Done(summary));
     }
 }
 

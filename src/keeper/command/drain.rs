@@ -8,7 +8,7 @@ use ostler_os::clock;
 
 use super::Keeper;
 use super::caller::tell;
-use crate::keeper::custody::Custody;
+use crate::keeper::own_lease::OwnLease;
 use crate::keeper::{Role, ToFront};
 
 /// Most commands close stderr only as they exit, and the front may then have something to say there.
@@ -16,16 +16,16 @@ const TIME_TO_EXIT: Duration = Duration::from_millis(100);
 
 impl Keeper {
     pub(super) fn carry_output(&mut self) {
-        let (custody, has_exited) = (&self.custody, self.exit.is_some());
-        self.output.pump(|| has_exited || must_outlive_caller(custody));
-        self.custody.note_log_room(self.output.log().room());
+        let (own, has_exited) = (&self.own, self.exit.is_some());
+        self.output.pump(|| has_exited || must_outlive_caller(own));
+        self.own.note_log_room(self.output.log().room());
         if self.stderr_closes_at().is_some_and(|due| due <= clock::awake()) {
             self.output.stderr_ended_at = None;
             tell(&mut self.front, ToFront::StderrClosed);
         }
         // A reader that never comes back must not keep a session from ending.
-        let is_held_up = self.output.is_blocked() && (self.front.is_some() || self.custody.order().is_none());
-        self.filters.look_if_due(&mut self.custody, is_held_up);
+        let is_held_up = self.output.is_blocked() && (self.front.is_some() || self.own.order().is_none());
+        self.filters.look_if_due(&mut self.own, is_held_up);
         if self.filters.due().is_some() && (self.filters.are_at_work() || self.output.is_drain_over()) {
             self.output.extend_drain();
         } else if self.output.is_drain_over() {
@@ -37,13 +37,13 @@ impl Keeper {
     }
 
     pub(super) fn stderr_closes_at(&self) -> Option<Awake> {
-        let is_running_on = self.exit.is_none() && self.custody.order().is_none();
+        let is_running_on = self.exit.is_none() && self.own.order().is_none();
         Some(self.output.stderr_ended_at.filter(|_| is_running_on)? + TIME_TO_EXIT)
     }
 
     fn end_drain(&mut self) {
-        let id = short_id(&self.custody.lease.id);
-        let note = (self.custody.order().is_none() && self.output.is_held_by_leftover()).then(|| {
+        let id = short_id(&self.own.lease.id);
+        let note = (self.own.order().is_none() && self.output.is_held_by_leftover()).then(|| {
             format!("what this command left is still running; `ostler logs {id}` has its later output")
         });
         self.output.end_drain(note.as_deref().filter(|_| self.front.is_none()));
@@ -60,12 +60,12 @@ impl Keeper {
 }
 
 /// Whether a broken pipe could hurt something that is pinned, spared or in the middle of its clean-up.
-fn must_outlive_caller(custody: &Custody) -> bool {
-    let lease = &custody.lease;
+fn must_outlive_caller(own: &OwnLease) -> bool {
+    let lease = &own.lease;
     if lease.is_protected() || lease.terms.stop.is_some() {
         return true;
     }
-    let snapshot = custody.snapshot(None);
+    let snapshot = own.snapshot(None);
     !snapshot.spared.is_empty()
         || snapshot.kept.iter().any(|kept| kept.is_protected() && kept.keeper().is_none())
 }

@@ -22,11 +22,11 @@ use ostler_os::wait::{Interest, Wait};
 use serde::{Deserialize, Serialize};
 
 use super::cap::Cap;
-use super::custody::Custody;
 use super::filters::Filters;
 use super::output::Output;
+use super::own_lease::OwnLease;
 use super::turn::Turn;
-use super::{Brief, Role, ToFront, promotion};
+use super::{Parameters, Role, ToFront, promotion};
 use crate::ipc::channel::Channel;
 use crate::machine::tree;
 use crate::state::{journal, verdicts};
@@ -51,7 +51,7 @@ enum Woken {
 }
 
 struct Keeper {
-    custody: Custody,
+    own: OwnLease,
     root: ProcessId,
     turn: Turn,
     role: Role,
@@ -72,9 +72,9 @@ struct Keeper {
     spared: Vec<Named>,
 }
 
-pub fn keep(brief: Brief, task: Task, front: Stream) {
+pub fn keep(parameters: Parameters, task: Task, front: Stream) {
     let mut front = Some(Channel::new(front, MAX_REQUEST_BYTES));
-    match Keeper::start(brief, task, &mut front) {
+    match Keeper::start(parameters, task, &mut front) {
         Ok(keeper) => keeper.run(),
         Err(failure) => tell(&mut front, ToFront::Refused(failure)),
     }
@@ -83,10 +83,10 @@ pub fn keep(brief: Brief, task: Task, front: Stream) {
 impl Keeper {
     fn run(mut self) {
         // The daemon's first reply may have brought more lines with it.
-        self.custody.listen();
-        if !self.custody.has_daemon() {
+        self.own.listen();
+        if !self.own.has_daemon() {
             // One that started before the record was written knows of nobody to call.
-            self.custody.reconnect();
+            self.own.reconnect();
         }
         self.follow_turn();
         while !self.is_finished() {
@@ -96,7 +96,7 @@ impl Keeper {
             }
             self.follow_turn();
             self.carry_output();
-            self.cap.iter_mut().for_each(|cap| cap.look_if_due(&mut self.custody));
+            self.cap.iter_mut().for_each(|cap| cap.look_if_due(&mut self.own));
             self.continue_reclaim();
             self.promote_if_due();
             self.publish_result_if_whole();
@@ -106,19 +106,19 @@ impl Keeper {
 
     fn follow_turn(&mut self) {
         let is_captured = matches!(self.role, Role::Captured { .. });
-        pass_on(self.turn.follow(&mut self.custody), is_captured, &mut self.output, &mut self.front);
+        pass_on(self.turn.follow(&mut self.own), is_captured, &mut self.output, &mut self.front);
     }
 
     fn is_finished(&self) -> bool {
         self.exit.is_some()
-            && self.custody.lease.state() == State::Closed
+            && self.own.lease.state() == State::Closed
             && !self.output.is_open()
             && self.front.is_none()
     }
 
     /// Output that never pauses must not hide a deadline.
     fn is_due(&self) -> bool {
-        self.custody.join(&mut Wait::default(), ()).is_some_and(|due| due <= clock::awake())
+        self.own.join(&mut Wait::default(), ()).is_some_and(|due| due <= clock::awake())
     }
 
     fn wait(&self) -> Vec<Woken> {
@@ -128,11 +128,11 @@ impl Keeper {
             wait.on(front.stream(), front.interest(), Woken::ByNews);
         }
         let deadlines = [
-            self.custody.join(&mut wait, Woken::ByNews),
+            self.own.join(&mut wait, Woken::ByNews),
             self.output.join(&mut wait, Woken::ByOutput),
             self.window.as_ref().filter(|_| self.may_be_promoted()).map(Window::due),
             self.cap.as_ref().map(Cap::due),
-            self.turn.due(&self.custody),
+            self.turn.due(&self.own),
             self.next_step_of_reclaim(),
             self.filters.due(),
             self.stderr_closes_at(),
@@ -143,13 +143,13 @@ impl Keeper {
 
     fn hear_news(&mut self) {
         // Terms come first: a pin that was sent before the front died must count.
-        self.custody.listen();
+        self.own.listen();
         for notice in self.notices.take() {
             match notice {
                 Notice::ChildChanged => {}
                 Notice::Nudged => self.hear_nudge(),
                 Notice::AskedToEnd => {
-                    self.custody.stop_unless_protected(Reason::Release.by("a signal to its keeper"))
+                    self.own.stop_unless_protected(Reason::Release.by("a signal to its keeper"))
                 }
             }
         }
@@ -159,34 +159,34 @@ impl Keeper {
 
     /// From a new daemon, or from whoever is about to stop something here.
     fn hear_nudge(&mut self) {
-        let verdicts = verdicts::take(&self.custody.home, self.custody.keeper);
-        if verdicts.is_empty() || !self.custody.has_daemon() {
-            self.custody.hear_call();
+        let verdicts = verdicts::take(&self.own.home, self.own.keeper);
+        if verdicts.is_empty() || !self.own.has_daemon() {
+            self.own.hear_call();
         }
-        verdicts.into_iter().for_each(|verdict| self.custody.accept_verdict(verdict));
+        verdicts.into_iter().for_each(|verdict| self.own.accept_verdict(verdict));
     }
 
     fn hear_children(&mut self) {
-        let changes = self.custody.changes();
+        let changes = self.own.changes();
         let (had_exited, root) = (self.exit.is_some(), self.root.pid);
         for (_, change) in changes.by_pid.iter().filter(|(pid, _)| !had_exited && *pid == root) {
             self.hear_root(*change);
         }
-        if self.exit.is_none() || !changes.has_news || self.custody.lease.state() == State::Closed {
+        if self.exit.is_none() || !changes.has_news || self.own.lease.state() == State::Closed {
             return;
         }
         // The first process of a sandbox's pid namespace, which waited for the command, ends after the root.
-        self.custody.note(|it| it.peak_memory_bytes = it.peak_memory_bytes.max(child::peak_of_the_dead()));
+        self.own.note(|it| it.peak_memory_bytes = it.peak_memory_bytes.max(child::peak_of_the_dead()));
         if self.reclaim.is_none() && (!changes.has_children || (self.owns_nothing() && self.owns_nothing())) {
-            let lease = &self.custody.lease;
+            let lease = &self.own.lease;
             let stopped = lease.command().and_then(|it| it.stopped.as_ref()).or(lease.memory_stop()).cloned();
             return self.conclude(Outcome::closed(stopped.unwrap_or_else(Stop::exited), clock::now()));
         }
         if !had_exited {
-            self.custody.publish();
+            self.own.publish();
             self.look_after_leftovers();
             if self.role == Role::Holder {
-                self.custody.stop_unless_protected(Stop::holder_gone(self.root));
+                self.own.stop_unless_protected(Stop::holder_gone(self.root));
             }
         }
     }
@@ -195,18 +195,18 @@ impl Keeper {
         let was_stopped = std::mem::replace(&mut self.is_root_stopped, matches!(change, Change::Stopped(_)));
         match change {
             // The caller's shell would take a frozen command for a suspended job.
-            Change::Stopped(_) if self.custody.lease.terms.frozen.is_some() => return,
+            Change::Stopped(_) if self.own.lease.terms.frozen.is_some() => return,
             // A wrapper, which is about to end.
-            Change::Stopped(_) if self.custody.order().is_some() => return,
+            Change::Stopped(_) if self.own.order().is_some() => return,
             Change::Stopped(signal) => return tell(&mut self.front, ToFront::Stopped(signal)),
             Change::Continued => {}
             Change::Ended(exit) => {
                 let (exit, now) = (self.turn.end(self.withheld.map_or(exit, Exit::Signal)), clock::now());
                 self.exit = Some(exit);
                 let was_killed = exit == Exit::Signal(signal::KILL);
-                self.cap.iter_mut().for_each(|cap| cap.hear_kernel(&mut self.custody, was_killed));
-                let memory_stop = self.custody.lease.memory_stop().cloned();
-                self.custody.note(|command| {
+                self.cap.iter_mut().for_each(|cap| cap.hear_kernel(&mut self.own, was_killed));
+                let memory_stop = self.own.lease.memory_stop().cloned();
+                self.own.note(|command| {
                     command.stopped = command.stopped.take().or(memory_stop);
                     command.exit = Some(exit);
                     command.note_end(now);
@@ -221,15 +221,15 @@ impl Keeper {
         }
         if was_stopped && self.front.is_some() {
             let cause = Cause::unasked("its command is no longer stopped");
-            journal::signal([self.front_id], &[signal::CONTINUE], &self.custody.lease, cause);
+            journal::signal([self.front_id], &[signal::CONTINUE], &self.own.lease, cause);
         }
     }
 
     /// Ask twice: a process that changes parents during a walk can be missed by it.
     fn owns_nothing(&mut self) -> bool {
-        let snapshot = self.custody.snapshot(None);
+        let snapshot = self.own.snapshot(None);
         if self.note_spared(&snapshot) {
-            self.custody.publish();
+            self.own.publish();
         }
         // What a registered process leaves behind falls back to this lease.
         snapshot.is_empty()
@@ -239,7 +239,7 @@ impl Keeper {
 
     /// Returns whether any was new.
     fn note_spared(&mut self, snapshot: &Snapshot) -> bool {
-        let Some(command) = self.custody.lease.command_mut() else { return false };
+        let Some(command) = self.own.lease.command_mut() else { return false };
         let known = command.spared.len();
         for (spared, process) in tree::spared(snapshot).zip(&snapshot.spared) {
             if command.spared.len() < MAX_SPARED && command.spared.iter().all(|known| known.id != spared.id) {
@@ -263,30 +263,30 @@ impl Keeper {
 
     /// The end of a session waits for filters. Any other stop was asked for, and does not.
     fn next_step_of_reclaim(&self) -> Option<Awake> {
-        let may_wait = self.custody.order()?.reason == Reason::SessionEnd && self.filters.due().is_some();
+        let may_wait = self.own.order()?.reason == Reason::SessionEnd && self.filters.due().is_some();
         self.reclaim.as_ref().map(Reclaim::next_look).or((!may_wait).then_some(self.settled_at))
     }
 
     fn continue_reclaim(&mut self) {
-        let Some(stop) = self.custody.order().cloned() else { return };
+        let Some(stop) = self.own.order().cloned() else { return };
         let now = clock::awake();
         if self.next_step_of_reclaim().is_none_or(|due| now < due) {
             return;
         }
         self.filters.give_up();
-        let grace = self.custody.settings.grace;
+        let grace = self.own.settings.grace;
         let mut reclaim = self
             .reclaim
             .take()
             .unwrap_or_else(|| Reclaim::new(stop, grace, now).after_asking(&self.forwarded.terminated));
-        self.custody.look_around(true);
-        let snapshot = self.custody.snapshot(Some(reclaim.stop()));
-        if let Some(command) = self.custody.lease.command_mut()
+        self.own.look_around(true);
+        let snapshot = self.own.snapshot(Some(reclaim.stop()));
+        if let Some(command) = self.own.lease.command_mut()
             && snapshot.members.iter().any(|member| member.id == self.root)
         {
             command.stopped.get_or_insert_with(|| reclaim.stop().clone());
         }
-        match tree::advance(&mut reclaim, &snapshot, &self.custody.lease) {
+        match tree::advance(&mut reclaim, &snapshot, &self.own.lease) {
             None => self.reclaim = Some(reclaim),
             Some(outcome) => {
                 self.note_spared(&snapshot);
@@ -302,24 +302,24 @@ impl Keeper {
     fn conclude(&mut self, outcome: Outcome) {
         self.filters.give_up();
         self.output.catch_up();
-        self.cap.take().into_iter().for_each(|cap| cap.lift(&mut self.custody));
+        self.cap.take().into_iter().for_each(|cap| cap.lift(&mut self.own));
         if self.exit.is_some() {
             self.note_output_is_whole();
         }
-        self.custody.conclude(outcome);
+        self.own.conclude(outcome);
     }
 
     fn publish_result_if_whole(&mut self) {
-        let awaits_output = self.custody.lease.command().is_some_and(|command| command.awaits_output);
+        let awaits_output = self.own.lease.command().is_some_and(|command| command.awaits_output);
         if awaits_output && self.exit.is_some() && !self.output.is_draining() {
             self.note_output_is_whole();
-            self.custody.publish();
+            self.own.publish();
         }
     }
 
     fn note_output_is_whole(&mut self) {
         let lost = self.output.log().lost;
-        self.custody.note(|command| (command.awaits_output, command.lost_bytes) = (false, lost));
+        self.own.note(|command| (command.awaits_output, command.lost_bytes) = (false, lost));
     }
 
     fn may_be_promoted(&self) -> bool {
@@ -329,7 +329,7 @@ impl Keeper {
     /// Only the keeper decides between an inline result and a promotion, so a command has exactly one.
     fn promote_if_due(&mut self) {
         if self.may_be_promoted()
-            && self.window.as_mut().is_some_and(|window| promotion::look(window, &mut self.custody))
+            && self.window.as_mut().is_some_and(|window| promotion::look(window, &mut self.own))
         {
             self.window = None;
             if matches!(self.role, Role::Captured { keeps_front: false, .. }) {

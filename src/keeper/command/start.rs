@@ -13,14 +13,14 @@ use super::caller::{pass_on, tell};
 use super::{Keeper, Task};
 use crate::ipc::channel::Channel;
 use crate::keeper::cap::Cap;
-use crate::keeper::custody::{Admission, Custody};
 use crate::keeper::filters::Filters;
 use crate::keeper::output::{self, Output};
+use crate::keeper::own_lease::{Admission, OwnLease};
 use crate::keeper::turn::Turn;
-use crate::keeper::{Brief, Role, ToFront, promotion};
+use crate::keeper::{Parameters, Role, ToFront, promotion};
 
 impl Keeper {
-    pub(super) fn start(mut brief: Brief, task: Task, front: &mut Option<Channel>) -> Result<Self> {
+    pub(super) fn start(mut parameters: Parameters, task: Task, front: &mut Option<Channel>) -> Result<Self> {
         let Task { mut launch, role, front: front_id } = task;
         let (holds_session, window) = (role == Role::Holder, promotion::window_of(role));
         let is_captured = window.is_some();
@@ -31,7 +31,7 @@ impl Keeper {
             &launch.arguments.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>(),
         );
         let program = launch.arguments.first().cloned().unwrap_or_default();
-        let takes_turns = !holds_session && !launch.shares_terminal && !brief.is_service;
+        let takes_turns = !holds_session && !launch.shares_terminal && !parameters.is_service;
         let held = launch.hold().doing("start a process")?;
         // Only now, so that the command inherits neither the name nor the new session.
         process::set_own_name(KEEPER_NAME);
@@ -39,19 +39,19 @@ impl Keeper {
 
         let (keeper, root) = (process::own().doing("read this process")?.id, held.id);
         if holds_session {
-            brief.owner.holder = Some(root);
+            parameters.owner.holder = Some(root);
         }
         let mut command =
             Command { holds_session, is_captured, awaits_output: is_captured, ..Command::new(keeper, root) };
-        command.is_service = brief.is_service;
+        command.is_service = parameters.is_service;
         (command.takes_turns, command.can_wait) = (takes_turns, takes_turns);
         command.note_text(&text, std::env::current_dir().unwrap_or_default().as_os_str().as_encoded_bytes());
-        if brief.label.is_empty() {
-            brief.label = text;
+        if parameters.label.is_empty() {
+            parameters.label = text;
         }
-        let lease = brief.lease(Resource::Command(Box::new(command)));
-        let limit = brief.limit.take();
-        let Admission { mut custody, is_recorded, warning } = match Custody::begin(brief, keeper, lease) {
+        let lease = parameters.lease(Resource::Command(Box::new(command)));
+        let limit = parameters.limit.take();
+        let Admission { mut own, is_recorded, warning } = match OwnLease::begin(parameters, keeper, lease) {
             Ok(admission) => admission,
             Err(failure) => {
                 drop(held);
@@ -60,32 +60,32 @@ impl Keeper {
             }
         };
         if containment == Containment::Scan || held.is_loose {
-            custody.track(has_own_group.then_some(root));
+            own.track(has_own_group.then_some(root));
         }
-        let (cap, cap_warning) = limit.map(|limit| Cap::impose(limit, root, &mut custody)).unzip();
+        let (cap, cap_warning) = limit.map(|limit| Cap::impose(limit, root, &mut own)).unzip();
         for warning in warning.into_iter().chain(cap_warning.flatten()) {
             tell(front, ToFront::Warning(warning));
         }
         tell(front, ToFront::Started { root, is_recorded });
-        let mut log = custody.log();
+        let mut log = own.log();
         if is_captured && let Err(error) = log.create() {
             tell(
                 front,
                 ToFront::Warning(format!(
                     "cannot write in {}: {error}; the output is lost",
-                    custody.home.logs().display()
+                    own.home.logs().display()
                 )),
             );
         }
         let (mut turn, mut output) = (Turn::new(held, program), Output::new(sources, log));
         // A reader that has already left must break the very first write.
-        output.pump(|| custody.lease.is_protected());
+        output.pump(|| own.lease.is_protected());
         let filters = Filters::new();
-        pass_on(turn.follow(&mut custody), is_captured, &mut output, front);
+        pass_on(turn.follow(&mut own), is_captured, &mut output, front);
         streams::let_go(false);
         detach::leave_directory();
         Ok(Self {
-            custody,
+            own,
             root,
             turn,
             role,

@@ -16,8 +16,8 @@ use ostler_os::wait::Wait;
 use ostler_os::watchlist::Watchlist;
 use ostler_os::{clock, process};
 
-use super::Brief;
-use super::tracker::Tracker;
+use super::Parameters;
+use super::scanned_tree::ScannedTree;
 use crate::ipc::channel::Channel;
 use crate::ipc::client;
 use crate::machine::tree::Machine;
@@ -31,7 +31,7 @@ const MAX_PARTIAL_STOPS: usize = 10;
 /// The keeper itself follows any number.
 const MAX_RECORDED_ORPHANS: usize = 1000;
 
-pub struct Custody {
+pub struct OwnLease {
     pub lease: Lease,
     pub home: Home,
     pub settings: Settings,
@@ -39,21 +39,21 @@ pub struct Custody {
     record: Record,
     daemon: Option<Channel>,
     holders: Watchlist,
-    tracker: Option<Tracker>,
+    scanned: Option<ScannedTree>,
     /// No TTL runs out before this.
     reprieve: Awake,
 }
 
 pub struct Admission {
-    pub custody: Custody,
+    pub own: OwnLease,
     pub is_recorded: bool,
     pub warning: Option<String>,
 }
 
-impl Custody {
+impl OwnLease {
     /// Has the lease recorded, as far as that is possible. It fails if the daemon refuses.
-    pub fn begin(brief: Brief, keeper: ProcessId, mut lease: Lease) -> Result<Admission> {
-        let Brief { home, settings, owner, mut daemon, needs_daemon, deadline, .. } = brief;
+    pub fn begin(parameters: Parameters, keeper: ProcessId, mut lease: Lease) -> Result<Admission> {
+        let Parameters { home, settings, owner, mut daemon, needs_daemon, deadline, .. } = parameters;
         if let Ok(daemon) = &mut daemon {
             daemon.send(&Call::new(Some(1), &Request::Attach { lease: Box::new(lease.clone()), owner }));
         }
@@ -77,7 +77,7 @@ impl Custody {
         let is_frozen = lease.terms.frozen.is_some();
         lease.command_mut().into_iter().for_each(|command| command.can_wait = is_frozen);
         let holders = Watchlist::default();
-        let mut custody = Self {
+        let mut own = Self {
             lease,
             home,
             settings,
@@ -85,30 +85,27 @@ impl Custody {
             record,
             daemon: daemon.ok(),
             holders,
-            tracker: None,
+            scanned: None,
             reprieve: Awake::ZERO,
         };
-        custody.watch_holders();
-        let unwritten = custody.record.write(&custody.home, &custody.lease).err();
+        own.watch_holders();
+        let unwritten = own.record.write(&own.home, &own.lease).err();
         if absence.is_some() {
             // A daemon that was only slow will catch up.
-            custody.report();
+            own.report();
         }
         let is_recorded = absence.is_none();
-        let caveat = if unwritten.is_some() && custody.lease.is_protected() {
-            ", and its pin may not hold"
-        } else {
-            ""
-        };
+        let caveat =
+            if unwritten.is_some() && own.lease.is_protected() { ", and its pin may not hold" } else { "" };
         let warning = match (absence, unwritten) {
             (Some(failure), _) => Some(format!("{failure}; the command runs without the daemon{caveat}")),
             (None, Some(error)) => Some(format!(
                 "cannot write in {}: {error}; the command runs{caveat}",
-                custody.home.records().display()
+                own.home.records().display()
             )),
             (None, None) => None,
         };
-        Ok(Admission { custody, is_recorded, warning })
+        Ok(Admission { own, is_recorded, warning })
     }
 
     pub fn log(&self) -> Log {
@@ -146,7 +143,7 @@ impl Custody {
         self.watch_holders();
         self.publish();
         if self.lease.state() == State::Closed {
-            (self.daemon, self.tracker) = (None, None);
+            (self.daemon, self.scanned) = (None, None);
         }
     }
 
@@ -172,7 +169,7 @@ impl Custody {
         if let Some(daemon) = &self.daemon {
             wait.on(daemon.stream(), daemon.interest(), token);
         }
-        let next_look = self.tracker.as_ref().and_then(|tracker| tracker.join(wait, token));
+        let next_look = self.scanned.as_ref().and_then(|scanned| scanned.join(wait, token));
         earliest([self.holders.join(wait, token), self.deadline(), next_look])
     }
 
@@ -266,21 +263,21 @@ impl Custody {
 
     /// From here on the tree is followed by looking, since the system will not hold it together.
     pub fn track(&mut self, group: Option<ProcessId>) {
-        self.tracker = Some(Tracker::of(group));
+        self.scanned = Some(ScannedTree::of(group));
         self.look_around(false);
     }
 
     pub fn stop_tracking(&mut self) {
-        self.tracker = None;
+        self.scanned = None;
     }
 
     /// Catches up with a tree that is tracked, and returns whether a member has gone.
     pub fn look_around(&mut self, must_search: bool) -> bool {
-        let Some(tracker) = &mut self.tracker else { return false };
+        let Some(scanned) = &mut self.scanned else { return false };
         let table = &Machine::new(Some(&self.settings.spare), |_| Ok(None));
         let scan = Scan { table, lease: &self.lease.id, keeper: self.keeper };
-        let has_shrunk = tracker.look(&scan, must_search);
-        let orphans = &tracker.orphans[..tracker.orphans.len().min(MAX_RECORDED_ORPHANS)];
+        let has_shrunk = scanned.look(&scan, must_search);
+        let orphans = &scanned.orphans[..scanned.orphans.len().min(MAX_RECORDED_ORPHANS)];
         if let Some(command) = self.lease.command_mut().filter(|command| command.orphans != orphans) {
             command.orphans = orphans.to_vec();
             self.publish();
@@ -294,18 +291,18 @@ impl Custody {
         let is_spared = |process: &_| self.settings.spare.matches(process, &process::details(process));
         let spared = changes.exposed.iter().copied().filter_map(process::with_pid).filter(is_spared);
         spared.for_each(|process| child::shield(process.id));
-        if self.tracker.as_mut().is_some_and(|tracker| tracker.is_due() || changes.has_news) {
+        if self.scanned.as_mut().is_some_and(|scanned| scanned.is_due() || changes.has_news) {
             changes.has_news |= self.look_around(!changes.has_children);
         }
-        changes.has_children |= self.tracker.as_ref().is_some_and(|tracker| !tracker.orphans.is_empty());
+        changes.has_children |= self.scanned.as_ref().is_some_and(|scanned| !scanned.orphans.is_empty());
         changes
     }
 
     pub fn snapshot(&self, stop: Option<&Stop>) -> Snapshot {
-        let orphans = self.tracker.iter().flat_map(|tracker| &tracker.orphans);
+        let orphans = self.scanned.iter().flat_map(|scanned| &scanned.orphans);
         let tops: Vec<ProcessId> = [&self.keeper].into_iter().chain(orphans).copied().collect();
         let mut found = snapshot(&self.machine(true), &self.lease, &tops, stop);
-        found.unreadable.extend(self.tracker.as_ref().and_then(|tracker| tracker.doubt.clone()));
+        found.unreadable.extend(self.scanned.as_ref().and_then(|scanned| scanned.doubt.clone()));
         found
     }
 

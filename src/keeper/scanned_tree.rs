@@ -17,7 +17,7 @@ const REST_PER_WORK: u32 = 30;
 const SEARCH_PERIOD: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub struct Tracker {
+pub struct ScannedTree {
     forks: Forks,
     members: BTreeSet<ProcessId>,
     /// The members that have lost their line to the keeper.
@@ -30,7 +30,7 @@ pub struct Tracker {
     next_search: Awake,
 }
 
-impl Tracker {
+impl ScannedTree {
     pub fn of(group: Option<ProcessId>) -> Self {
         Self { group, next_search: clock::awake() + SEARCH_PERIOD, ..Self::default() }
     }
