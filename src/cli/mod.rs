@@ -29,7 +29,8 @@ use ostler_core::settings::Settings;
 use ostler_os::streams;
 
 use crate::adapters::{bridge, hook, mcp};
-use crate::daemon::{lifecycle, warden};
+use crate::daemon::guard::resumer;
+use crate::daemon::lifecycle;
 use crate::ipc::client;
 use crate::state::home::Home;
 use crate::state::journal;
@@ -159,7 +160,7 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
             Ok(output.show(&serde_json::json!({ "stopped": stopped }), || said.to_owned()))
         }
         Command::Daemon(DaemonCommand::Warden) => {
-            warden::keep_watch();
+            resumer::keep_watch();
             Ok(ExitCode::SUCCESS)
         }
         Command::Completions { shell } => Ok(manual::completions(shell)),

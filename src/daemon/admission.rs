@@ -24,7 +24,7 @@ impl Daemon {
         let id = lease.id.clone();
         lease.session.clone_from(&owner.session);
         self.admit(lease)?;
-        self.pace_arrival(&id);
+        self.with_guard(|guard, cx| guard.arrive(cx, &id));
         let terms = self.registry.lease(&id).map(|lease| &lease.terms);
         self.peers.note_keeper(asker.peer, &id, terms.map_or(0, |terms| terms.revision));
         // The command need not wait for the ledger, since its keeper writes a record first.

@@ -1,7 +1,6 @@
 //! Making changes real: in the records, in the ledger, and for keepers and hosts.
 
 use ostler_core::lifecycle::registry::Changes;
-use ostler_core::model::event::Cause;
 use ostler_core::model::lease::{Lease, Policy, Resource, Spared, State};
 use ostler_os::cap::KernelCap;
 use ostler_os::{clock, process};
@@ -26,6 +25,9 @@ impl Daemon {
             let more = self.registry.take_changes().leases;
             fresh = more.iter().cloned().collect();
             changes.leases.extend(more);
+        }
+        for id in &changes.sessions {
+            self.guard.follow_session(&self.registry, id);
         }
         // A watch too many is harmless, so a command whose keeper is connected costs no new list.
         let needs_watch =
@@ -62,12 +64,7 @@ impl Daemon {
             let _ = records::write(&self.home, root, lease);
         }
         self.record_strays(lease);
-        self.follow_paced(lease);
-        if lease.terms.frozen.is_none() {
-            self.wardens.remove(&lease.id);
-        } else if lease.terms.stop.is_some() || lease.outcome.is_some() {
-            self.thaw(lease, &Cause::unasked("it has to run in order to end"));
-        }
+        self.with_guard(|guard, cx| guard.follow(cx, lease));
         if lease.is_stopping() {
             self.see_to_reclaim(lease);
         } else {

@@ -45,6 +45,7 @@ impl Daemon {
             return false;
         }
         self.is_watchlist_stale = true;
+        self.with_guard(|guard, cx| guard.hear_rescue(cx));
         let is_bereaved = |lease: &&Lease| self.watched_for(lease).iter().any(|id| dead.contains(id));
         let bereaved: Vec<Lease> = self.registry.leases().filter(is_bereaved).cloned().collect();
         // What ended by itself did so before its session, as far as anyone can tell. Not so a host's tab.

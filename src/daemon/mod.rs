@@ -3,31 +3,24 @@
 mod admission;
 mod commit;
 mod deaths;
-mod freezing;
-mod guard;
+pub mod guard;
 mod hosts;
 mod ledger;
 pub mod lifecycle;
 mod logs;
-mod pacing;
-mod peaks;
 mod peers;
 mod pending;
 mod recovery;
 mod requests;
-mod rescue;
 mod results;
 mod store;
 mod takeover;
-mod usage;
+mod trees;
 mod views;
-pub mod warden;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::SystemTime;
 
-use ostler_core::guard::pacing::Pacer;
-use ostler_core::guard::rescue::Rescue;
 use ostler_core::lifecycle::registry::Registry;
 use ostler_core::model::failure::{Doing, Result};
 use ostler_core::model::lease::Stop;
@@ -41,6 +34,7 @@ use ostler_os::wait::{Interest, Wait};
 use ostler_os::watchlist::Watchlist;
 
 use crate::state::home::Home;
+use guard::Guard;
 use peers::Peers;
 use store::Store;
 
@@ -60,13 +54,7 @@ struct Daemon {
     takeovers: BTreeMap<String, takeover::Takeover>,
     errands: BTreeMap<String, hosts::Errand>,
     recently_ended: VecDeque<deaths::EndedSession>,
-    guard: guard::Guard,
-    rescue: Rescue,
-    pacer: Pacer,
-    peaks: peaks::PeakFile,
-    meter: usage::Meter,
-    /// By frozen lease.
-    wardens: BTreeMap<String, warden::Warden>,
+    guard: Guard,
     closed_log_bytes: u64,
     next_tidy: Awake,
     last_busy: Awake,
@@ -77,7 +65,7 @@ impl Daemon {
     fn new(home: Home, notices: Notices, listener: Listener) -> Result<Self> {
         let (store, registry) = Store::open(&home)?;
         let mut daemon = Self {
-            peaks: peaks::PeakFile::open(&home),
+            guard: Guard::new(&home),
             home,
             settings: Settings::default(),
             settings_stamp: None,
@@ -92,11 +80,6 @@ impl Daemon {
             takeovers: BTreeMap::new(),
             errands: BTreeMap::new(),
             recently_ended: VecDeque::new(),
-            guard: guard::Guard::default(),
-            rescue: Rescue::default(),
-            pacer: Pacer::default(),
-            meter: usage::Meter::default(),
-            wardens: BTreeMap::new(),
             closed_log_bytes: 0,
             next_tidy: Awake::ZERO,
             last_busy: clock::awake(),
@@ -104,6 +87,11 @@ impl Daemon {
         };
         daemon.reload_settings();
         Ok(daemon)
+    }
+
+    fn with_guard<T>(&mut self, act: impl FnOnce(&mut Guard, &mut guard::Context) -> T) -> T {
+        let Self { home, settings, registry, peers, strays, guard, .. } = self;
+        act(guard, &mut guard::Context { home, settings, registry, peers, strays })
     }
 
     fn serve(mut self) {
@@ -142,7 +130,7 @@ impl Daemon {
             self.takeovers.values().map(takeover::Takeover::due).min(),
             self.errands.values().map(hosts::Errand::due).min(),
             self.pending.iter().filter_map(pending::Pending::due).min(),
-            self.next_sample(),
+            self.guard.next_sample(&self.registry),
             Some(self.next_tidy),
             (!self.is_busy()).then(|| self.last_busy + self.settings.idle_exit),
         ];
@@ -154,7 +142,7 @@ impl Daemon {
         for id in self.expired(now) {
             self.registry.order_stop(&id, Stop::expired());
         }
-        self.sample_if_due();
+        self.with_guard(Guard::sample_if_due);
         self.continue_takeovers();
         self.continue_errands();
         self.store.continue_masking(&self.home);
@@ -174,10 +162,7 @@ impl Daemon {
         let stamp = std::fs::metadata(&self.home.settings_file).and_then(|file| file.modified()).ok();
         if std::mem::replace(&mut self.settings_stamp, stamp) != stamp {
             self.settings = self.home.settings().0;
-            self.guard.adopt_rules(&self.settings.guard);
-            if !self.settings.pacing {
-                self.stop_pacing();
-            }
+            self.with_guard(Guard::adopt_settings);
         }
     }
 
@@ -185,7 +170,7 @@ impl Daemon {
         !self.peers.is_empty()
             || !self.takeovers.is_empty()
             || !self.errands.is_empty()
-            || !self.wardens.is_empty()
+            || self.guard.is_busy()
             || self.registry.sessions().any(|session| session.holder.is_some())
             || self.registry.next_deadline().is_some()
     }

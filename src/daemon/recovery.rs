@@ -16,7 +16,7 @@ const TIDY_PERIOD: (Duration, Duration) = (Duration::from_secs(1), Duration::fro
 impl Daemon {
     pub(super) fn recover(&mut self) {
         self.adopt_records();
-        self.thaw_everything();
+        self.with_guard(|guard, cx| guard.recover(cx));
         for id in self.expired(clock::now()) {
             self.registry.order_stop(&id, Stop::expired());
         }

@@ -33,7 +33,6 @@ impl Daemon {
             if ending.is_some() || complaint.is_some() {
                 self.pending.retain(|pending| pending.asker.peer != peer);
                 self.guard.forget(peer);
-                self.meter.forget(peer);
                 if let Some(lease) = self.peers.remove(peer) {
                     self.miss_keeper(&lease);
                 }
@@ -93,14 +92,18 @@ impl Daemon {
             }
             Request::Freeze(target) => {
                 let lease = self.target(&target)?;
-                self.freeze(asker, &lease, &target.by)
+                let caller = self.ancestry_of(asker);
+                self.with_guard(|guard, cx| guard.freeze(cx, &lease, &caller, &target.by))?;
+                Ok(Answer::OnceConfirmed(lease.id))
             }
             Request::Thaw(target) => {
                 let lease = self.target(&target)?;
-                self.thaw(&lease, &Cause::new("it was thawed", &target.by));
+                self.with_guard(|guard, cx| guard.thaw(cx, &lease, &Cause::new("it was thawed", &target.by)));
                 Ok(Answer::OnceConfirmed(lease.id))
             }
-            Request::Sessions {} => value(Sessions { sessions: self.session_views() }),
+            Request::Sessions {} => {
+                value(Sessions { sessions: self.with_guard(|guard, cx| guard.sessions(cx)) })
+            }
             Request::End(ending) => self.end(&ending),
             Request::Sweep { dry_run, session, asker, by } => {
                 self.sweep(dry_run, session.as_deref(), asker.as_deref(), by)
@@ -108,10 +111,11 @@ impl Daemon {
             Request::Wait { id, until } => self.wait_for(id, until),
             Request::Notices { session } => value(self.notices(session.as_deref())),
             Request::Acknowledge { ids } => self.acknowledge(&ids),
-            Request::Status {} => value(self.status(asker)?),
-            Request::Gate(call) => {
-                value(self.refuse_broad_kill(asker, &call).unwrap_or_else(|| self.gate(asker, &call)))
-            }
+            Request::Status {} => value(self.with_guard(|guard, cx| guard.status(cx, asker.peer))?),
+            Request::Gate(call) => value(
+                self.refuse_broad_kill(asker, &call)
+                    .unwrap_or_else(|| self.with_guard(|guard, cx| guard.gate(cx, asker.peer, &call))),
+            ),
             Request::AgentSession { conversation, inherited } => {
                 value(self.agent_session(asker, conversation.as_deref(), inherited.as_deref()))
             }
@@ -123,8 +127,13 @@ impl Daemon {
             Request::Host { owner, keep_closed } => self.greet_host(asker, &owner, keep_closed),
             Request::Open { session, parent } => self.open_for_host(asker, session, parent),
             Request::Offer(offer) => Ok(Answer::OnceAttached(self.peers.host(asker.peer)?, offer)),
-            Request::Guard(overrides) => self.guard_host(asker, *overrides),
-            Request::Stats { root_pid } => value(self.host_stats(asker, root_pid)?),
+            Request::Guard(overrides) => {
+                let grade = self.with_guard(|guard, cx| guard.greet_host(cx, asker.peer, *overrides))?;
+                value(serde_json::json!({ "grade": grade }))
+            }
+            Request::Stats { root_pid } => {
+                value(self.with_guard(|guard, cx| guard.host_stats(cx, asker.peer, root_pid))?)
+            }
             Request::Gone { kind, reference, by } => self.hear_gone(asker, &kind, reference.as_deref(), by),
             Request::Reclaimed { id, error } => self.hear_reclaimed(&id, error),
         }
@@ -137,6 +146,7 @@ impl Daemon {
     }
 
     fn hear_report(&mut self, asker: Asker, mut lease: Lease) -> Answer {
+        self.with_guard(|guard, cx| guard.hear_rescue(cx));
         if secrets::mask_lease(&mut lease)
             && let Some(keeper) = lease.keeper()
         {

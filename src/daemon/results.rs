@@ -39,9 +39,9 @@ impl Daemon {
                 && other.state() == State::Active
                 && fingerprint(other).is_some_and(|it| Some(it) == fingerprint(&lease))
         });
-        let mut twins = self.describe_to(view::reader_of(&lease), twins.take(MAX_TWINS));
+        let mut twins = self.trees().describe(view::reader_of(&lease), twins.take(MAX_TWINS));
         twins.retain(|twin| !twin.pids.is_empty() || twin.pacing.is_some());
-        Ok(Outlook { view: self.describe([&lease]).remove(0), lease, twins })
+        Ok(Outlook { view: self.trees().describe(None, [&lease]).remove(0), lease, twins })
     }
 
     /// The oldest first.

@@ -7,37 +7,48 @@ use std::time::Duration;
 use ostler_core::guard::census::Snapshots;
 use ostler_core::guard::memory::Reading;
 use ostler_core::guard::pacing::sight::{self, Unit};
-use ostler_core::guard::pacing::{Arrival, Hold, Order, Pacing, Room};
+use ostler_core::guard::pacing::{Arrival, Hold, Order, Pacer, Pacing, Room};
+use ostler_core::lifecycle::registry::Registry;
+use ostler_core::model::event::Cause;
 use ostler_core::model::lease::{Command, Lease, State};
 use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::model::time::Awake;
 use ostler_os::ports::Ports;
 use ostler_os::{clock, process};
 
-use super::Daemon;
+use super::Context;
+use super::freezing::{Freezer, with_nested};
+use super::peaks::PeakFile;
+use crate::state::home::Home;
 
 /// Below this, what a fork shares is not worth the cost of finding out.
 const WORTH_WEIGHING_BYTES: u64 = 8 << 20;
 
-impl Daemon {
-    /// For a command that its keeper still holds. Only one that is known to be large costs a look.
-    pub(super) fn pace_arrival(&mut self, id: &str) {
-        if !self.settings.pacing {
-            return;
-        }
-        if self.introduce(id, true) {
-            match self.sample() {
-                Ok(reading) => self.pace(&self.snapshot_active(), &reading),
-                Err(_) => self.pacer.note_running(id, clock::awake()),
-            }
-        }
-        let now = clock::awake();
-        self.guard
-            .sample_by(now + self.pacer.pause(self.settings.guard.sample_interval, Duration::ZERO, now));
+pub struct Turns {
+    pacer: Pacer,
+    peaks: PeakFile,
+}
+
+impl Turns {
+    pub fn new(home: &Home) -> Self {
+        Self { pacer: Pacer::default(), peaks: PeakFile::open(home) }
+    }
+
+    pub fn is_look_due(&self) -> bool {
+        self.pacer.is_look_due(clock::awake())
+    }
+
+    pub fn pause(&self, longest: Duration, work: Duration, now: Awake) -> Duration {
+        self.pacer.pause(longest, work, now)
+    }
+
+    pub fn note_running(&mut self, id: &str) {
+        self.pacer.note_running(id, clock::awake());
     }
 
     /// Returns whether it is in the queue.
-    fn introduce(&mut self, id: &str, is_new: bool) -> bool {
-        let Some(lease) = self.registry.lease(id) else { return false };
+    pub fn introduce(&mut self, registry: &Registry, id: &str, is_new: bool) -> bool {
+        let Some(lease) = registry.lease(id) else { return false };
         let Some(command) = lease.command().filter(|command| !command.holds_session) else { return false };
         let fingerprint = command.fingerprint.filter(|_| command.takes_turns && command.ended.is_none());
         let arrival = Arrival {
@@ -51,19 +62,25 @@ impl Daemon {
         self.pacer.arrive(arrival, if is_new { clock::awake() } else { lease.created.awake })
     }
 
-    pub(super) fn pace(&mut self, snapshots: &Snapshots, reading: &Reading) {
-        if !self.settings.pacing {
+    pub fn pace(
+        &mut self,
+        cx: &mut Context,
+        freezer: &mut Freezer,
+        snapshots: &Snapshots,
+        reading: &Reading,
+    ) {
+        if !cx.settings.pacing {
             return;
         }
-        let (room, now) = (Room::new(reading, &self.settings.guard), clock::awake());
+        let (room, now) = (Room::new(reading, &cx.settings.guard), clock::awake());
         let holders: HashSet<ProcessId> =
-            self.registry.sessions().filter_map(|session| session.holder).collect();
+            cx.registry.sessions().filter_map(|session| session.holder).collect();
         let units = sight::units(snapshots, &holders, room, weigh);
         let known = self.pacer.known();
         let adopted: Vec<&Unit> =
             units.iter().filter(|unit| !known.contains(unit.lease.id.as_str())).collect();
         for unit in adopted {
-            self.introduce(&unit.lease.id, false);
+            self.introduce(cx.registry, &unit.lease.id, false);
             self.pacer.adopt(&unit.sight);
         }
         self.pacer.observe(units.iter().map(|unit| &unit.sight), room, now);
@@ -75,36 +92,36 @@ impl Daemon {
             self.pacer.exempt(&unit.lease.id);
         }
         let orders = self.pacer.plan(room, now);
-        self.carry_out(orders);
+        self.carry_out(cx, freezer, orders);
     }
 
-    fn carry_out(&mut self, orders: Vec<(String, Order)>) {
+    fn carry_out(&mut self, cx: &mut Context, freezer: &mut Freezer, orders: Vec<(String, Order)>) {
         let mut to_suspend = Vec::new();
         for (id, order) in orders {
-            let Some(lease) = self.registry.lease(&id).cloned() else { continue };
+            let Some(lease) = cx.registry.lease(&id).cloned() else { continue };
             match order {
-                Order::Go { warning } => self.let_go(&lease, warning),
+                Order::Go { warning } => let_go(cx, freezer, &lease, warning),
                 Order::Hold(pacing) => {
                     let was_suspended =
                         lease.terms.pacing.as_ref().is_some_and(|it| it.state == Hold::Suspended);
-                    if self.hold(&lease, &pacing) && pacing.state == Hold::Suspended && !was_suspended {
+                    if self.hold(cx, &lease, &pacing) && pacing.state == Hold::Suspended && !was_suspended {
                         to_suspend.push(lease);
                     }
                 }
             }
         }
-        if !to_suspend.is_empty() && self.bring_to_a_stand(&to_suspend).is_err() {
-            to_suspend.iter().for_each(|lease| self.let_go(lease, None));
+        if freezer.suspend(cx, &to_suspend, &Cause::new("it has to wait for memory", "pacing")).is_err() {
+            to_suspend.iter().for_each(|lease| let_go(cx, freezer, lease, None));
         }
     }
 
     /// Marks a lease and those within it, apart from what someone has frozen. Returns whether it could.
-    fn hold(&mut self, outer: &Lease, pacing: &Pacing) -> bool {
-        for (lease, _) in self.with_nested(outer) {
-            let Some(known) = self.registry.lease(&lease.id).cloned() else { continue };
+    fn hold(&mut self, cx: &mut Context, outer: &Lease, pacing: &Pacing) -> bool {
+        for (lease, _) in with_nested(cx, outer) {
+            let Some(known) = cx.registry.lease(&lease.id).cloned() else { continue };
             let is_ours = known.terms.frozen.is_none() || known.terms.pacing.is_some();
-            if is_ours && self.registry.freeze(&known, clock::now()).is_ok() {
-                self.registry.amend(&known.id, |terms| terms.pacing = Some(pacing.clone()));
+            if is_ours && cx.registry.freeze(&known, clock::now()).is_ok() {
+                cx.registry.amend(&known.id, |terms| terms.pacing = Some(pacing.clone()));
             } else if known.id == outer.id {
                 self.pacer.note_running(&outer.id, clock::awake());
                 return false;
@@ -113,21 +130,9 @@ impl Daemon {
         true
     }
 
-    fn let_go(&mut self, outer: &Lease, warning: Option<String>) {
-        if warning.is_some() {
-            self.registry.amend(&outer.id, |terms| terms.warning = warning);
-        }
-        for (lease, _) in self.with_nested(outer).iter().rev() {
-            if self.registry.lease(&lease.id).is_some_and(|known| known.terms.pacing.is_some()) {
-                self.wardens.remove(&lease.id);
-                self.registry.thaw(&lease.id, clock::now());
-            }
-        }
-    }
-
-    /// Takes in a change to a lease.
-    pub(super) fn follow_paced(&mut self, lease: &Lease) {
-        let Some(command) = lease.command() else { return };
+    /// Takes in a change to a lease. Returns whether a look is now due.
+    pub fn follow(&mut self, cx: &mut Context, freezer: &mut Freezer, lease: &Lease) -> bool {
+        let Some(command) = lease.command() else { return false };
         let is_held = self.pacer.is_holding(&lease.id);
         let is_overruled = !command.takes_turns
             || is_held && (lease.terms.pacing.is_none() || lease.is_protected() && !lease.terms.is_queued());
@@ -138,7 +143,7 @@ impl Daemon {
         let is_late = lease.terms.is_queued() && !command.can_wait;
         if is_held && (is_overruled || is_late) {
             self.pacer.note_running(&lease.id, clock::awake());
-            self.let_go(lease, None);
+            let_go(cx, freezer, lease, None);
         }
         if command.ended.is_some() {
             self.remember_peak(&lease.id, command);
@@ -146,9 +151,7 @@ impl Daemon {
         if lease.state() != State::Active {
             self.pacer.forget(&lease.id);
         }
-        if (command.ended.is_some() || lease.state() != State::Active) && self.pacer.hasten() {
-            self.guard.sample_by(clock::awake());
-        }
+        (command.ended.is_some() || lease.state() != State::Active) && self.pacer.hasten()
     }
 
     /// A run that was cut short says little, and a server is always cut short.
@@ -165,11 +168,22 @@ impl Daemon {
         }
     }
 
-    pub(super) fn stop_pacing(&mut self) {
+    pub fn stop(&mut self, cx: &mut Context, freezer: &mut Freezer) {
         self.pacer = Default::default();
         let paced: Vec<Lease> =
-            self.registry.leases().filter(|it| it.terms.pacing.is_some()).cloned().collect();
-        paced.iter().for_each(|lease| self.let_go(lease, None));
+            cx.registry.leases().filter(|it| it.terms.pacing.is_some()).cloned().collect();
+        paced.iter().for_each(|lease| let_go(cx, freezer, lease, None));
+    }
+}
+
+fn let_go(cx: &mut Context, freezer: &mut Freezer, outer: &Lease, warning: Option<String>) {
+    if warning.is_some() {
+        cx.registry.amend(&outer.id, |terms| terms.warning = warning);
+    }
+    for (lease, _) in with_nested(cx, outer).iter().rev() {
+        if cx.registry.lease(&lease.id).is_some_and(|known| known.terms.pacing.is_some()) {
+            freezer.thaw_one(cx, &lease.id, &Cause::new("it need not wait any longer", "pacing"));
+        }
     }
 }
 

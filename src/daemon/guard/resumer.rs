@@ -1,4 +1,4 @@
-//! The warden: a process that resumes what the daemon has suspended, should the daemon die.
+//! The resumer: a process that resumes what the daemon has suspended, should the daemon die.
 
 use std::io::{self, Write};
 use std::process::Child;
@@ -10,21 +10,21 @@ use ostler_os::{detach, process, signal};
 use crate::state::journal;
 
 /// The daemon's end. Dropping it resumes everything.
-pub struct Warden {
+pub struct Resumer {
     child: Child,
     id: Option<ProcessId>,
     subject: Subject,
     suspended: Vec<ProcessId>,
 }
 
-impl Warden {
+impl Resumer {
     pub fn start(subject: Subject) -> io::Result<Self> {
         let child = detach::start_companion(&["daemon", "warden"])?;
-        let id = process::with_pid(child.id()).map(|warden| warden.id);
+        let id = process::with_pid(child.id()).map(|it| it.id);
         Ok(Self { child, id, subject, suspended: Vec::new() })
     }
 
-    /// The warden hears of them first, so there is no moment at which one could be left suspended.
+    /// The resumer hears of them first, so there is no moment at which one could be left suspended.
     pub fn suspend(&mut self, processes: &[ProcessId], cause: &Cause) -> io::Result<()> {
         let new: Vec<ProcessId> =
             processes.iter().filter(|id| !self.suspended.contains(id)).copied().collect();
@@ -40,10 +40,10 @@ impl Warden {
     }
 }
 
-impl Drop for Warden {
+impl Drop for Resumer {
     fn drop(&mut self) {
         resume(&self.suspended, self.subject.clone(), Cause::unasked("nothing keeps it frozen any more"));
-        let cause = Cause::unasked("this warden has nothing left to resume");
+        let cause = Cause::unasked("this resumer has nothing left to resume");
         journal::signal(self.id, &[signal::KILL], Subject::NONE, cause);
         // This closes its input, which ends it if the signal could not be sent.
         let _ = self.child.wait();
@@ -55,7 +55,7 @@ pub fn resume(processes: &[ProcessId], subject: Subject, cause: Cause) {
     journal::signal(processes.iter().rev().copied(), &[signal::CONTINUE], subject, cause);
 }
 
-/// The warden's own end: its input ends when the daemon does.
+/// The resumer's own end: its input ends when the daemon does.
 pub fn keep_watch() {
     process::set_own_name(WARDEN_NAME);
     journal::play(Part::Warden, None);

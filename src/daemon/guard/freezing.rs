@@ -1,0 +1,120 @@
+//! Suspending and resuming a lease's whole tree.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use ostler_core::guard::census::{self, Snapshots};
+use ostler_core::model::event::Cause;
+use ostler_core::model::failure::{Code, Doing, Result};
+use ostler_core::model::lease::{Lease, short_id};
+use ostler_core::model::process::{Process, ProcessId};
+use ostler_os::clock;
+
+use super::Context;
+use super::resumer::{self, Resumer};
+
+/// A process may fork before its stop takes effect, so the tree is walked until it stands still.
+const MAX_ROUNDS: u32 = 100;
+const ROUND_PAUSE: Duration = Duration::from_millis(1);
+
+pub fn with_nested(cx: &Context, lease: &Lease) -> Snapshots {
+    census::with_nested(&cx.trees().machine_with_spare_list(), lease, &cx.trees().tops_of(lease))
+}
+
+#[derive(Default)]
+pub struct Freezer {
+    /// By frozen lease.
+    resumers: BTreeMap<String, Resumer>,
+}
+
+impl Freezer {
+    pub fn holds_any(&self) -> bool {
+        !self.resumers.is_empty()
+    }
+
+    pub fn follow(&mut self, cx: &mut Context, lease: &Lease) {
+        if lease.terms.frozen.is_none() {
+            self.resumers.remove(&lease.id);
+        } else if lease.terms.stop.is_some() || lease.outcome.is_some() {
+            self.thaw(cx, lease, &Cause::unasked("it has to run in order to end"));
+        }
+    }
+
+    pub fn freeze(&mut self, cx: &mut Context, lease: &Lease, caller: &[Process], by: &str) -> Result<()> {
+        let snapshots = with_nested(cx, lease);
+        if census::processes(&snapshots).iter().any(|member| caller.iter().any(|it| it.id == member.id)) {
+            let id = short_id(&lease.id);
+            return Err(
+                Code::Refused.because(format!("lease {id} contains the caller, who could not thaw it"))
+            );
+        }
+        cx.registry.freeze(lease, clock::now())?;
+        // What was only paced now stays frozen until it is thawed.
+        for (paced, _) in snapshots.iter().filter(|(it, _)| it.terms.pacing.is_some()) {
+            cx.registry.amend(&paced.id, |terms| terms.pacing = None);
+        }
+        self.suspend(cx, std::slice::from_ref(lease), &Cause::new("it was frozen", by))
+            .inspect_err(|_| self.thaw(cx, lease, &Cause::unasked("not all of it could be frozen")))
+    }
+
+    /// Each round goes over all of them, so that none grows on while another is waited for.
+    pub fn suspend(&mut self, cx: &mut Context, leases: &[Lease], cause: &Cause) -> Result<()> {
+        for _ in 0..MAX_ROUNDS {
+            if leases.iter().map(|lease| self.suspend_what_runs(cx, lease, cause)).sum::<Result<usize>>()?
+                == 0
+            {
+                break;
+            }
+            std::thread::sleep(ROUND_PAUSE);
+        }
+        Ok(())
+    }
+
+    /// Returns how many were still running. What was stopped before is not ours to resume.
+    fn suspend_what_runs(&mut self, cx: &mut Context, outermost: &Lease, cause: &Cause) -> Result<usize> {
+        let mut count = 0;
+        for (lease, snapshot) in with_nested(cx, outermost) {
+            let Some(known) = cx.registry.lease(&lease.id).cloned() else { continue };
+            if known.terms.frozen.is_none() && cx.registry.freeze(&known, clock::now()).is_err() {
+                continue;
+            }
+            // Its keeper must know before it sees the stop, or it would stop the front too.
+            cx.send_terms(&lease.id);
+            if !self.resumers.contains_key(&lease.id) {
+                self.resumers
+                    .insert(lease.id.clone(), Resumer::start((&lease).into()).doing("start a resumer")?);
+            }
+            let Some(resumer) = self.resumers.get_mut(&lease.id) else { continue };
+            let running: Vec<ProcessId> =
+                snapshot.workload().filter(|it| !it.is_stopped).map(|it| it.id).collect();
+            resumer.suspend(&running, cause).doing("reach the resumer")?;
+            count += running.len();
+        }
+        Ok(count)
+    }
+
+    pub fn thaw(&mut self, cx: &mut Context, lease: &Lease, cause: &Cause) {
+        for (lease, _) in with_nested(cx, lease).iter().rev() {
+            self.thaw_one(cx, &lease.id, cause);
+        }
+    }
+
+    /// Leaves the leases within it as they are.
+    pub fn thaw_one(&mut self, cx: &mut Context, id: &str, cause: &Cause) {
+        if let Some(resumer) = self.resumers.remove(id) {
+            resumer.resume(cause);
+        }
+        cx.registry.thaw(id, clock::now());
+    }
+}
+
+/// For a new daemon, in case a resumer died together with the old one.
+pub fn thaw_everything(cx: &mut Context) {
+    let frozen: Vec<Lease> = cx.registry.leases().filter(|it| it.terms.frozen.is_some()).cloned().collect();
+    for (lease, snapshot) in cx.trees().snapshots(&frozen) {
+        let stopped: Vec<ProcessId> =
+            snapshot.workload().filter(|it| it.is_stopped).map(|it| it.id).collect();
+        resumer::resume(&stopped, lease.into(), Cause::unasked("the daemon that had frozen it has gone"));
+    }
+    frozen.iter().for_each(|lease| cx.registry.thaw(&lease.id, clock::now()));
+}

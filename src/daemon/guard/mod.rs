@@ -1,0 +1,212 @@
+//! The daemon's part in keeping the machine usable. The rules are in [`ostler_core::guard`].
+
+mod freezing;
+mod grades;
+mod pacing;
+mod peaks;
+mod rescue;
+pub mod resumer;
+mod usage;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use ostler_core::guard::census::Snapshots;
+use ostler_core::guard::gate::{Ruling, ToolCall};
+use ostler_core::guard::grade::Grade;
+use ostler_core::guard::memory::Reading;
+use ostler_core::guard::rules::Overrides;
+use ostler_core::lifecycle::registry::Registry;
+use ostler_core::model::event::Cause;
+use ostler_core::model::failure::Result;
+use ostler_core::model::lease::{Lease, State};
+use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::model::time::Awake;
+use ostler_core::protocol::view::{HostStats, SessionView, Status};
+use ostler_core::settings::Settings;
+use ostler_os::clock;
+
+use super::peers::{PeerKey, Peers};
+use super::trees::Trees;
+use crate::state::home::Home;
+use freezing::Freezer;
+use grades::Grades;
+use pacing::Turns;
+use rescue::Rescuer;
+use usage::Meter;
+
+/// What the guard borrows from the daemon for one call.
+pub struct Context<'a> {
+    pub home: &'a Home,
+    pub settings: &'a Settings,
+    pub registry: &'a mut Registry,
+    pub peers: &'a mut Peers,
+    pub strays: &'a BTreeMap<String, Vec<ProcessId>>,
+}
+
+impl Context<'_> {
+    fn trees(&self) -> Trees<'_> {
+        Trees { home: self.home, settings: self.settings, registry: self.registry, strays: self.strays }
+    }
+
+    fn snapshots(&self, is_wanted: impl Fn(&Lease) -> bool) -> Snapshots {
+        let wanted = self.registry.leases().filter(|lease| is_wanted(lease));
+        self.trees().snapshots(wanted).map(|(lease, snapshot)| (lease.clone(), snapshot)).collect()
+    }
+
+    /// Tells a lease's keeper its terms now, ahead of the ledger.
+    fn send_terms(&mut self, id: &str) {
+        if let Some(lease) = self.registry.lease(id) {
+            self.peers.send_terms(lease);
+        }
+    }
+}
+
+pub struct Guard {
+    grades: Grades,
+    rescuer: Rescuer,
+    turns: Turns,
+    freezer: Freezer,
+    meter: Meter,
+    next_sample: Awake,
+}
+
+impl Guard {
+    pub fn new(home: &Home) -> Self {
+        Self {
+            grades: Grades::default(),
+            rescuer: Rescuer::default(),
+            turns: Turns::new(home),
+            freezer: Freezer::default(),
+            meter: Meter::default(),
+            next_sample: Awake::ZERO,
+        }
+    }
+
+    /// For a new daemon, once it has taken in the records.
+    pub fn recover(&mut self, cx: &mut Context) {
+        freezing::thaw_everything(cx);
+    }
+
+    pub fn adopt_settings(&mut self, cx: &mut Context) {
+        self.grades.adopt_rules(&cx.settings.guard);
+        self.next_sample = Awake::ZERO;
+        if !cx.settings.pacing {
+            self.turns.stop(cx, &mut self.freezer);
+        }
+    }
+
+    /// Whether the daemon has to stay for what it has frozen.
+    pub fn is_busy(&self) -> bool {
+        self.freezer.holds_any()
+    }
+
+    pub fn forget(&mut self, peer: PeerKey) {
+        self.grades.forget(peer);
+        self.meter.forget(peer);
+    }
+
+    /// With nothing to govern and nobody to tell, the daemon sleeps.
+    pub fn next_sample(&self, registry: &Registry) -> Option<Awake> {
+        let has_processes = |lease: &Lease| lease.state() == State::Active && lease.root().is_some();
+        (self.grades.has_hosts() || registry.leases().any(has_processes)).then_some(self.next_sample)
+    }
+
+    pub fn sample_if_due(&mut self, cx: &mut Context) {
+        let now = clock::awake();
+        if now < self.next_sample || self.next_sample(cx.registry).is_none() {
+            return;
+        }
+        let began = clock::worked();
+        let mut pause = self.grades.interval(&cx.settings.guard);
+        if let Ok(reading) = self.grades.sample(cx.peers) {
+            self.look_at_processes(cx, &reading);
+            pause = self.rescuer.pause(&reading, now, &cx.settings.guard, pause, clock::worked() - began);
+            pause = self.turns.pause(pause, clock::worked() - began, now);
+        }
+        self.next_sample = clock::awake() + pause;
+    }
+
+    fn look_at_processes(&mut self, cx: &mut Context, reading: &Reading) {
+        let has_moved = self.rescuer.observe(reading, &cx.settings.guard);
+        if has_moved || self.meter.is_due() || self.turns.is_look_due() {
+            let snapshots = cx.snapshots(|lease| lease.state() == State::Active);
+            self.turns.pace(cx, &mut self.freezer, &snapshots, reading);
+            self.meter.note(cx.registry, &snapshots, reading);
+            peaks::note_all(cx.registry, &snapshots);
+            self.rescuer.look(cx, snapshots, reading);
+        }
+    }
+
+    /// For a command that its keeper has not started yet. Only one that is known to be large costs a look.
+    pub fn arrive(&mut self, cx: &mut Context, id: &str) {
+        if !cx.settings.pacing {
+            return;
+        }
+        if self.turns.introduce(cx.registry, id, true) {
+            match self.grades.sample(cx.peers) {
+                Ok(reading) => {
+                    let snapshots = cx.snapshots(|lease| lease.state() == State::Active);
+                    self.turns.pace(cx, &mut self.freezer, &snapshots, &reading);
+                }
+                Err(_) => self.turns.note_running(id),
+            }
+        }
+        let now = clock::awake();
+        let pause = self.turns.pause(cx.settings.guard.sample_interval, Duration::ZERO, now);
+        self.next_sample = self.next_sample.min(now + pause);
+    }
+
+    /// Takes in a change to a lease or to its tops. A pin holds against the rescue once this has returned.
+    pub fn follow(&mut self, cx: &mut Context, lease: &Lease) {
+        if self.turns.follow(cx, &mut self.freezer, lease) {
+            self.next_sample = Awake::ZERO;
+        }
+        self.freezer.follow(cx, lease);
+    }
+
+    /// Takes in that a session has opened, changed or ended.
+    pub fn follow_session(&mut self, _: &Registry, _: &str) {}
+
+    /// Orders the stop of what the rescue has killed, so that its death is not taken for its own.
+    pub fn hear_rescue(&mut self, _: &mut Context) {}
+
+    /// `caller` is the process that asks, with its ancestors.
+    pub fn freeze(&mut self, cx: &mut Context, lease: &Lease, caller: &[Process], by: &str) -> Result<()> {
+        self.freezer.freeze(cx, lease, caller, by)
+    }
+
+    pub fn thaw(&mut self, cx: &mut Context, lease: &Lease, cause: &Cause) {
+        self.freezer.thaw(cx, lease, cause);
+    }
+
+    /// From here on the host has rules of its own, and is told when its grade changes.
+    pub fn greet_host(&mut self, cx: &mut Context, peer: PeerKey, overrides: Overrides) -> Result<Grade> {
+        self.next_sample = Awake::ZERO;
+        self.grades.add_host(cx, peer, overrides)
+    }
+
+    pub fn gate(&mut self, cx: &mut Context, peer: PeerKey, call: &ToolCall) -> Ruling {
+        self.grades.gate(cx, peer, call)
+    }
+
+    pub fn status(&mut self, cx: &mut Context, peer: PeerKey) -> Result<Status> {
+        let pressure = self.grades.pressure(cx, peer)?;
+        Ok(self.meter.status(cx, pressure, self.rescuer.looks()))
+    }
+
+    pub fn sessions(&mut self, cx: &mut Context) -> Vec<SessionView> {
+        self.meter.sessions(cx)
+    }
+
+    pub fn host_stats(
+        &mut self,
+        cx: &mut Context,
+        peer: PeerKey,
+        root_pid: Option<u32>,
+    ) -> Result<HostStats> {
+        let host = cx.peers.host(peer)?.process;
+        let pressure = self.grades.pressure(cx, peer)?;
+        Ok(self.meter.host_stats(peer, &usage::tree_of_host(cx.registry, host, root_pid), pressure))
+    }
+}
