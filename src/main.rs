@@ -22,7 +22,9 @@ use ostler_core::text;
 fn main() -> ExitCode {
     state::journal::record_panics();
     keeper::resume();
-    cli::main()
+    let code = cli::main();
+    state::journal::flush();
+    code
 }
 
 /// Tells the person something. A closed stderr is no reason to stop.

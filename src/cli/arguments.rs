@@ -124,6 +124,8 @@ Examples:
         #[arg(long)]
         dry_run: bool,
     },
+    /// Show each signal that ostler sent and why, what it spared or refused, and its own faults
+    Events(super::events::Options),
     /// Show the memory pressure, and who is using the machine
     #[command(after_help = "Example:\n  ostler status --json")]
     Status,

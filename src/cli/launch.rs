@@ -164,6 +164,7 @@ fn stand_in_for(
 }
 
 fn exit_like(exit: Option<Exit>) -> Result<ExitCode> {
+    crate::state::journal::flush();
     stand_in::exit_like(exit.ok_or_else(|| Code::System.because("the command's exit status is lost"))?)
 }
 

@@ -2,6 +2,7 @@
 
 pub mod arguments;
 mod doctor;
+mod events;
 mod guard;
 pub mod launch;
 pub mod leases;
@@ -134,6 +135,7 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
             let sessions: Sessions = context()?.ask(&Request::Sessions {})?;
             Ok(output.show(&sessions, || tables::sessions(&sessions.sessions)))
         }
+        Command::Events(options) => events::print(&options, output),
         Command::Status => guard::status(&context()?),
         Command::Gate { tool, command, session } => {
             Ok(guard::gate(ToolCall { tool, command, session: session.or_else(owner::current) }, output))

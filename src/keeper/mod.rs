@@ -45,6 +45,7 @@ pub enum Work {
 pub fn start(parameters: Parameters, work: Work) -> Result<(u32, Channel)> {
     // Or else `pgrep -f` and `pkill -f` would take both processes for the command.
     detach::set_title("ostler");
+    journal::flush();
     let (pid, stream) = detach::start_keeper((parameters, work), keep).doing("start a keeper")?;
     Ok((pid, Channel::new(stream, MAX_REQUEST_BYTES)))
 }
@@ -64,6 +65,7 @@ fn keep((parameters, work): (Parameters, Work), front: Stream) {
         Work::Command(task) => command::keep(parameters, task, front),
         Work::CleanUp(script) => cleanup::keep(parameters, script, front),
     }
+    journal::flush();
 }
 
 fn no_daemon() -> Result<Channel> {
@@ -97,7 +99,6 @@ impl Parameters {
     pub fn subject(&self) -> Subject {
         Subject {
             lease: Some(self.id.clone()),
-            label: Some(self.label.clone()),
             parents: self.owner.parent.iter().cloned().collect(),
             ..Subject::session(&self.owner.session)
         }

@@ -1,144 +1,146 @@
-//! What one process has yet to write to the journal, and what it has lately written.
+//! The thread that writes, so that whoever signals never waits for the disk.
 
-use std::cell::Cell;
-use std::collections::{BTreeMap, VecDeque};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+use std::{io, mem, thread};
 
-use ostler_core::model::event::{Cause, Event, Kind, MAX_PROCESSES, Part, Subject};
-use ostler_core::model::process::Named;
-use ostler_core::model::time::Awake;
-use ostler_os::clock;
+use ostler_core::model::event::{Cause, Event, Kind, Subject};
+use ostler_os::signal;
 
-use super::shelves::{self, Shelf};
-use crate::state::home::Home;
+use super::counter::Counter;
+use super::files::{self, Category};
 
-/// For this long a repeated sparing or fault is left out, and a lease's share is counted.
-const PERIOD: Duration = Duration::from_secs(60);
-/// What one lease may put on one shelf in a period. The rest goes to [`Shelf::Overflow`].
-const SHARE_BYTES: usize = 16 << 10;
-const MAX_REMEMBERED: usize = 4096;
-/// Events that could not be written are kept for the next try.
-const MAX_UNWRITTEN: usize = 256;
+/// What one lease or session may put in one category in an hour. The rest goes to [`Category::Overflow`].
+const SHARE_BYTES: usize = 32 << 10;
+const SHARE_PERIOD: Duration = Duration::from_secs(3600);
+/// With this many events unwritten, only signals are still taken, up to twice as many.
+const MAX_UNWRITTEN: usize = 2048;
+const RETRY_AFTER: Duration = Duration::from_secs(2);
+const STACK_BYTES: usize = 512 << 10;
 
-pub struct Entry {
-    pub kind: Kind,
-    pub shelf: Shelf,
-    pub signals: Vec<String>,
-    pub processes: Vec<Named>,
-    pub subject: Subject,
-    pub cause: Cause,
+enum Message {
+    Event(Box<Event>),
+    /// Answered once all that came before it has been tried.
+    Flush(Sender<()>),
 }
 
-impl Entry {
-    pub fn new(kind: Kind, subject: Subject, cause: Cause) -> Self {
-        let shelf = match kind {
-            Kind::Signal => Shelf::Signals,
-            Kind::Spared => Shelf::Spared,
-            Kind::Refused => Shelf::Refused,
-            Kind::Fault => Shelf::Faults,
-        };
-        Self { kind, shelf, signals: Vec::new(), processes: Vec::new(), subject, cause }
+#[derive(Default)]
+struct Counts {
+    unwritten: AtomicUsize,
+    dropped: AtomicUsize,
+}
+
+/// The caller's end.
+pub struct Thread {
+    messages: Sender<Message>,
+    counts: Arc<Counts>,
+}
+
+impl Thread {
+    pub fn start(folder: PathBuf) -> io::Result<Self> {
+        let (messages, inbox) = mpsc::channel();
+        let writer = Writer::new(folder);
+        let counts = writer.counts.clone();
+        let thread = thread::Builder::new().stack_size(STACK_BYTES);
+        signal::with_all_blocked(|| thread.spawn(move || writer.serve(&inbox)))?;
+        Ok(Self { messages, counts })
+    }
+
+    /// The first events of a trouble say the most about it, so it is the later ones that are dropped.
+    pub fn send(&self, event: Event) {
+        let room = if Category::of(&event) == Category::Signals { 2 * MAX_UNWRITTEN } else { MAX_UNWRITTEN };
+        if self.counts.unwritten.load(Relaxed) < room {
+            self.counts.unwritten.fetch_add(1, Relaxed);
+            let _ = self.messages.send(Message::Event(Box::new(event)));
+        } else {
+            self.counts.dropped.fetch_add(1, Relaxed);
+        }
+    }
+
+    pub fn flush(&self) -> Receiver<()> {
+        let (done, answer) = mpsc::channel();
+        let _ = self.messages.send(Message::Flush(done));
+        answer
     }
 }
 
 pub struct Writer {
-    part: Part,
-    folder: Option<PathBuf>,
-    pub postponements: u32,
-    unwritten: VecDeque<(Shelf, Event)>,
-    /// How often each thing has been told in this period, or in how many bytes, by a hash of it.
-    counts: BTreeMap<u64, usize>,
-    period_ends: Awake,
-}
-
-/// It does nothing during a panic in the writer itself.
-pub fn with(act: impl FnOnce(&mut Writer)) {
-    static WRITER: Mutex<Writer> = Mutex::new(Writer::new(Part::Cli, None));
-    thread_local!(static IS_WRITING: Cell<bool> = const { Cell::new(false) });
-    if !IS_WRITING.replace(true) {
-        act(&mut WRITER.lock().unwrap_or_else(PoisonError::into_inner));
-        IS_WRITING.set(false);
-    }
+    folder: PathBuf,
+    counts: Arc<Counts>,
+    shares: Counter,
+    /// What could not be written, for the next try.
+    failed: Vec<Event>,
 }
 
 impl Writer {
-    const fn new(part: Part, folder: Option<PathBuf>) -> Self {
-        Self {
-            part,
-            folder,
-            postponements: 0,
-            unwritten: VecDeque::new(),
-            counts: BTreeMap::new(),
-            period_ends: Awake::ZERO,
-        }
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, counts: Arc::default(), shares: Counter::new(SHARE_PERIOD), failed: Vec::new() }
     }
 
-    /// A forked process must not write its parent's events a second time.
-    pub fn play(&mut self, part: Part, folder: Option<PathBuf>) {
-        self.unwritten.retain(|(_, event)| event.part_pid == std::process::id());
-        (self.part, self.folder) = (part, folder);
-    }
-
-    pub fn add(&mut self, Entry { kind, shelf, signals, processes, subject, cause }: Entry) {
-        if self.period_ends <= clock::awake() || self.counts.len() > MAX_REMEMBERED {
-            (self.counts, self.period_ends) = (BTreeMap::new(), clock::awake() + PERIOD);
-        }
-        let pids: Vec<u32> = processes.iter().map(|process| process.pid).collect();
-        if matches!(kind, Kind::Spared | Kind::Fault) && self.count((kind, &subject, &cause.why, pids), 1) > 1
-        {
-            return;
-        }
-        // Finer than a millisecond, since it orders the events of several writers.
-        let at = std::time::SystemTime::now().try_into().unwrap_or_default();
-        let (part, part_pid) = (self.part, std::process::id());
-        let event = Event { at, kind, part, part_pid, signals, processes: Vec::new(), subject, cause };
-        for some in processes.chunks(MAX_PROCESSES).chain(processes.is_empty().then_some(&[][..])) {
-            self.unwritten.push_back((shelf, Event { processes: some.to_vec(), ..event.clone() }));
-        }
-    }
-
-    pub fn flush_unless_postponed(&mut self) {
-        if self.postponements == 0 {
-            self.flush();
-        }
-    }
-
-    /// A shelf that fails is not tried again in this call, and holds up no other.
-    pub fn flush(&mut self) {
-        if self.unwritten.is_empty() {
-            return;
-        }
-        self.folder = self.folder.take().or_else(|| Some(Home::locate().ok()?.journal()));
-        let mut failed = Vec::new();
-        for (shelf, event) in std::mem::take(&mut self.unwritten) {
-            if failed.contains(&shelf) || self.write(shelf, &event).is_none() {
-                failed.push(shelf);
-                failed.dedup();
-                self.unwritten.push_back((shelf, event));
+    fn serve(mut self, inbox: &Receiver<Message>) {
+        let mut last_retry = Instant::now();
+        loop {
+            if last_retry.elapsed() >= RETRY_AFTER {
+                self.retry();
+                last_retry = Instant::now();
+            }
+            let patience = if self.failed.is_empty() { Duration::MAX } else { RETRY_AFTER };
+            match inbox.recv_timeout(patience) {
+                Ok(Message::Event(event)) => _ = self.write_or_keep(event.fit_to_store()),
+                Ok(Message::Flush(done)) => {
+                    self.retry();
+                    let _ = done.send(());
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return,
             }
         }
-        // The first events of a trouble say the most about it.
-        self.unwritten.truncate(MAX_UNWRITTEN);
     }
 
-    fn write(&mut self, shelf: Shelf, event: &Event) -> Option<()> {
-        let line = serde_json::to_string(&event.clone().fit_to_store()).ok()?;
-        let share = (shelf, &event.subject.lease);
-        let has_share = event.subject.lease.is_none() || self.count(share, 0) < SHARE_BYTES;
-        let place = if has_share { shelf } else { Shelf::Overflow };
-        shelves::append(self.folder.as_ref()?, place, &line).ok()?;
-        self.count(share, line.len());
-        Some(())
+    /// A category that fails is not tried again in this round, and holds up no other.
+    fn retry(&mut self) {
+        let mut failing = Vec::new();
+        for event in mem::take(&mut self.failed) {
+            let category = Category::of(&event);
+            if failing.contains(&category) {
+                self.failed.push(event);
+            } else if !self.write_or_keep(event) {
+                failing.push(category);
+            }
+        }
     }
 
-    fn count(&mut self, thing: impl Hash, more: usize) -> usize {
-        let mut hasher = DefaultHasher::new();
-        thing.hash(&mut hasher);
-        let count = self.counts.entry(hasher.finish()).or_default();
-        *count += more;
-        *count
+    /// Returns whether it was written.
+    fn write_or_keep(&mut self, event: Event) -> bool {
+        if self.write(&event).is_err() {
+            self.failed.push(event);
+            return false;
+        }
+        if self.counts.unwritten.fetch_sub(1, Relaxed) == 1 {
+            self.tell_of_dropped(event);
+        }
+        true
+    }
+
+    fn tell_of_dropped(&mut self, last: Event) {
+        if let dropped @ 1.. = self.counts.dropped.swap(0, Relaxed) {
+            let why = format!("{dropped} later events are lost, since the disk did not take them in time");
+            let (subject, cause) = (Subject::NONE, Cause::unasked(why));
+            let (kind, signals, processes) = (Kind::Fault, Vec::new(), Vec::new());
+            let _ = self.write(&Event { kind, signals, processes, subject, cause, ..last });
+        }
+    }
+
+    pub fn write(&mut self, event: &Event) -> io::Result<()> {
+        let (line, category) = (serde_json::to_string(event)?, Category::of(event));
+        // With the reason, so that a flood of other signals leaves room for the one that ends the lease.
+        let share = (category, &event.subject, event.cause.reason.map(|reason| reason.in_words()));
+        let has_room = self.shares.add(share, 0) < SHARE_BYTES;
+        files::append(&self.folder, if has_room { category } else { Category::Overflow }, &line)?;
+        self.shares.add(share, line.len());
+        Ok(())
     }
 }

@@ -7,11 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::lease::{Lease, Reason, Stop, short_id};
 use crate::model::process::Named;
-use crate::text;
+use crate::text::{self, secrets};
 
 /// A longer list of processes is spread over several events.
 pub const MAX_PROCESSES: usize = 100;
-const MAX_LABEL_CHARS: usize = 200;
+const MAX_NAME_CHARS: usize = 256;
+const MAX_PARENTS: usize = 16;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Event {
@@ -53,18 +54,17 @@ pub enum Part {
     Cli,
 }
 
-/// Whose event it is.
+/// Whose event it is. It has no label, since the journal outlasts what the ledger keeps of a command line.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Subject {
     pub lease: Option<String>,
-    pub label: Option<String>,
     pub session: Option<String>,
     /// The sessions around that one, innermost first.
     pub parents: Vec<String>,
 }
 
 impl Subject {
-    pub const NONE: Self = Self { lease: None, label: None, session: None, parents: Vec::new() };
+    pub const NONE: Self = Self { lease: None, session: None, parents: Vec::new() };
 
     pub fn session(id: impl Into<String>) -> Self {
         Self { session: Some(id.into()), ..Self::NONE }
@@ -75,7 +75,6 @@ impl From<&Lease> for Subject {
     fn from(lease: &Lease) -> Self {
         Self {
             lease: Some(lease.id.clone()),
-            label: Some(lease.label.clone()),
             session: Some(lease.session.clone()),
             parents: lease.terms.lineage.iter().skip(1).map(|link| link.session.clone()).collect(),
         }
@@ -108,10 +107,14 @@ impl Cause {
         Self { detail: Some(detail.to_string()), ..self }
     }
 
+    fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        [&mut self.why].into_iter().chain(&mut self.by).chain(&mut self.detail)
+    }
+
     /// For a signal that a front received in place of its command.
     pub fn forwarded(sender: Option<&Named>) -> Self {
         let by = sender.map_or_else(|| "its caller".to_owned(), Named::in_words);
-        Self::new("it was sent to the command's front, and passed on", by)
+        Self::new("ostler got this signal in place of the command, and passed it on", by)
     }
 }
 
@@ -132,23 +135,41 @@ impl Named {
 }
 
 impl Event {
-    /// With no credentials, and of a bounded size.
+    pub fn may_end_a_process(&self) -> bool {
+        const HARMLESS: [&str; 5] = ["SIGSTOP", "SIGTSTP", "SIGCONT", "SIGURG", "SIGWINCH"];
+        self.signals.iter().any(|signal| !HARMLESS.contains(&signal.as_str()))
+    }
+
+    /// Cheap, and leaves all that masking would read.
     #[must_use]
-    pub fn fit_to_store(mut self) -> Self {
-        let Cause { why, by, detail, .. } = &mut self.cause;
-        for words in [why].into_iter().chain(by).chain(detail) {
-            *words = text::label(words);
+    pub fn cut_to_size(mut self) -> Self {
+        for words in self.cause.texts() {
+            *words = text::shorten(words, secrets::MAX_READ);
         }
-        self.subject.label = self.subject.label.map(|it| text::shorten(&text::label(&it), MAX_LABEL_CHARS));
+        let Subject { lease, session, parents } = &mut self.subject;
+        parents.truncate(MAX_PARENTS);
+        for name in lease.iter_mut().chain(session).chain(parents) {
+            *name = text::shorten(name, MAX_NAME_CHARS);
+        }
         self
     }
 
-    /// `model` is the session of the model that will read it, if one will.
+    /// With no credentials, and with texts no longer than a label.
     #[must_use]
-    pub fn shown_to(mut self, model: Option<&str>) -> Self {
+    pub fn fit_to_store(mut self) -> Self {
+        for words in self.cause.texts().chain(self.processes.iter_mut().map(|process| &mut process.name)) {
+            *words = text::label(words);
+        }
+        self
+    }
+
+    /// `reader` is the session from which it is read, if any. The details of another may quote its commands.
+    #[must_use]
+    pub fn shown_to(mut self, reader: Option<&str>) -> Self {
         let Subject { session, parents, .. } = &self.subject;
-        if model.is_some_and(|model| !session.iter().chain(parents).any(|own| own == model)) {
-            (self.subject.label, self.cause.detail) = (None, None);
+        let is_anothers = |reader| !session.iter().chain(parents).any(|own| own == reader);
+        if self.kind != Kind::Fault && reader.is_some_and(is_anothers) {
+            self.cause.detail = None;
         }
         self
     }
@@ -157,19 +178,16 @@ impl Event {
     pub fn in_words(&self) -> String {
         let Self { subject, cause, .. } = self;
         let names = self.processes.iter().map(Named::in_words).collect::<Vec<_>>().join(", ");
-        let part = format!("{:?}", self.part).to_lowercase();
-        let mut line = match self.kind {
-            Kind::Signal => format!("{part} sent {} to {names}", self.signals.join(" and ")),
-            Kind::Spared if names.is_empty() => format!("{part} spared what runs"),
-            Kind::Spared => format!("{part} spared {names}"),
-            Kind::Refused => format!("{part} refused {}", cause.why),
-            Kind::Fault if names.is_empty() => format!("{part} had a fault"),
-            Kind::Fault => format!("{part} had a fault with {names}"),
+        let deed = match self.kind {
+            Kind::Signal => format!("sent {} to {names}", self.signals.join(" and ")),
+            Kind::Spared if names.is_empty() => "left everything alone".to_owned(),
+            Kind::Spared => format!("spared {names}"),
+            Kind::Refused => format!("refused {}", cause.why),
+            Kind::Fault if names.is_empty() => "had a fault".to_owned(),
+            Kind::Fault => format!("had a fault with {names}"),
         };
-        let lease = subject.lease.as_deref().map(|id| match &subject.label {
-            Some(label) => format!("lease {} `{}`", short_id(id), text::shorten(label, 60)),
-            None => format!("lease {}", short_id(id)),
-        });
+        let mut line = format!("{} {deed}", format!("{:?}", self.part).to_lowercase());
+        let lease = subject.lease.as_deref().map(|id| format!("lease {}", short_id(id)));
         let session = subject.session.as_ref().map(|id| format!("session {id}"));
         let owners: Vec<String> = lease.into_iter().chain(session).collect();
         if !owners.is_empty() {
@@ -179,7 +197,7 @@ impl Event {
             line += &format!(": {}", cause.why);
         }
         if let Some(by) = &cause.by {
-            line += &format!(", at the word of {by}");
+            line += &format!(" (by {by})");
         }
         if let Some(detail) = &cause.detail {
             line += &format!(": {detail}");

@@ -78,6 +78,17 @@ pub fn has_handles() -> bool {
     native::signal_handle(std::process::id()).is_some()
 }
 
+/// For starting a thread, which inherits the mask and so never takes a signal meant for the main one.
+pub fn with_all_blocked<T>(act: impl FnOnce() -> T) -> T {
+    let mut before = set_of([]);
+    // SAFETY: both sets are initialised.
+    unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, &set_of(every()), &mut before) };
+    let result = act();
+    // SAFETY: the set is initialised, and the old mask may be null.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
+    result
+}
+
 pub(super) fn set_of(signals: impl IntoIterator<Item = i32>) -> libc::sigset_t {
     let mut set = MaybeUninit::uninit();
     // SAFETY: `sigemptyset` initialises the set before anything reads it.

@@ -48,6 +48,11 @@ pub fn deliver(targets: &[ProcessId], signals: &[i32]) -> Vec<(Named, io::Result
     deliveries
 }
 
+/// No thread has a mask of signals here.
+pub fn with_all_blocked<T>(act: impl FnOnce() -> T) -> T {
+    act()
+}
+
 pub fn name(signal: i32) -> String {
     let name = match signal {
         INTERRUPT => "SIGINT",

@@ -1,13 +1,15 @@
-//! The journal's files. Each sort of event has its own, so that a flood of one sort pushes out no other.
+//! The journal's files. Each category of event has its own, so that a flood of one pushes out no other.
 //!
-//! A shelf is two files of JSON lines. Writers append to the newer with one write each, which the system
-//! keeps whole. When it is full it takes the place of the older.
+//! A category has two files of JSON lines. Writers append to the newer with one write for each line, which
+//! the system keeps whole. When it is full it takes the place of the older.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
-use ostler_core::model::event::Event;
+use jiff::Timestamp;
+use ostler_core::model::event::{Event, Kind};
 use ostler_core::model::failure::{Doing, Failure};
 use ostler_os::files;
 
@@ -16,7 +18,7 @@ const FULL_BYTES: u64 = 1 << 20;
 const MAX_BYTES: u64 = FULL_BYTES + (256 << 10);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Shelf {
+pub enum Category {
     /// Those that may end a process.
     Signals,
     /// Those that only suspend, resume or wake one.
@@ -24,13 +26,23 @@ pub enum Shelf {
     Spared,
     Refused,
     Faults,
-    /// Whatever one lease has caused beyond its share, such as the kills of a tree that keeps forking.
+    /// Whatever one lease or session has caused beyond its share, such as the kills of a tree that keeps forking.
     Overflow,
 }
 
-impl Shelf {
+impl Category {
     const ALL: [Self; 6] =
         [Self::Signals, Self::Pauses, Self::Spared, Self::Refused, Self::Faults, Self::Overflow];
+
+    pub fn of(event: &Event) -> Self {
+        match event.kind {
+            Kind::Signal if event.may_end_a_process() => Self::Signals,
+            Kind::Signal => Self::Pauses,
+            Kind::Spared => Self::Spared,
+            Kind::Refused => Self::Refused,
+            Kind::Fault => Self::Faults,
+        }
+    }
 
     /// The newer comes first.
     fn files(self, folder: &Path) -> [PathBuf; 2] {
@@ -39,8 +51,8 @@ impl Shelf {
     }
 }
 
-pub fn append(folder: &Path, shelf: Shelf, line: &str) -> io::Result<()> {
-    let [newer, older] = shelf.files(folder);
+pub fn append(folder: &Path, category: Category, line: &str) -> io::Result<()> {
+    let [newer, older] = category.files(folder);
     let mut file = open(folder, &newer)?;
     let is_full = |found: io::Result<fs::Metadata>| found.is_ok_and(|found| found.len() >= FULL_BYTES);
     if is_full(file.metadata()) {
@@ -69,22 +81,25 @@ fn open(folder: &Path, path: &Path) -> io::Result<File> {
     })
 }
 
-/// All events, oldest first, and what kept any file from being read. A damaged line is passed over.
-#[allow(dead_code)]
-pub fn read(folder: &Path) -> (Vec<Event>, Vec<Failure>) {
-    let (mut events, mut failures) = (Vec::<Event>::new(), Vec::new());
-    for path in Shelf::ALL.iter().flat_map(|shelf| shelf.files(folder)) {
+/// The events from that time on, oldest first, and what kept any file from being read. A damaged line is
+/// passed over.
+pub fn read(folder: &Path, since: Timestamp) -> (Vec<Event>, Vec<Failure>) {
+    let (mut contents, mut failures) = (Vec::new(), Vec::new());
+    for path in Category::ALL.iter().flat_map(|category| category.files(folder)) {
         let mut bytes = Vec::new();
         let file = files::open_regular(File::options().read(true), &path);
         match file.and_then(|file| file.take(2 * MAX_BYTES).read_to_end(&mut bytes)) {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             done => failures.extend(done.doing(format_args!("read {}", path.display())).err()),
         }
-        let lines = bytes.split(|byte| *byte == b'\n');
-        events.extend(lines.filter_map(|line| serde_json::from_slice(line).ok()));
+        contents.push(bytes);
     }
-    events.sort_by_key(|event| event.at);
     // A file that was moved aside meanwhile has been read twice.
-    events.dedup();
+    let mut met = HashSet::new();
+    // After a loss of power, a file may hold zeroes in place of what was last written.
+    let lines = contents.iter().flat_map(|bytes| bytes.split(|byte| matches!(byte, b'\n' | 0)));
+    let events = lines.filter(|line| met.insert(*line)).filter_map(|line| serde_json::from_slice(line).ok());
+    let mut events: Vec<Event> = events.filter(|event: &Event| event.at >= since).collect();
+    events.sort_by_key(|event| event.at);
     (events, failures)
 }
