@@ -2,11 +2,11 @@
 
 use ostler_core::guard::census::Footprint;
 use ostler_core::model::event::Cause;
-use ostler_core::model::lease::{Lease, Outcome, Spared};
+use ostler_core::model::lease::{Lease, Outcome, Spared, Stop};
 use ostler_core::model::process::{Children, Liveness, Named, Process, ProcessId, Seen};
 use ostler_core::protocol::view::Usage;
 use ostler_core::text;
-use ostler_core::tree::reclaim::{Reclaim, Step};
+use ostler_core::tree::reclaim::{Reclaim, Round, Signal};
 use ostler_core::tree::scan::Table;
 use ostler_core::tree::snapshot::{Snapshot, World};
 use ostler_core::tree::spare::SpareList;
@@ -94,18 +94,22 @@ pub fn wrappers(snapshot: &Snapshot, signal: i32) -> Vec<ProcessId> {
 
 /// Takes the next step of a reclaim, and gives the outcome once there is one.
 pub fn advance(reclaim: &mut Reclaim, snapshot: &Snapshot, lease: &Lease) -> Option<Outcome> {
-    let held = reclaim.hold_back(clock::awake(), || wrappers(snapshot, signal::TERMINATE));
-    journal::signal(held, &[signal::STOP], lease, Cause::unasked("its sandbox has to outlast what is in it"));
-    let silent = reclaim.keepers_to_wake(snapshot, clock::awake());
-    journal::signal(silent, &[signal::CONTINUE, signal::NUDGE], lease, Cause::unasked("it has not answered"));
-    match reclaim.step(snapshot, clock::now()) {
-        Step::Terminate(targets) => {
-            journal::signal(targets, &[signal::TERMINATE, signal::CONTINUE], lease, reclaim.stop())
-        }
-        Step::Kill(targets) => journal::signal(targets, &[signal::KILL], lease, reclaim.stop()),
-        Step::Finish(outcome) => return Some(outcome),
+    let round = reclaim.advance(snapshot, clock::now(), || wrappers(snapshot, signal::TERMINATE));
+    carry_out(round, lease, reclaim.stop())
+}
+
+/// Sends the signals of one round of a reclaim, and gives its outcome.
+pub fn carry_out(round: Round, lease: &Lease, stop: &Stop) -> Option<Outcome> {
+    for (kind, targets) in round.signals {
+        let (signals, cause): (&[i32], _) = match kind {
+            Signal::Suspend => (&[signal::STOP], Cause::unasked("its sandbox has to outlast what is in it")),
+            Signal::Wake => (&[signal::CONTINUE, signal::NUDGE], Cause::unasked("it has not answered")),
+            Signal::Terminate => (&[signal::TERMINATE, signal::CONTINUE], stop.into()),
+            Signal::Kill => (&[signal::KILL], stop.into()),
+        };
+        journal::signal(targets, signals, lease, cause);
     }
-    None
+    round.outcome
 }
 
 pub fn label_of(process: &Process) -> String {

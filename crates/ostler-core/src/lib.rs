@@ -4,6 +4,7 @@
 
 pub mod guard;
 pub mod hosts;
+pub mod keeper;
 pub mod lifecycle;
 pub mod model;
 pub mod output;

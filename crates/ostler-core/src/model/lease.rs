@@ -215,6 +215,9 @@ pub struct Terms {
     /// For its caller, when it starts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub warning: Option<String>,
+    /// The pinned processes in its tree that have no keeper to speak for them. These hold if a record is lost.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pins: Vec<ProcessId>,
 }
 
 impl Terms {

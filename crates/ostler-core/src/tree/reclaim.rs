@@ -36,7 +36,7 @@ pub struct Reclaim {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Step {
+enum Step {
     /// Ask these to end, and wake them so that they can.
     Terminate(Vec<ProcessId>),
     Kill(Vec<ProcessId>),
@@ -118,7 +118,7 @@ impl Reclaim {
 
     /// Gives the [`wrappers`] to suspend before each step, since a thaw may wake them. Each is asked once
     /// nothing is left beneath it. Merely asking it later would not do: a sandbox ends with its first command.
-    pub fn hold_back(&mut self, now: Awake, find: impl FnOnce() -> Vec<ProcessId>) -> Vec<ProcessId> {
+    fn hold_back(&mut self, now: Awake, find: impl FnOnce() -> Vec<ProcessId>) -> Vec<ProcessId> {
         if now >= self.kill_from {
             return Vec::new();
         }
@@ -126,7 +126,7 @@ impl Reclaim {
     }
 
     /// The silent keepers to continue and nudge, which makes them write their records anew.
-    pub fn keepers_to_wake(&mut self, snapshot: &Snapshot, now: Awake) -> Vec<ProcessId> {
+    fn keepers_to_wake(&mut self, snapshot: &Snapshot, now: Awake) -> Vec<ProcessId> {
         if now < self.next_wake || snapshot.silent.is_empty() {
             return Vec::new();
         }
@@ -134,7 +134,7 @@ impl Reclaim {
         snapshot.silent.clone()
     }
 
-    pub fn step(&mut self, snapshot: &Snapshot, now: Moment) -> Step {
+    fn step(&mut self, snapshot: &Snapshot, now: Moment) -> Step {
         let earlier =
             std::mem::replace(&mut self.empty, snapshot.is_empty().then(|| Box::new(snapshot.clone())));
         if snapshot.is_empty() {

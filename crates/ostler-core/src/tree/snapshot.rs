@@ -29,6 +29,8 @@ pub struct Snapshot {
     pub spared: Vec<Process>,
     /// The leases whose subtrees stay.
     pub kept: Vec<Lease>,
+    /// The tops of subtrees that stay because a lease's terms say so, though their records do not.
+    pub pinned: Vec<Process>,
     /// Nested keepers whose records are lost, or may be behind. Only they know whether they hold a pin.
     pub silent: Vec<ProcessId>,
     /// What could not be read. Whatever is beneath it is left alone.
@@ -75,7 +77,8 @@ enum Standing {
 /// Walks the trees under `tops`, which are included. `stop` is why the lease is being reclaimed;
 /// without one, the snapshot only describes.
 pub fn snapshot(world: &impl World, lease: &Lease, tops: &[ProcessId], stop: Option<&Stop>) -> Snapshot {
-    let mut walk = Walk { world, lease, stop, queue: Vec::new(), found: Snapshot::default() };
+    let pins = lease.terms.pins.clone();
+    let mut walk = Walk { world, lease, stop, pins, queue: Vec::new(), found: Snapshot::default() };
     walk.enqueue(tops, Standing::Member);
     let mut seen = HashSet::new();
     while let Some((process, standing)) = walk.queue.pop() {
@@ -91,6 +94,8 @@ struct Walk<'a, W> {
     world: &'a W,
     lease: &'a Lease,
     stop: Option<&'a Stop>,
+    /// Those of this lease, and of the nested ones that the walk has entered.
+    pins: Vec<ProcessId>,
     queue: Vec<(Process, Standing)>,
     found: Snapshot,
 }
@@ -116,8 +121,13 @@ impl<W: World> Walk<'_, W> {
                 self.found.ended.extend(children.ended);
                 return Ok(());
             }
-            claim => claim?.filter(|claim| claim.id != lease.id && claim.state() != State::Closed),
+            claim => claim.map(|it| it.filter(|it| it.id != lease.id && it.state() != State::Closed)),
         };
+        if self.pins.contains(&process.id) && !matches!(&claim, Ok(Some(claim)) if claim.is_protected()) {
+            self.found.pinned.push(process);
+            return Ok(());
+        }
+        let claim = claim?;
         let owner = claim.as_ref().unwrap_or(lease);
         let is_keeper = owner.keeper() == Some(process.id);
         let orphans = if is_keeper { owner.orphans().to_vec() } else { Vec::new() };
@@ -127,6 +137,7 @@ impl<W: World> Walk<'_, W> {
                 return Ok(());
             };
             standing = claimed;
+            self.pins.extend(claim.terms.pins);
         } else if !process.is_ostler()
             && may_spare(lease, &process, self.stop)
             && world.is_on_spare_list(&process)?
