@@ -1,9 +1,9 @@
 //! Comparing the world with the model.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::agent::Agent;
-use crate::harness::{Process, Ran, Signal, Value};
+use crate::harness::{Process, Ran, Signal, Value, look_for};
 use crate::model::{Fate, Lease};
 use crate::tally::Fault;
 
@@ -12,14 +12,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Unlike the harness's waits it does not panic, so that a run counts every fault.
 pub fn comes_true(mut holds: impl FnMut() -> bool) -> bool {
-    let deadline = Instant::now() + PATIENCE;
-    while !holds() {
-        if Instant::now() > deadline {
-            return false;
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    }
-    true
+    look_for(|| holds().then_some(())).is_some()
 }
 
 impl Agent<'_> {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::world::{Ran, World, kill, program, wait_until};
+use crate::world::{Ran, World, assert_fields, json, kill, program, wait_until};
 
 crate::tests![
     a_detached_grandchild_is_reclaimed_on_exit,
@@ -17,6 +17,7 @@ crate::tests![
     a_shared_program_is_spared,
     a_tree_is_reclaimed_after_its_keeper_was_killed,
     a_clean_up_command_runs_at_the_end,
+    the_journal_says_who_killed_a_process_and_why,
     there_is_only_one_daemon,
 ];
 
@@ -138,6 +139,17 @@ fn a_clean_up_command_runs_at_the_end(world: &World) {
     assert!(!world.path("cleaned").exists());
     world.json("end s");
     assert!(world.path("cleaned").exists() && !world.actor("leak").is_alive());
+}
+
+fn the_journal_says_who_killed_a_process_and_why(world: &World) {
+    world.run("ostler start --wait 0s --session s --label job -- act stubborn asked idle job").exits(124);
+    let (job, id) = (world.actor("job"), world.lease_id("job"));
+    world.json(&format!("release {id}"));
+    assert!(!job.is_alive());
+    for signal in ["SIGTERM", "SIGKILL"] {
+        let expected = json!({"lease": id, "session": "s", "reason": "release", "by": "`ostler release`"});
+        assert_fields(&world.event("signal", Some(job.id.pid), signal), expected);
+    }
 }
 
 fn there_is_only_one_daemon(world: &World) {

@@ -7,13 +7,21 @@
 mod actor;
 mod commands;
 mod guard;
+#[allow(dead_code, unused_imports)]
+#[path = "../system/harness/portable/mod.rs"]
+mod harness;
 mod lifecycle;
 #[cfg(windows)]
 mod windows;
 mod world;
 
+use std::time::Duration;
+
 use libtest_mimic::{Arguments, Trial};
 use world::World;
+
+/// Only a failing test waits this long, so it can allow for Wine on a very busy machine.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 type Test = (&'static str, fn(&World));
 

@@ -180,7 +180,7 @@ fn priority_and_cores_are_applied(world: &World) {
 
 fn a_job_limit_refuses_what_the_watchdog_could_not_see_coming(world: &World) {
     let ran = world.run("ostler exec --memory 100M -- act gulp 300 touch sated");
-    assert!(ran.code != Some(0) && !world.path("sated").exists());
+    assert!(!ran.status.success() && !world.path("sated").exists());
 }
 
 fn peak_memory_comes_from_the_job(world: &World) {

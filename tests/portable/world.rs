@@ -3,34 +3,15 @@
 use std::env::consts::EXE_SUFFIX;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::{Child, Command, Output, Stdio};
 
 use ostler_core::model::process::ProcessId;
 use ostler_os::{process, signal};
-use serde_json::Value;
 use tempfile::TempDir;
 
+pub use crate::harness::*;
+
 pub const SIGN_OF_LIFE: &str = "testing";
-/// Only a failing test waits this long, so it can allow for Wine on a very busy machine.
-const PATIENCE: Duration = Duration::from_secs(60);
-
-#[track_caller]
-pub fn wait_for<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
-    loop {
-        if let Some(found) = look() {
-            return found;
-        }
-        assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(10));
-    }
-}
-
-#[track_caller]
-pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
-    wait_for(what, || holds().then_some(()));
-}
 
 pub fn program(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{name}{EXE_SUFFIX}"))
@@ -41,28 +22,11 @@ pub fn kill(id: ProcessId) {
     wait_until("a killed process to end", || process::read(id).is_none());
 }
 
-pub struct Ran {
-    pub code: Option<i32>,
-    pub stdout: String,
-    pub stderr: String,
-}
-
 impl Ran {
     pub fn of(child: Child) -> Self {
-        let output = child.wait_with_output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
-    }
-
-    #[track_caller]
-    pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, Some(code), "stdout: {}\nstderr: {}", self.stdout, self.stderr);
-        self
-    }
-
-    #[track_caller]
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap()
+        let Output { status, stdout, stderr } = child.wait_with_output().unwrap();
+        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { status, stdout, stderr }
     }
 }
 
@@ -126,26 +90,23 @@ impl World {
         Ran::of(self.spawn(line))
     }
 
-    #[track_caller]
-    pub fn json(&self, arguments: &str) -> Value {
-        self.run(&format!("ostler --json {arguments}")).exits(0).json()
+    pub fn ostler(&self, arguments: &str) -> Ran {
+        self.run(&format!("ostler {arguments}"))
     }
 
     #[track_caller]
     pub fn lease(&self, label: &str) -> Value {
-        wait_for(label, || {
-            self.json("list --all")["leases"].as_array()?.iter().find(|it| it["label"] == label).cloned()
-        })
+        wait_for(label, || self.leases("--all").into_iter().find(|it| it["label"] == label))
     }
 
     #[track_caller]
     pub fn lease_id(&self, label: &str) -> String {
-        self.lease(label)["id"].as_str().unwrap().to_owned()
+        id_of(&self.lease(label)).to_owned()
     }
 
     #[track_caller]
     pub fn daemon(&self) -> ProcessId {
-        process::with_pid(self.json("status")["daemon_pid"].as_u64().unwrap() as u32).unwrap().id
+        process::with_pid(self.daemon_pid()).unwrap().id
     }
 
     /// Waits for the actor that has this name.

@@ -12,6 +12,7 @@ mod contract;
 mod crashes;
 mod daemon;
 mod deadlines;
+mod events;
 mod freezing;
 mod fuzzing;
 mod leftovers;

@@ -1,13 +1,11 @@
 //! A script while it runs, and what came of it.
 
 use std::io::Read;
-use std::process::{Child, Command, ExitStatus};
+use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
-use serde_json::Value;
-
-use super::{Process, wait_for, wait_until};
+use super::{Process, Ran, wait_for, wait_until};
 
 /// Everything that has come from a stream so far.
 pub struct Capture {
@@ -65,25 +63,5 @@ impl Running {
     pub fn finish(mut self) -> Ran {
         let status = wait_for("a script to exit", || self.child.try_wait().unwrap());
         Ran { status, stdout: self.stdout.finish(), stderr: self.stderr.finish() }
-    }
-}
-
-#[derive(Debug)]
-pub struct Ran {
-    pub status: ExitStatus,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Ran {
-    #[track_caller]
-    pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.status.code(), Some(code), "{self:#?}");
-        self
-    }
-
-    #[track_caller]
-    pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}: {self:#?}"))
     }
 }

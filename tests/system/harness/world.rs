@@ -101,6 +101,19 @@ impl World {
             command.args([&pid.to_string(), "env", "--chdir"]).arg(self.folder.path());
         }
         command.arg("setsid").args(options).args(["bash", "--norc", "-c", script]);
+        self.confine(command)
+    }
+
+    /// A program of `bin`, which costs much less than a script. The line is split at spaces.
+    #[allow(dead_code, reason = "the chaos run uses it")]
+    pub fn program(&self, line: &str) -> Command {
+        let mut words = line.split_whitespace();
+        let mut command = Command::new(self.path("bin").join(words.next().unwrap()));
+        command.args(words).process_group(0);
+        self.confine(command)
+    }
+
+    fn confine(&self, mut command: Command) -> Command {
         command.current_dir(self.folder.path()).env_clear();
         command.env("PATH", format!("{}:{SYSTEM_PATH}", self.path("bin").display()));
         command.env("SHELL", "/bin/sh");
@@ -127,16 +140,10 @@ impl World {
         self.sh(script).exits(0)
     }
 
-    /// The answer of an ostler command that must succeed.
+    /// Runs the binary with these arguments.
     #[track_caller]
-    pub fn json(&self, arguments: &str) -> Value {
-        self.ok(&format!("ostler --json {arguments}")).json()
-    }
-
-    /// What `list` gives with these options.
-    #[track_caller]
-    pub fn leases(&self, options: &str) -> Vec<Value> {
-        self.json(&format!("list {options}"))["leases"].as_array().unwrap().clone()
+    pub fn ostler(&self, arguments: &str) -> Ran {
+        self.sh(&format!("ostler {arguments}"))
     }
 
     /// Waits for a lease with this label to be in this state.
@@ -178,12 +185,6 @@ impl World {
         super::id_of(&result).to_owned()
     }
 
-    /// What `notices` gives with these options.
-    #[track_caller]
-    pub fn notices(&self, options: &str) -> Vec<Value> {
-        self.json(&format!("notices {options}"))["notices"].as_array().unwrap().clone()
-    }
-
     /// Every signal that a live `witness` has received so far.
     #[track_caller]
     pub fn signals(&self, witness: &str) -> Vec<String> {
@@ -195,12 +196,6 @@ impl World {
         log.lines().filter(|name| *name != "SYS").map(str::to_owned).collect()
     }
 
-    /// The error of an ostler command that must fail with this exit code.
-    #[track_caller]
-    pub fn error(&self, arguments: &str, code: i32) -> Value {
-        self.sh(&format!("ostler --json {arguments}")).exits(code).json()["error"].clone()
-    }
-
     /// The live daemons of this world. Unlike [`Self::daemon`], it starts none.
     pub fn daemons(&self) -> Vec<Process> {
         self.processes().into_iter().filter(|process| process.name() == "ostler-daemon").collect()
@@ -209,7 +204,7 @@ impl World {
     /// The daemon, which is started if there is none.
     #[track_caller]
     pub fn daemon(&self) -> Process {
-        Process::with_pid(self.json("status")["daemon_pid"].as_u64().unwrap() as u32).unwrap()
+        Process::with_pid(self.daemon_pid()).unwrap()
     }
 
     /// Every live process that this test started, ostler's own included.
