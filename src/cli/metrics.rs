@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::AtomicU64;
@@ -80,14 +81,15 @@ pub fn print(context: &Context, Options { output, label: mut labels }: Options) 
     Ok(ExitCode::SUCCESS)
 }
 
-/// The draft's name does not end in `.prom`, so a collector passes it over.
+/// A collector usually runs as another user.
 fn replace(path: &Path, text: &str) -> std::io::Result<()> {
     if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
         return Err(std::io::Error::other("it is not a regular file"));
     }
-    let draft = path.with_added_extension(crate::new_id());
-    let replaced = fs::write(&draft, text).and_then(|()| fs::rename(&draft, path));
-    replaced.inspect_err(|_| drop(fs::remove_file(&draft)))
+    let fill = |file: &mut fs::File| {
+        ostler_os::files::let_all_read(file).and_then(|()| file.write_all(text.as_bytes()))
+    };
+    crate::state::files::replace(path, fill).map(drop)
 }
 
 struct Figures(Registry);

@@ -126,7 +126,7 @@ impl Daemon {
             lease.command().and_then(|command| serde_json::from_value(command.kernel_cap.clone()?).ok());
         // Its keeper was killed before it could do this.
         let _ = cap.map(KernelCap::remove);
+        self.store.note_closed(lease);
         self.registry.evict(id);
-        self.count_closed_log(id);
     }
 }

@@ -1,6 +1,8 @@
 //! The ledger's format: sessions and leases as JSON in SQLite.
 
-use std::path::Path;
+use std::cell::Cell;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -8,12 +10,15 @@ use ostler_core::lifecycle::registry::{Changes, Registry};
 use ostler_core::model::lease::{Lease, State};
 use ostler_core::model::session::Session;
 use ostler_core::text::secrets;
+use ostler_os::files;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, Params, params};
+use rusqlite::{Connection, ErrorCode, Params, Row, params};
 use serde::de::DeserializeOwned;
 
 const VERSION: u32 = 1;
 const MAX_CLOSED: u32 = 100_000;
+/// The file is rewritten once this many pages are free, if that is a quarter of it.
+const LEAST_PAGES_TO_FREE: u32 = 64;
 
 /// Times are in milliseconds. `keep` is set where a host chose how long a closed lease stays.
 const SCHEMA: &str = "
@@ -38,17 +43,30 @@ const MARK_AS_MASKED: &str = "
 pub enum Error {
     #[error("it has format {0}, from a newer ostler; this one knows format {VERSION}")]
     TooNew(u32),
-    #[error("an entry makes no sense: {0}")]
-    Garbled(#[from] serde_json::Error),
+    #[error("{} is read-only ({})", .0.display(), .1)]
+    ReadOnly(PathBuf, io::Error),
+    #[error("it is locked, since another program has it open")]
+    Locked,
     #[error(transparent)]
-    Sqlite(#[from] rusqlite::Error),
+    Unwritable(#[from] serde_json::Error),
+    #[error(transparent)]
+    Sqlite(rusqlite::Error),
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) {
+            Self::Locked
+        } else {
+            Self::Sqlite(error)
+        }
+    }
 }
 
 impl Error {
     pub fn is_corruption(&self) -> bool {
         match self {
-            Self::TooNew(_) => false,
-            Self::Garbled(_) => true,
+            Self::TooNew(_) | Self::ReadOnly(..) | Self::Locked | Self::Unwritable(_) => false,
             // Our statements are fixed, so a complaint about one means that the tables are not ours.
             Self::Sqlite(error) => matches!(
                 error.sqlite_error_code(),
@@ -63,6 +81,9 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub struct Ledger {
     connection: Connection,
     masking: Masking,
+    pub identity: Option<files::Identity>,
+    /// The id of a row that was passed over, and why. It stays in the file.
+    pub bad_row: Cell<Option<(String, serde_json::Error)>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,9 +96,17 @@ enum Masking {
 }
 
 impl Ledger {
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path, patience: Duration) -> Result<Self> {
+        // SQLite would make them readable by all, and would say less about one that cannot be written.
+        for (file, is_needed) in [(path.to_owned(), true), (path.with_extension("db-wal"), false)] {
+            if let Err(error) = files::private().create(is_needed).open(&file)
+                && matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
+            {
+                return Err(Error::ReadOnly(file, error));
+            }
+        }
         let connection = Connection::open(path)?;
-        connection.busy_timeout(Duration::from_millis(200))?;
+        connection.busy_timeout(patience)?;
         // With one user of the file, WAL needs no shared memory, which a full disk would refuse.
         connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA cache_size = -512")?;
         let version = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
@@ -94,7 +123,7 @@ impl Ledger {
         }
         let is_masked = connection.prepare("SELECT 1 FROM masked").and_then(|mut it| it.exists([]));
         let masking = if is_masked == Ok(true) { Masking::Done } else { Masking::After(0) };
-        Ok(Self { connection, masking })
+        Ok(Self { connection, masking, identity: files::identity(path).ok(), bad_row: Cell::new(None) })
     }
 
     pub fn is_masking(&self) -> bool {
@@ -113,8 +142,8 @@ impl Ledger {
     fn mask_after(&self, row: i64, on_masked: impl Fn(&Lease)) -> Result<Masking> {
         let query = "SELECT rowid, body FROM leases WHERE rowid > ? ORDER BY rowid LIMIT 100";
         let mut batch = self.connection.prepare_cached(query)?;
-        let batch = batch.query_map([row], |row| Ok((row.get(0)?, row.get(1)?)))?;
-        let batch: Vec<(i64, String)> = batch.collect::<rusqlite::Result<_>>()?;
+        let batch = batch.query_map([row], |row| Ok((row.get(0)?, bytes(row, 1)?.to_vec())))?;
+        let batch: Vec<(i64, Vec<u8>)> = batch.collect::<rusqlite::Result<_>>()?;
         let Some((last, _)) = batch.last() else {
             // Pages that are no longer in use have credentials too.
             self.connection.execute_batch("VACUUM")?;
@@ -124,7 +153,7 @@ impl Ledger {
         };
         let transaction = self.connection.unchecked_transaction()?;
         for (row, body) in &batch {
-            let Ok(mut lease) = serde_json::from_str::<Lease>(body) else { continue };
+            let Ok(mut lease) = serde_json::from_slice::<Lease>(body) else { continue };
             if secrets::mask_lease(&mut lease) {
                 on_masked(&lease);
                 // It is a hash of the credential too, from which a weak one could be guessed.
@@ -152,14 +181,22 @@ impl Ledger {
 
     fn select<T: DeserializeOwned>(&self, query: &str, parameters: impl Params) -> Result<Vec<T>> {
         let mut statement = self.connection.prepare_cached(query)?;
-        let bodies = statement.query_map(parameters, |row| row.get::<_, String>(0))?;
-        bodies.map(|body| Ok(serde_json::from_str(&body?)?)).collect()
+        let (mut rows, mut found) = (statement.query(parameters)?, Vec::new());
+        while let Some(row) = rows.next()? {
+            match serde_json::from_slice(bytes(row, 1)?) {
+                Ok(item) => found.push(item),
+                Err(error) => {
+                    self.bad_row.set(Some((String::from_utf8_lossy(bytes(row, 0)?).into_owned(), error)))
+                }
+            }
+        }
+        Ok(found)
     }
 
     /// Everything but the closed leases.
     pub fn load(&self) -> Result<(Vec<Session>, Vec<Lease>)> {
-        let sessions = self.select("SELECT body FROM sessions", [])?;
-        Ok((sessions, self.leases("SELECT body FROM leases WHERE closed_at IS NULL", [])?))
+        let sessions = self.select("SELECT id, body FROM sessions", [])?;
+        Ok((sessions, self.leases("SELECT id, body FROM leases WHERE closed_at IS NULL", [])?))
     }
 
     pub fn save(&self, registry: &Registry, changes: &Changes) -> Result<()> {
@@ -188,39 +225,60 @@ impl Ledger {
 
     /// Up to two, which is enough to tell whether a prefix is ambiguous.
     pub fn starting_with(&self, prefix: &str) -> Result<Vec<Lease>> {
-        self.leases("SELECT body FROM leases WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2", [prefix])
+        self.leases("SELECT id, body FROM leases WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2", [prefix])
     }
 
     /// The newest first.
     pub fn closed(&self, session: Option<&str>, limit: u32) -> Result<Vec<Lease>> {
-        let query = "SELECT body FROM leases WHERE closed_at IS NOT NULL AND keep IS NOT 0
+        let query = "SELECT id, body FROM leases WHERE closed_at IS NOT NULL AND keep IS NOT 0
             AND (?1 IS NULL OR session = ?1) ORDER BY closed_at DESC LIMIT ?2";
         self.leases(query, params![session, limit])
     }
 
     /// The oldest first.
     pub fn with_notice(&self, session: Option<&str>, limit: u32) -> Result<Vec<Lease>> {
-        let query = "SELECT body FROM leases INDEXED BY leases_with_notice
+        let query = "SELECT id, body FROM leases INDEXED BY leases_with_notice
             WHERE has_notice AND (?1 IS NULL OR session = ?1) ORDER BY closed_at LIMIT ?2";
         self.leases(query, params![session, limit])
     }
 
-    pub fn contains(&self, id: &str) -> Result<bool> {
-        Ok(self.connection.prepare_cached("SELECT 1 FROM leases WHERE id = ?")?.exists([id])?)
+    pub fn has_id_starting_with(&self, prefix: &str) -> Result<bool> {
+        let query = "SELECT 1 FROM leases WHERE id >= ?1 AND id < ?1 || '~'";
+        Ok(self.connection.prepare_cached(query)?.exists([prefix])?)
     }
 
     /// Forgets the closed leases that are too old or too many, and leaves nothing of them in the files.
-    pub fn prune(&self, keep: Duration, now: Timestamp) -> Result<()> {
-        let too_old = "DELETE FROM leases WHERE rowid IN
-            (SELECT rowid FROM leases WHERE closed_at IS NOT NULL AND closed_at + coalesce(keep, ?1) <= ?2)";
-        let old = self.connection.execute(too_old, [milliseconds(keep), now.as_millisecond()])?;
-        let too_many = "DELETE FROM leases WHERE rowid IN
-            (SELECT rowid FROM leases WHERE closed_at IS NOT NULL ORDER BY closed_at DESC LIMIT -1 OFFSET ?)";
-        if old + self.connection.execute(too_many, [MAX_CLOSED])? > 0 {
-            self.empty_wal()?;
+    /// Gives their ids.
+    pub fn prune(&self, keep: Duration, now: Timestamp) -> Result<Vec<String>> {
+        let too_old = "closed_at + coalesce(keep, ?1) <= ?2";
+        let mut ids = self.delete_closed(too_old, [milliseconds(keep), now.as_millisecond()])?;
+        ids.extend(self.delete_closed("TRUE ORDER BY closed_at DESC LIMIT -1 OFFSET ?", [MAX_CLOSED])?);
+        let pages = |count| self.connection.pragma_query_value(None, count, |row| row.get::<_, u32>(0));
+        // Masking counts on the order of the rows, and ends with the same rewrite.
+        if !self.is_masking() && pages("freelist_count")? >= LEAST_PAGES_TO_FREE.max(pages("page_count")? / 4)
+        {
+            // It needs room for a copy, and a later try may have that.
+            let _ = self.connection.execute_batch("VACUUM");
+        } else if ids.is_empty() {
+            return Ok(ids);
         }
-        Ok(())
+        self.empty_wal().map(|()| ids)
     }
+
+    fn delete_closed(&self, condition: &str, parameters: impl Params) -> Result<Vec<String>> {
+        let mut statement = self.connection.prepare_cached(&format!(
+            "DELETE FROM leases WHERE rowid IN
+                (SELECT rowid FROM leases WHERE closed_at IS NOT NULL AND {condition}) RETURNING id"
+        ))?;
+        let ids = statement
+            .query_map(parameters, |row| Ok(String::from_utf8_lossy(bytes(row, 0)?).into_owned()))?;
+        Ok(ids.collect::<rusqlite::Result<_>>()?)
+    }
+}
+
+/// A damaged cell may hold anything.
+fn bytes<'a>(row: &'a Row, column: usize) -> rusqlite::Result<&'a [u8]> {
+    Ok(row.get_ref(column)?.as_bytes().unwrap_or_default())
 }
 
 fn milliseconds(duration: Duration) -> i64 {

@@ -1,51 +1,75 @@
-//! Keeping all the logs together within their limit.
+//! Removing the logs of closed leases: to make room, and once they are too old.
 
-use std::fs;
+use std::fs::{self, File};
+use std::path::PathBuf;
+use std::time::{Duration, UNIX_EPOCH};
 
-use ostler_core::model::lease;
+use jiff::Timestamp;
+use ostler_core::lifecycle::registry::Registry;
+use ostler_core::model::lease::{self, Lease, State};
+use ostler_core::settings::Settings;
+use ostler_core::storage::logs::{self, ClosedLogs};
 
-use super::Daemon;
+use crate::state::home::Home;
 use crate::state::log;
 
-impl Daemon {
-    /// What the open logs leave, less the share of one more. Many of those must not cost a command
-    /// that has just ended its output, so it is never less than a quarter.
-    fn room_for_closed_logs(&self) -> u64 {
-        let total = log::bytes(self.settings.total_log_limit);
-        total
-            .saturating_sub(self.registry.reserved_for_logs().saturating_add(log::LEAST_SHARE))
-            .max(total / 4)
-    }
+pub struct Logs {
+    home: Home,
+    closed: ClosedLogs,
+}
 
-    pub(super) fn trim_logs_if_crowded(&mut self) {
-        if self.closed_log_bytes > 0 && self.closed_log_bytes > self.room_for_closed_logs() {
-            self.trim_logs();
-        }
-    }
-
-    pub(super) fn count_closed_log(&mut self, id: &str) {
-        self.closed_log_bytes += fs::metadata(self.home.log(id)).map_or(0, |log| log.len());
-    }
-
-    /// Removes the logs of forgotten leases, and the oldest of closed ones until the rest fit.
-    pub(super) fn trim_logs(&mut self) {
-        let mut closed = Vec::new();
-        for entry in fs::read_dir(self.home.logs()).into_iter().flatten().flatten() {
-            let (file, Ok(found)) = (entry.path(), entry.metadata()) else { continue };
-            let id = file.file_stem().and_then(|stem| stem.to_str()).filter(|stem| lease::is_id(stem));
-            let Some(id) = id.filter(|id| self.registry.lease(id).is_none()) else { continue };
-            if self.store.read(|ledger| Ok(!ledger.contains(id)?)) && self.store.is_healthy() {
-                let _ = fs::remove_file(file);
-            } else {
-                closed.push((found.modified().ok(), found.len(), file));
+impl Logs {
+    /// This is the only time that the folder is listed.
+    pub fn open(home: &Home) -> Self {
+        let mut logs = Self { home: home.clone(), closed: ClosedLogs::default() };
+        for id in log::leases(home) {
+            if let Ok(found) = fs::metadata(home.log(&id)) {
+                let written_at = found.modified().ok().and_then(|time| time.try_into().ok());
+                logs.closed.add(&id, written_at.unwrap_or_default(), found.len());
             }
         }
-        closed.sort();
-        self.closed_log_bytes = closed.iter().map(|log| log.1).sum();
-        let room = self.room_for_closed_logs();
-        for (_, length, file) in closed {
-            if self.closed_log_bytes > room && fs::remove_file(file).is_ok() {
-                self.closed_log_bytes -= length;
+        logs
+    }
+
+    pub fn leave_out(&mut self, open: &Registry) {
+        open.leases().for_each(|lease| self.closed.remove(&lease.id));
+    }
+
+    /// The file is given the time of the closing, so that its age can be told without the ledger.
+    pub fn note_closed(&mut self, lease: &Lease) {
+        if let (Some(outcome), Ok(file)) =
+            (&lease.outcome, File::options().write(true).open(self.home.log(&lease.id)))
+        {
+            let _ = file
+                .set_modified(UNIX_EPOCH + Duration::from_millis(outcome.at.as_millisecond().unsigned_abs()));
+            self.closed.add(&lease.id, outcome.at, file.metadata().map_or(0, |found| found.len()));
+        }
+    }
+
+    pub fn starting_with(&self, prefix: &str) -> Option<PathBuf> {
+        self.closed.starting_with(prefix).map(|id| self.home.log(id))
+    }
+
+    pub fn make_room(&mut self, registry: &Registry, settings: &Settings) {
+        let room = logs::room_for_closed(log::bytes(settings.total_log_limit), registry.reserved_for_logs());
+        let evicted = self.closed.evict(room);
+        self.remove(registry, evicted);
+    }
+
+    /// Those that have been closed for so long.
+    pub fn older_than(&self, age: Duration, now: Timestamp) -> Vec<String> {
+        self.closed
+            .written_before(now.checked_sub(age).unwrap_or(Timestamp::MIN))
+            .map(str::to_owned)
+            .collect()
+    }
+
+    /// A lease that was found in a record after the folder was listed keeps its log.
+    pub fn remove(&mut self, registry: &Registry, ids: Vec<String>) {
+        for id in ids {
+            self.closed.remove(&id);
+            if lease::is_id(&id) && registry.lease(&id).is_none_or(|lease| lease.state() == State::Closed) {
+                let _ = fs::remove_file(self.home.log(&id));
             }
         }
     }

@@ -7,6 +7,7 @@ pub mod guard;
 mod hosts;
 mod ledger;
 pub mod lifecycle;
+pub mod lock;
 mod logs;
 mod peers;
 mod pending;
@@ -14,6 +15,7 @@ mod recovery;
 mod requests;
 mod results;
 mod store;
+mod successor;
 mod takeover;
 mod trees;
 mod views;
@@ -55,15 +57,16 @@ struct Daemon {
     errands: BTreeMap<String, hosts::Errand>,
     recently_ended: VecDeque<deaths::EndedSession>,
     guard: Guard,
-    closed_log_bytes: u64,
     next_tidy: Awake,
     last_busy: Awake,
     is_leaving: bool,
+    /// It comes after the store, so that the ledger is closed before the next daemon can start.
+    lock: lock::Lock,
 }
 
 impl Daemon {
-    fn new(home: Home, notices: Notices, listener: Listener) -> Result<Self> {
-        let (store, registry) = Store::open(&home)?;
+    fn new(home: Home, notices: Notices, lock: lock::Lock, listener: Listener) -> Result<Self> {
+        let (store, registry) = Store::open(&home, lock.follows_a_reboot)?;
         let mut daemon = Self {
             guard: Guard::new(&home),
             home,
@@ -80,7 +83,7 @@ impl Daemon {
             takeovers: BTreeMap::new(),
             errands: BTreeMap::new(),
             recently_ended: VecDeque::new(),
-            closed_log_bytes: 0,
+            lock,
             next_tidy: Awake::ZERO,
             last_busy: clock::awake(),
             is_leaving: false,
@@ -99,6 +102,10 @@ impl Daemon {
         while !self.is_leaving {
             self.settle();
             self.wait();
+            if !self.lock.is_held() {
+                return successor::hand_over(&self.home, self.store, &self.registry, &mut self.notices);
+            }
+            self.store.catch_up(&mut self.registry);
             self.is_leaving = !self.notices.take().is_empty();
             self.reload_settings();
             self.hear_peers();
@@ -145,8 +152,8 @@ impl Daemon {
         self.with_guard(Guard::sample_if_due);
         self.continue_takeovers();
         self.continue_errands();
-        self.store.continue_masking(&self.home);
-        self.trim_logs_if_crowded();
+        self.store.continue_masking();
+        self.store.make_room_for_logs(&self.registry, &self.settings);
         if self.next_tidy <= now.awake {
             self.tidy();
         }
@@ -181,6 +188,7 @@ impl Daemon {
             self.last_busy = now;
             return false;
         }
-        now >= self.last_busy + self.settings.idle_exit && self.peers.close_unless_called(&self.home.socket())
+        now >= self.last_busy + self.settings.idle_exit
+            && self.lock.change_socket(|socket| self.peers.close_unless_called(socket))
     }
 }

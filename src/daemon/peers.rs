@@ -10,10 +10,11 @@ use ostler_core::model::lease::Lease;
 use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::Awake;
 use ostler_core::protocol::{Call, Envelope, Event, MAX_REQUEST_BYTES};
-use ostler_os::clock;
+use ostler_core::storage::descriptors::Purpose;
 use ostler_os::crowd::Crowd;
 use ostler_os::socket::{Listener, Stream};
 use ostler_os::wait::{Interest, Wait};
+use ostler_os::{clock, limits};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -43,6 +44,8 @@ struct Peer {
     pid: Option<u32>,
     lease: Option<String>,
     waits_for_room: bool,
+    /// Its descriptor is needed.
+    is_unwanted: bool,
 }
 
 /// The revisions of its terms that a keeper was sent, and has confirmed.
@@ -61,6 +64,8 @@ pub struct Peers {
     keepers: HashMap<String, KeeperLine>,
     hosts: HashMap<PeerKey, Host>,
     was_active: bool,
+    /// Someone was turned away for want of descriptors.
+    pub has_refused: bool,
 }
 
 impl Peers {
@@ -75,6 +80,7 @@ impl Peers {
             keepers,
             hosts,
             was_active: false,
+            has_refused: false,
         })
     }
 
@@ -97,13 +103,14 @@ impl Peers {
 
     fn accept(&mut self) {
         self.deaf_until = None;
-        loop {
+        while limits::headroom().allows(Purpose::Connection) {
             match self.listener.accept() {
                 Ok(stream) => self.welcome(stream),
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return,
-                Err(_) => return self.deaf_until = Some(clock::awake() + ACCEPT_PAUSE),
+                Err(_) => break,
             }
         }
+        self.deaf_until = Some(clock::awake() + ACCEPT_PAUSE);
     }
 
     fn welcome(&mut self, stream: Stream) {
@@ -112,7 +119,10 @@ impl Peers {
         self.last_key += 1;
         self.was_active = true;
         if self.all.len() < MAX_PEERS && self.crowd.add(channel.stream(), self.last_key).is_ok() {
-            self.all.insert(self.last_key, Peer { channel, pid, lease: None, waits_for_room: false });
+            self.all.insert(
+                self.last_key,
+                Peer { channel, pid, lease: None, waits_for_room: false, is_unwanted: false },
+            );
         } else {
             let refusal = Code::DaemonUnavailable
                 .because(format!("the daemon is at its limit of {MAX_PEERS} connections"));
@@ -183,6 +193,17 @@ impl Peers {
 
     pub fn warn(&mut self, asker: Asker, message: String) {
         self.tell(asker.peer, &Event::Warning { message, request: asker.request });
+    }
+
+    /// It is removed once what it has sent so far is answered.
+    pub fn hang_up(&mut self, key: PeerKey) {
+        if let Some(peer) = self.all.get_mut(&key) {
+            (peer.is_unwanted, self.has_refused) = (true, true);
+        }
+    }
+
+    pub fn is_unwanted(&self, key: PeerKey) -> bool {
+        self.all.get(&key).is_some_and(|peer| peer.is_unwanted)
     }
 
     pub fn pid(&self, key: PeerKey) -> Option<u32> {

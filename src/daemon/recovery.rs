@@ -105,7 +105,6 @@ impl Daemon {
         }
         self.next_tidy = now.awake + self.tidy_period();
         self.registry.forget_unused(keep, now);
-        self.store.read(|ledger| ledger.prune(keep, now.wall));
-        self.trim_logs();
+        self.store.prune(&self.registry, &self.settings);
     }
 }

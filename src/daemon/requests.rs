@@ -5,8 +5,9 @@ use ostler_core::model::failure::{Code, Doing, Result};
 use ostler_core::model::lease::{Lease, Reason, State, Stop};
 use ostler_core::protocol::view::Sessions;
 use ostler_core::protocol::{Ending, Envelope, MAX_REQUEST_BYTES, RESTART_HINT, Request, Target};
+use ostler_core::storage::descriptors::Purpose;
 use ostler_core::text::secrets;
-use ostler_os::{clock, process};
+use ostler_os::{clock, limits, process};
 use serde::Serialize;
 
 use super::Daemon;
@@ -30,7 +31,7 @@ impl Daemon {
             if let Some(complaint) = &complaint {
                 self.peers.send(peer, &Envelope::reply(None, Err(Code::BadMessage.because(complaint))));
             }
-            if ending.is_some() || complaint.is_some() {
+            if ending.is_some() || complaint.is_some() || self.peers.is_unwanted(peer) {
                 self.pending.retain(|pending| pending.asker.peer != peer);
                 self.guard.forget(peer);
                 if let Some(lease) = self.peers.remove(peer) {
@@ -52,6 +53,16 @@ impl Daemon {
                 Code::BadMessage.because(format!("the daemon does not understand: {error}; {RESTART_HINT}"))
             })
             .and_then(|request: Request| {
+                let needs_keeper = |id: &str| {
+                    self.peers.has_keeper(id) || self.registry.lease(id).is_some_and(Lease::is_stopping)
+                };
+                if let Some(purpose) = Purpose::of(&request, needs_keeper) {
+                    limits::headroom().check(purpose).inspect_err(|_| self.peers.hang_up(peer))?;
+                }
+                // What was refused runs all the same, and has a record.
+                if self.peers.has_refused && matches!(request, Request::End(_)) {
+                    self.adopt_records();
+                }
                 model = request.asker().map(str::to_owned);
                 self.handle(asker, request)
             });
@@ -120,6 +131,7 @@ impl Daemon {
                 value(self.agent_session(asker, conversation.as_deref(), inherited.as_deref()))
             }
             Request::Ping {} => value(true),
+            Request::SeesMe {} => value(self.peers.pid(asker.peer).is_some()),
             Request::Shutdown {} => {
                 self.is_leaving = true;
                 value(true)

@@ -54,8 +54,7 @@ impl Daemon {
             Some(_) => Err(Code::Ambiguous.because(format!(
                 "more than one lease starts with {typed}; `ostler list --json` has whole ids"
             ))),
-            None => Err(Code::NotFound
-                .because(format!("there is no lease {typed}; `ostler list --all` shows the ids"))),
+            None => Err(self.store.why_missing(typed)),
         }
     }
 

@@ -14,6 +14,7 @@ use serde::de::DeserializeOwned;
 
 use crate::ipc::channel::Channel;
 use crate::ipc::upgrade;
+use crate::state::folders;
 use crate::state::home::Home;
 
 /// After this much silence the daemon is pinged, and after as much again it counts as hung.
@@ -24,6 +25,7 @@ const LONG_SILENCE: Duration = Duration::from_secs(60);
 pub const START_PATIENCE: Duration = Duration::from_secs(5);
 const QUICK_DEATH: Duration = Duration::from_millis(100);
 const TRIES: u32 = 8;
+pub const DAEMON_ARGUMENTS: &[&str] = &["daemon", "run", "--detached"];
 const REQUEST_ID: u64 = 1;
 const PING_ID: u64 = 2;
 
@@ -63,6 +65,7 @@ pub fn connect(home: &Home, deadline: Awake) -> Result<Channel> {
 }
 
 fn dial_or_start(home: &Home, mut start_lock: Option<File>, deadline: Awake) -> Result<Channel> {
+    let home = &mut home.clone();
     let unavailable = |failure: Failure| Code::DaemonUnavailable.because(failure.message);
     loop {
         match dial(home) {
@@ -75,7 +78,18 @@ fn dial_or_start(home: &Home, mut start_lock: Option<File>, deadline: Awake) -> 
                     .doing(format_args!("connect to {}", home.socket().display()))
                     .map_err(unavailable);
             }
-            Err(_) if start_lock.is_some() => start_daemon(home, deadline).map_err(unavailable)?,
+            Err(_) if home.is_outer => {
+                let why = "no daemon runs outside this sandbox, where any ostler command would start one";
+                return Err(Code::DaemonUnavailable.because(why));
+            }
+            Err(_) if start_lock.is_some() => {
+                if let Err(failure) = start_daemon(home, deadline) {
+                    // A daemon that had lost its socket may have started one meanwhile.
+                    return dial(home).map_err(|_| unavailable(failure));
+                }
+                // It may have another folder than before, if the home is shared.
+                *home = folders::select(home);
+            }
             Err(_) => start_lock = try_start_lock(home).map_err(unavailable)?,
         }
     }
@@ -95,8 +109,7 @@ fn try_start_lock(home: &Home) -> Result<Option<File>> {
 
 /// The new daemon closes its output once it listens, or writes there why it cannot.
 fn start_daemon(home: &Home, deadline: Awake) -> Result<()> {
-    let mut output =
-        detach::start_daemon(&["daemon", "run", "--detached"], home.variables()).doing("start the daemon")?;
+    let mut output = detach::start_daemon(DAEMON_ARGUMENTS, home.variables()).doing("start the daemon")?;
     if !Wait::for_one(&output, Interest::Read, Some(deadline)) {
         return Err(Code::System.because("the daemon is slow to start"));
     }

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use ostler_core::model::failure::{Code, Doing, Result};
 use ostler_os::files;
 use similar::TextDiff;
-use tempfile::NamedTempFile;
 
-const MAX_BYTES: u64 = 1 << 20;
+use crate::state::files::{MAX_BYTES, read_bytes, replace};
+
 const NO_ROOM: [ErrorKind; 3] = [ErrorKind::StorageFull, ErrorKind::QuotaExceeded, ErrorKind::FileTooLarge];
 
 /// Makes this user's setups take turns, until the result is dropped. Where the system cannot lock,
@@ -81,12 +81,19 @@ impl Change {
     fn write(&self, text: &str) -> io::Result<()> {
         // A link into someone's repository of dotfiles stays a link.
         let target = if self.path.is_symlink() { fs::canonicalize(&self.path)? } else { self.path.clone() };
-        let successor = successor_of(&target, text);
-        self.check_is_unchanged()?;
-        let replaced = successor.and_then(|file| file.persist(&target).map(drop).map_err(io::Error::from));
-        match (replaced, &self.before) {
+        fs::create_dir_all(target.parent().ok_or(ErrorKind::InvalidFilename)?)?;
+        let replaced = replace(&target, |file| {
+            if let Ok(model) = File::open(&target) {
+                files::make_like(file, &model)?;
+            }
+            file.write_all(text.as_bytes())?;
+            file.sync_all()?;
+            self.check_is_unchanged()
+        });
+        match (replaced.map(drop), &self.before) {
             // No new file can stand in for one that has a second name or another owner, or is a mount.
             (Err(error), Some(before)) if !NO_ROOM.contains(&error.kind()) => {
+                self.check_is_unchanged()?;
                 overwrite(&target, text).inspect_err(|_| drop(overwrite(&target, before)))
             }
             (replaced, _) => replaced,
@@ -101,18 +108,6 @@ impl Change {
     }
 }
 
-fn successor_of(target: &Path, text: &str) -> io::Result<NamedTempFile> {
-    let folder = target.parent().ok_or(ErrorKind::InvalidFilename)?;
-    fs::create_dir_all(folder)?;
-    let mut file = NamedTempFile::with_prefix_in(".ostler-", folder)?;
-    if let Ok(model) = File::open(target) {
-        files::make_like(file.as_file(), &model)?;
-    }
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    Ok(file)
-}
-
 /// The file keeps its room until the new text is in, so the old text can always be put back.
 fn overwrite(path: &Path, text: &str) -> io::Result<()> {
     let mut file = File::options().write(true).open(path)?;
@@ -122,11 +117,9 @@ fn overwrite(path: &Path, text: &str) -> io::Result<()> {
 }
 
 fn contents(path: &Path) -> io::Result<Option<String>> {
-    match fs::metadata(path) {
+    match read_bytes(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(error),
-        Ok(found) if !found.is_file() => Err(io::Error::other("it is not a regular file")),
-        Ok(found) if found.len() > MAX_BYTES => Err(io::Error::other("it is over the limit of 1 MiB")),
-        Ok(_) => fs::read_to_string(path).map(Some),
+        // It is written back, so no byte may be replaced.
+        bytes => io::read_to_string(&bytes?[..]).map(Some),
     }
 }

@@ -11,8 +11,10 @@ use ostler_core::settings::{self, Settings};
 use ostler_os::files;
 use serde::{Deserialize, Serialize};
 
+use crate::state::files::read_text;
+use crate::state::folders;
+
 pub const HOME_VARIABLE: &str = "OSTLER_HOME";
-const MAX_SETTINGS_BYTES: u64 = 1 << 20;
 const NO_SUCH_FILE: [ErrorKind; 3] =
     [ErrorKind::NotFound, ErrorKind::NotADirectory, ErrorKind::InvalidFilename];
 
@@ -21,24 +23,49 @@ pub struct Home {
     /// `OSTLER_HOME` as an absolute path, if it is set.
     pub chosen: Option<PathBuf>,
     pub settings_file: PathBuf,
+    /// The state folder of the first machine or container that used this home.
+    pub top: PathBuf,
+    /// The state folder of this one.
     pub state: PathBuf,
+    /// We run in a sandbox, and the folder is that of the place around it.
+    pub is_outer: bool,
 }
 
 impl Home {
     pub fn locate() -> Result<Self> {
+        let new = |chosen, settings_file, top: PathBuf| {
+            Ok(folders::select(&Self { chosen, settings_file, state: top.clone(), top, is_outer: false }))
+        };
         if let Some(chosen) = env::var_os(HOME_VARIABLE).filter(|value| !value.is_empty()) {
             let folder = std::path::absolute(chosen).doing(format_args!("resolve {HOME_VARIABLE}"))?;
-            let (settings_file, state) = (folder.join("config.toml"), folder.join("state"));
-            return Ok(Self { chosen: Some(folder), settings_file, state });
+            return new(Some(folder.clone()), folder.join("config.toml"), folder.join("state"));
         }
         let base =
             etcetera::choose_base_strategy().doing(format_args!("find a home; set {HOME_VARIABLE}"))?;
-        Ok(Self {
-            chosen: None,
-            settings_file: base.config_dir().join("ostler").join("config.toml"),
-            // Windows has no folder for state, and its folder for data roams between machines.
-            state: base.state_dir().unwrap_or_else(|| base.cache_dir()).join("ostler"),
-        })
+        // Windows has no folder for state, and its folder for data roams between machines.
+        let top = base.state_dir().unwrap_or_else(|| base.cache_dir()).join("ostler");
+        new(None, base.config_dir().join("ostler").join("config.toml"), top)
+    }
+
+    pub fn with_state(&self, state: PathBuf) -> Self {
+        Self { state, is_outer: false, ..self.clone() }
+    }
+
+    /// Whether a process with these variables has the same state, by whatever path.
+    pub fn is_located_by(&self, variable: impl Fn(&str) -> Option<String>) -> bool {
+        let bases = [
+            (HOME_VARIABLE, "state"),
+            ("XDG_STATE_HOME", "ostler"),
+            ("LOCALAPPDATA", "ostler"),
+            ("HOME", ".local/state/ostler"),
+        ];
+        let top = bases.into_iter().find_map(|(name, rest)| {
+            Some(Path::new(&variable(name).filter(|value| !value.is_empty())?).join(rest))
+        });
+        let resolve = |path: &Path| fs::canonicalize(path).ok();
+        top.filter(|top| top.is_absolute())
+            .and_then(|top| resolve(&top))
+            .is_some_and(|top| Some(top) == resolve(&self.top))
     }
 
     /// The only variables that the daemon gets: those that lead it to this same home.
@@ -96,7 +123,7 @@ impl Home {
     /// Every good line applies, whatever is wrong with the others.
     pub fn settings(&self) -> (Settings, Option<Failure>) {
         let file = self.settings_file.display();
-        let (settings, problems) = match read_settings(&self.settings_file) {
+        let (settings, problems) = match read_text(&self.settings_file) {
             Ok(text) => settings::parse(&text),
             Err(error) if NO_SUCH_FILE.contains(&error.kind()) => Default::default(),
             Err(error) => {
@@ -111,16 +138,4 @@ impl Home {
             .collect();
         (settings, (!lines.is_empty()).then(|| Code::BadSettings.because(lines.join("\n"))))
     }
-}
-
-fn read_settings(path: &Path) -> std::io::Result<String> {
-    let found = fs::metadata(path)?;
-    // Reading a named pipe would hang every command. A link to the null device is an empty file.
-    if !found.is_file() && !fs::canonicalize(path)?.ends_with("dev/null") {
-        return Err(std::io::Error::other("it is not a regular file"));
-    }
-    if found.len() > MAX_SETTINGS_BYTES {
-        return Err(std::io::Error::other("it is over the limit of 1 MiB"));
-    }
-    Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
 }

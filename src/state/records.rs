@@ -18,6 +18,7 @@ use ostler_core::tree::snapshot::is_unplaced;
 use ostler_os::{child, files};
 use serde::{Deserialize, Serialize};
 
+use crate::state::files::{in_folder, is_replaced};
 use crate::state::home::Home;
 
 const VERSION: u32 = 1;
@@ -64,10 +65,12 @@ impl Record {
             child::shield(self.top);
         }
         let line = line(self.top, lease)?;
+        let path = path(home, self.top);
+        let is_in_place = |file: &File| !is_replaced(&path, files::identity_of(file).ok());
         match &mut self.file {
-            Some(file) if self.written < REWRITE_AFTER_BYTES => file.write_all(&line)?,
-            Some(_) => (self.file, self.written) = (Some(replace(&path(home, self.top), &line)?), 0),
-            None => self.file.insert(create(&path(home, self.top))?).write_all(&line)?,
+            Some(file) if self.written < REWRITE_AFTER_BYTES && is_in_place(file) => file.write_all(&line)?,
+            Some(_) => (self.file, self.written) = (Some(replace(&path, &line)?), 0),
+            None => self.file.insert(create(&path)?).write_all(&line)?,
         }
         self.written += line.len();
         Ok(())
@@ -82,21 +85,17 @@ impl Record {
 }
 
 fn create(path: &Path) -> io::Result<File> {
-    let open = || files::private().truncate(true).open(path);
-    let file =
-        open().or_else(|_| files::create_private_dir(path.parent().unwrap_or(path)).and_then(|()| open()))?;
+    let file = in_folder(path, || files::private().truncate(true).open(path))?;
     let _ = files::try_lock(&file);
     Ok(file)
 }
 
 fn replace(path: &Path, line: &[u8]) -> io::Result<File> {
-    let draft = path.with_extension("new");
-    let written = create(&draft).and_then(|mut file| {
-        file.write_all(line)?;
-        fs::rename(&draft, path)?;
-        Ok(file)
-    });
-    written.inspect_err(|_| drop(fs::remove_file(&draft)))
+    let fill = |file: &mut File| {
+        let _ = files::try_lock(file);
+        file.write_all(line)
+    };
+    in_folder(path, || super::files::replace(path, fill))
 }
 
 /// Writes the record of a process that has no keeper to do it.

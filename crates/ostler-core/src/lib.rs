@@ -10,6 +10,7 @@ pub mod model;
 pub mod output;
 pub mod protocol;
 pub mod settings;
+pub mod storage;
 pub mod text;
 pub mod tree;
 

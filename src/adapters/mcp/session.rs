@@ -37,6 +37,10 @@ impl Caller {
         let found = of_hooks.or(inherited).or_else(|| held_by_nearest(comparable, &pids));
         let (session, opens_with) = match (found, pids.first()) {
             (Some(session), _) => (session, None),
+            // The same pid is in use in each sandbox.
+            (None, Some(client)) if children.home.is_outer => {
+                (format!("mcp-{client}-{}", own.namespace), Some(*client))
+            }
             (None, Some(client)) => (format!("mcp-{client}"), Some(*client)),
             (None, None) => return Err(Code::NotFound.because("cannot see the client; set OSTLER_SESSION")),
         };

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use ostler_core::guard::census::Snapshots;
 use ostler_core::guard::pacing::peaks::Peaks;
 use ostler_core::lifecycle::registry::Registry;
-use ostler_os::files;
 
 use crate::machine::tree;
+use crate::state::files;
 use crate::state::home::Home;
 
 pub fn note_all(registry: &mut Registry, snapshots: &Snapshots) {
@@ -56,8 +56,6 @@ impl PeakFile {
     }
 
     fn write(&self) -> io::Result<()> {
-        let draft = self.path.with_extension("new");
-        files::private().truncate(true).open(&draft)?.write_all(&serde_json::to_vec(&self.peaks)?)?;
-        fs::rename(draft, &self.path)
+        files::replace(&self.path, |file| file.write_all(&serde_json::to_vec(&self.peaks)?)).map(drop)
     }
 }

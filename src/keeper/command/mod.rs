@@ -161,6 +161,7 @@ impl Keeper {
     fn hear_nudge(&mut self) {
         let verdicts = verdicts::take(&self.own.home, self.own.keeper);
         if verdicts.is_empty() || !self.own.has_daemon() {
+            self.output.restore_log();
             self.own.hear_call();
         }
         verdicts.into_iter().for_each(|verdict| self.own.accept_verdict(verdict));

@@ -182,6 +182,11 @@ impl Output {
     /// Logs all that has been written so far, so that a result which follows is whole.
     pub fn catch_up(&mut self) {
         self.streams.iter_mut().filter(|it| !it.is_relayed()).for_each(|it| it.flush(&mut self.log));
+        self.restore_log();
+    }
+
+    pub fn restore_log(&mut self) {
+        self.log.restore();
     }
 
     /// The caller gets what has been written and then end-of-file, whatever still runs.

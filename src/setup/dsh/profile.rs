@@ -12,6 +12,7 @@ use serde::Deserialize;
 use super::bundle::{Bundle, PACKAGE, STAND_IN};
 use super::layout::Layout;
 use super::program::{DESKTOP, Dsh};
+use crate::state::files;
 
 /// Their tools have the same names as ours, and DSH does not start with both.
 const REPLACED_PACKAGES: [&str; 3] = ["dsh-resource-lease", "dsh-plugin-background-tasks", "dsh-rampart"];
@@ -45,11 +46,9 @@ impl Manifest {
     fn read(folder: &Path) -> Result<Self> {
         let file = folder.join("package.json");
         let reading = format!("read {}", file.display());
-        match fs::read_to_string(&file) {
+        match files::read_text(&file) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Self::default()),
-            text => {
-                serde_json::from_str(text.doing(&reading)?.trim_start_matches('\u{feff}')).doing(&reading)
-            }
+            text => serde_json::from_str(&text.doing(&reading)?).doing(&reading),
         }
     }
 }
@@ -86,12 +85,12 @@ impl Profile {
     }
 
     pub fn last_start(&self) -> Option<LastStart> {
-        serde_json::from_slice(&fs::read(self.installed().join("last-start.json")).ok()?).ok()
+        serde_json::from_slice(&files::read_bytes(&self.installed().join("last-start.json")).ok()?).ok()
     }
 
     /// DSH cannot resume a conversation whose preset is gone, nor begin any if that is the default.
     pub fn needs_stand_in(&self) -> bool {
-        let settings = fs::read_to_string(self.folder.join("cordis.patch.yml")).unwrap_or_default();
+        let settings = files::read_text(&self.folder.join("cordis.patch.yml")).unwrap_or_default();
         self.folder.join(PRESET_MARK).exists() || settings.contains(PRESET)
     }
 

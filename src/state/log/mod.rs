@@ -5,18 +5,43 @@
 //! are moved, so that a reader can tell where in the whole output each byte of the file belongs.
 
 mod reader;
-mod room;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
-use ostler_core::model::lease::Lease;
+use ostler_core::model::lease::{self, Lease};
 use ostler_core::settings::Size;
+use ostler_core::storage::logs;
 use ostler_os::{files, memory};
 
 pub use reader::Reader;
-pub use room::{LEAST_SHARE, Pool};
+
+use crate::state::files::{in_folder, is_replaced, replace};
+use crate::state::home::Home;
+use crate::state::records;
+
+/// The room that all logs share.
+pub struct Pool {
+    pub home: Home,
+    pub total: u64,
+}
+
+impl Pool {
+    /// The records say what the others have taken, with no daemon alive.
+    fn allows(&self, lease: &str, size: u64) -> bool {
+        let others = records::all(&self.home).into_iter().filter(|entry| entry.lease.id != lease);
+        logs::may_grow(size, self.total, others.map(|entry| entry.lease.log_room()))
+    }
+}
+
+/// The ids of the leases that have a log.
+pub fn leases(home: &Home) -> impl Iterator<Item = String> + use<> {
+    let files = fs::read_dir(home.logs()).into_iter().flatten().flatten();
+    files
+        .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".log")?.to_owned()))
+        .filter(|id| lease::is_id(id))
+}
 
 pub fn bytes(limit: Size) -> u64 {
     limit.bytes(|| memory::read().map_or(0, |memory| memory.total_bytes))
@@ -50,7 +75,7 @@ pub struct Log {
 impl Log {
     /// The file is made when there is something to put in it.
     pub fn new(pool: Pool, lease: &Lease) -> Self {
-        let mut larger = room::steps(lease).into_iter();
+        let mut larger = logs::steps(lease.terms.log_limit).into_iter();
         Self {
             path: pool.home.log(&lease.id),
             lease: lease.id.clone(),
@@ -85,6 +110,20 @@ impl Log {
         self.lost += bytes.len() as u64;
     }
 
+    /// Puts it back if the state folder was deleted, or replaced by a copy.
+    pub fn restore(&mut self) {
+        let Some(old) =
+            self.file.as_mut().filter(|old| is_replaced(&self.path, files::identity_of(old).ok()))
+        else {
+            return;
+        };
+        let _ = files::create_private_dir(&self.pool.home.logs());
+        match replace(&self.path, |new| old.rewind().and_then(|()| io::copy(old, new)).map(drop)) {
+            Ok(new) => *old = new,
+            Err(_) => drop(old.seek(SeekFrom::End(0))),
+        }
+    }
+
     fn append_some(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.length >= self.limit {
             // The marker's place follows from the limit, so that stays once there is one.
@@ -103,7 +142,7 @@ impl Log {
     fn file(&mut self) -> io::Result<&mut File> {
         let file = match self.file.take() {
             Some(file) => file,
-            None => files::private().truncate(true).open(&self.path)?,
+            None => in_folder(&self.path, || files::private().truncate(true).open(&self.path))?,
         };
         Ok(self.file.insert(file))
     }

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use ostler_core::model::lease::Lease;
 use ostler_core::output::render::Excerpt;
+use ostler_core::storage::logs;
 
-use super::{kept_bytes, marker, room};
+use super::{kept_bytes, marker};
 
 /// How much of each end is rendered. Progress bars can shrink a great deal of output to a line.
 const WINDOW: u64 = 1 << 20;
@@ -44,7 +45,7 @@ pub struct Piece {
 
 impl Reader {
     pub fn open(path: &Path, lease: &Lease) -> io::Result<Self> {
-        let places = room::steps(lease).into_iter().map(kept_bytes).collect();
+        let places = logs::steps(lease.terms.log_limit).into_iter().map(kept_bytes).collect();
         Ok(Self { file: File::open(path)?, lease: lease.id.clone(), places })
     }
 
@@ -131,7 +132,13 @@ mod tests {
     #[test]
     fn every_byte_is_read_at_its_offset_or_counted_as_dropped() {
         let folder = tempfile::tempdir().unwrap();
-        let home = Home { chosen: None, settings_file: "".into(), state: folder.path().into() };
+        let home = Home {
+            chosen: None,
+            settings_file: "".into(),
+            top: "".into(),
+            state: folder.path().into(),
+            is_outer: false,
+        };
         std::fs::create_dir(home.logs()).unwrap();
         let mut lease = Lease::new(crate::new_id(), "s".into(), "", Resource::Hosted, clock::now());
         lease.terms.log_limit = Some(2000);

@@ -76,6 +76,8 @@ pub enum Request {
         inherited: Option<String>,
     },
     Ping {},
+    /// The reply says whether the daemon can see the caller's process.
+    SeesMe {},
     Shutdown {},
 
     /// This connection speaks for a host, whose process holds `owner`. The rest are a host's requests.

@@ -1,6 +1,15 @@
 //! For systems where a pid means the same to everyone.
 
 use ostler_core::model::process::{Process, ProcessId, Seen};
+use ostler_core::storage::place::{Kind, Place};
+
+pub fn here() -> Place {
+    Place { kind: Kind::Machine, boot: crate::process::boot(), namespace: 0, since: 0 }
+}
+
+pub fn kind_of(_namespace: u64) -> Kind {
+    Kind::Machine
+}
 
 pub fn is_foreign(_: ProcessId) -> bool {
     false

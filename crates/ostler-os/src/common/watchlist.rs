@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use ostler_core::model::process::{Liveness, ProcessId};
 use ostler_core::model::time::Awake;
+use ostler_core::storage::descriptors::Purpose;
 
-use crate::clock;
 use crate::process::{Death, is_foreign, liveness};
 use crate::wait::{Interest, Wait};
+use crate::{clock, limits};
 
 /// How often a process is looked at while no handle to it can be had.
 const POLL_PERIOD: Duration = Duration::from_millis(500);
@@ -67,7 +68,7 @@ impl Watchlist {
 }
 
 fn watch(id: ProcessId) -> Watch {
-    let handle = Death::of(id.pid);
+    let handle = limits::headroom().allows(Purpose::Lease).then(|| Death::of(id.pid)).flatten();
     match (liveness(id), handle) {
         (Liveness::Dead, _) => Watch::Dead,
         (Liveness::Alive, Some(handle)) => Watch::Handle(handle),

@@ -4,6 +4,7 @@ pub mod crowd;
 pub mod memory;
 pub(crate) mod native;
 pub mod pipes;
+pub mod place;
 pub mod ports;
 pub mod process;
 pub mod resident;

@@ -31,6 +31,10 @@ pub fn boot() -> u64 {
     *BOOT
 }
 
+pub(super) fn namespace() -> u64 {
+    *NAMESPACE
+}
+
 fn namespace_of(pid: impl std::fmt::Display) -> Option<u64> {
     Some(fs::metadata(format!("/proc/{pid}/ns/pid")).ok()?.ino())
 }

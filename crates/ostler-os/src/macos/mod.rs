@@ -6,6 +6,7 @@ mod kernel;
 mod kqueue;
 pub mod memory;
 pub(crate) mod native;
+pub mod place;
 pub mod process;
 
 pub use crate::common::words::Shortfall;

@@ -5,7 +5,7 @@ use std::io::{self, PipeReader};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit, setsid};
+use rustix::process::setsid;
 
 use super::child::exit_now;
 use super::signal::{every, set_ignored, set_mask, set_of};
@@ -76,10 +76,4 @@ pub fn start_companion(arguments: &[&str]) -> io::Result<Child> {
     let mut command = Command::new(native::own_program()?);
     command.arg0("ostler").args(arguments).process_group(0);
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
-}
-
-/// The daemon holds a descriptor or two for each lease.
-pub fn raise_descriptor_limit() {
-    let limit = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: native::most_descriptors(limit), ..limit });
 }

@@ -37,6 +37,21 @@ pub fn size_limit() -> u64 {
     rustix::process::getrlimit(rustix::process::Resource::Fsize).current.unwrap_or(u64::MAX)
 }
 
+pub fn let_all_read(file: &File) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(0o644))
+}
+
+/// Tells a file from a copy of it.
+pub type Identity = (u64, u64);
+
+pub fn identity(path: &Path) -> io::Result<Identity> {
+    fs::metadata(path).map(|found| (found.dev(), found.ino()))
+}
+
+pub fn identity_of(file: &File) -> io::Result<Identity> {
+    file.metadata().map(|found| (found.dev(), found.ino()))
+}
+
 /// Takes a lock that lasts until the file is closed, and that keeps nobody from reading it.
 pub fn try_lock(file: &File) -> Result<(), TryLockError> {
     file.try_lock()

@@ -3,6 +3,7 @@ pub mod clock;
 pub mod detach;
 pub mod files;
 mod inherited;
+pub mod limits;
 mod outlet;
 pub mod signal;
 pub mod socket;
@@ -29,6 +30,13 @@ pub(crate) fn as_pid(pid: u32) -> Option<Pid> {
 /// Only the kernel's own "no such process" counts. A zombie is still there.
 pub(crate) fn is_gone(pid: u32) -> bool {
     as_pid(pid).is_none_or(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
+}
+
+pub(crate) fn host_name() -> String {
+    let mut name = [0u8; 256];
+    // SAFETY: it writes no more than it is told to, which leaves a zero at the end.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len() - 1) };
+    std::ffi::CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned()
 }
 
 pub(crate) fn numbered_entries(folder: impl AsRef<Path>) -> impl Iterator<Item = u32> {

@@ -200,8 +200,5 @@ pub fn start_companion(arguments: &[&str]) -> io::Result<Child> {
     command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
 }
 
-/// A process may hold millions of handles here.
-pub fn raise_descriptor_limit() {}
-
 /// Here the command line stays, since a keeper and its command are started from it.
 pub fn set_title(_: &str) {}

@@ -10,7 +10,9 @@ use std::time::Duration;
 
 use windows_sys::Win32::Foundation::ERROR_LOCK_VIOLATION;
 use windows_sys::Win32::Security::{DACL_SECURITY_INFORMATION, SetFileSecurityW};
-use windows_sys::Win32::Storage::FileSystem::LockFile;
+use windows_sys::Win32::Storage::FileSystem::{
+    BY_HANDLE_FILE_INFORMATION, GetFileInformationByHandle, LockFile,
+};
 
 use super::security::Private;
 use super::wait::{self, Interest, Source};
@@ -45,6 +47,27 @@ pub fn open_regular(options: &mut OpenOptions, path: &Path) -> io::Result<File> 
 /// No process has a limit on the size of its files here.
 pub fn size_limit() -> u64 {
     u64::MAX
+}
+
+/// Its rights come from its folder.
+pub fn let_all_read(_: &File) -> io::Result<()> {
+    Ok(())
+}
+
+/// Tells a file from a copy of it.
+pub type Identity = (u64, u64);
+
+pub fn identity(path: &Path) -> io::Result<Identity> {
+    identity_of(&File::open(path)?)
+}
+
+pub fn identity_of(file: &File) -> io::Result<Identity> {
+    // SAFETY: it consists of numbers.
+    let mut found: BY_HANDLE_FILE_INFORMATION = unsafe { std::mem::zeroed() };
+    // SAFETY: it only fills in the structure.
+    check(unsafe { GetFileInformationByHandle(file.as_raw_handle(), &mut found) })?;
+    let index = u64::from(found.nFileIndexHigh) << 32 | u64::from(found.nFileIndexLow);
+    Ok((found.dwVolumeSerialNumber.into(), index))
 }
 
 /// Takes a lock that lasts until the file is closed, and that keeps nobody from reading it.

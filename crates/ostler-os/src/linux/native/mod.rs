@@ -33,6 +33,24 @@ pub fn most_descriptors(limit: Rlimit) -> Option<u64> {
     limit.maximum
 }
 
+/// Asks for every processor, and the usual classes of scheduling and of disk access. A cpuset still holds.
+pub fn lift_scheduling() {
+    const IOPRIO_WHO_PROCESS: libc::c_int = 1;
+    let mut every = rustix::thread::CpuSet::new();
+    (0..rustix::thread::CpuSet::MAX_CPU).for_each(|processor| every.set(processor));
+    let _ = rustix::thread::sched_setaffinity(None, &every);
+    // SAFETY: they take numbers, and a priority that outlives the call. musl has no wrapper that works.
+    unsafe {
+        libc::syscall(
+            libc::SYS_sched_setscheduler,
+            0,
+            libc::SCHED_OTHER,
+            std::ptr::from_ref::<libc::c_int>(&0),
+        );
+        libc::syscall(libc::SYS_ioprio_set, IOPRIO_WHO_PROCESS, 0, 0);
+    }
+}
+
 pub fn forbid_core_dump() {
     let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
 }

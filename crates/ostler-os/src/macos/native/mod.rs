@@ -86,3 +86,9 @@ impl AsFd for Changes {
         self.queue.as_fd()
     }
 }
+
+/// Leaves the background class, in which the processor and the disk are throttled.
+pub fn lift_scheduling() {
+    // SAFETY: it takes only numbers.
+    unsafe { libc::setpriority(libc::PRIO_DARWIN_PROCESS, 0, 0) };
+}
