@@ -1,33 +1,27 @@
-//! The daemon: one loop that orders every event, and owns the ledger and the deadlines.
+//! The daemon: one loop that orders every event. It feeds them to [`Lifecycle`], which has the rules, and
+//! carries out what that decides.
 
-mod admission;
-mod commit;
-mod deaths;
+mod actions;
+mod agents;
 pub mod guard;
-mod hosts;
 mod ledger;
 pub mod lifecycle;
 pub mod lock;
 mod logs;
+mod observer;
 mod peers;
-mod pending;
-mod recovery;
+mod replies;
 mod requests;
-mod results;
 mod store;
 mod successor;
-mod takeover;
 mod trees;
 mod views;
 
-use std::collections::{BTreeMap, VecDeque};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use ostler_core::lifecycle::registry::Registry;
+use ostler_core::lifecycle::{Input, Lifecycle};
 use ostler_core::model::failure::{Doing, Result};
-use ostler_core::model::lease::Stop;
-use ostler_core::model::process::ProcessId;
-use ostler_core::model::time::{Awake, Moment, earliest};
+use ostler_core::model::time::{Awake, earliest};
 use ostler_core::settings::Settings;
 use ostler_os::clock;
 use ostler_os::signal::Notices;
@@ -37,91 +31,83 @@ use ostler_os::watchlist::Watchlist;
 
 use crate::state::home::Home;
 use guard::Guard;
+use lock::Lock;
+use observer::Observer;
 use peers::Peers;
+use replies::Replies;
 use store::Store;
+use trees::Trees;
+use views::Views;
+
+const TIDY_PERIOD: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60));
+/// While the ledger cannot be written, closed leases are forgotten once there are this many leases.
+const MAX_IN_MEMORY: usize = 5_000;
 
 struct Daemon {
     home: Home,
     settings: Settings,
     settings_stamp: Option<SystemTime>,
     notices: Notices,
-    registry: Registry,
-    store: Store,
-    peers: Peers,
-    pending: Vec<pending::Pending>,
-    watchlist: Watchlist,
-    is_watchlist_stale: bool,
-    /// By lease whose keeper has died, the processes that are known to be left of it.
-    strays: BTreeMap<String, Vec<ProcessId>>,
-    takeovers: BTreeMap<String, takeover::Takeover>,
-    errands: BTreeMap<String, hosts::Errand>,
-    recently_ended: VecDeque<deaths::EndedSession>,
+    lifecycle: Lifecycle,
     guard: Guard,
-    next_tidy: Awake,
+    store: Store,
+    /// It comes after the store, so that the ledger is closed before the next daemon can start.
+    lock: Lock,
+    peers: Peers,
+    replies: Replies,
+    watchlist: Watchlist,
+    tidied_at: Awake,
     last_busy: Awake,
     is_leaving: bool,
-    /// It comes after the store, so that the ledger is closed before the next daemon can start.
-    lock: lock::Lock,
 }
 
 impl Daemon {
-    fn new(home: Home, notices: Notices, lock: lock::Lock, listener: Listener) -> Result<Self> {
+    fn new(home: Home, notices: Notices, lock: Lock, listener: Listener) -> Result<Self> {
         let (store, registry) = Store::open(&home, lock.follows_a_reboot)?;
-        let mut daemon = Self {
+        Ok(Self {
             guard: Guard::new(&home),
             home,
             settings: Settings::default(),
             settings_stamp: None,
             notices,
-            registry,
+            lifecycle: Lifecycle::new(registry),
             store,
-            peers: Peers::new(listener).doing("watch the socket")?,
-            pending: Vec::new(),
-            watchlist: Watchlist::default(),
-            is_watchlist_stale: true,
-            strays: BTreeMap::new(),
-            takeovers: BTreeMap::new(),
-            errands: BTreeMap::new(),
-            recently_ended: VecDeque::new(),
             lock,
-            next_tidy: Awake::ZERO,
+            peers: Peers::new(listener).doing("watch the socket")?,
+            replies: Replies::default(),
+            watchlist: Watchlist::default(),
+            tidied_at: Awake::ZERO,
             last_busy: clock::awake(),
             is_leaving: false,
-        };
-        daemon.reload_settings();
-        Ok(daemon)
-    }
-
-    fn with_guard<T>(&mut self, act: impl FnOnce(&mut Guard, &mut guard::Context) -> T) -> T {
-        let Self { home, settings, registry, peers, strays, guard, .. } = self;
-        act(guard, &mut guard::Context { home, settings, registry, peers, strays })
+        })
     }
 
     fn serve(mut self) {
-        self.recover();
+        self.reload_settings();
+        self.step(Input::Tidy);
+        self.with_guard(Guard::recover);
+        self.step(Input::Tick);
+        self.commit();
+        self.prune();
         while !self.is_leaving {
-            self.settle();
             self.wait();
             if !self.lock.is_held() {
-                return successor::hand_over(&self.home, self.store, &self.registry, &mut self.notices);
+                return successor::hand_over(
+                    &self.home,
+                    self.store,
+                    self.lifecycle.registry(),
+                    &mut self.notices,
+                );
             }
-            self.store.catch_up(&mut self.registry);
+            self.store.catch_up(self.lifecycle.registry_mut());
             self.is_leaving = !self.notices.take().is_empty();
             self.reload_settings();
-            self.hear_peers();
+            for peer in self.peers.ready(|peer| self.lifecycle.registry().is_keeper(peer)) {
+                requests::hear(&mut self, peer);
+            }
             self.keep_time();
             self.is_leaving |= self.has_been_idle();
-        }
-        self.settle();
-    }
-
-    /// Stores what has changed and acts on it, until that changes nothing more.
-    fn settle(&mut self) {
-        loop {
             self.commit();
-            if !self.hear_deaths() && !self.answer_pending() {
-                return;
-            }
         }
     }
 
@@ -131,37 +117,89 @@ impl Daemon {
         let deadlines = [
             self.peers.join(&mut wait),
             self.watchlist.join(&mut wait, ()),
-            self.registry.next_deadline().filter(|_| !self.settings.are_leases_in_doubt),
+            self.lifecycle.next_due(&self.settings),
             self.store.next_write(),
             self.store.next_masking(),
-            self.takeovers.values().map(takeover::Takeover::due).min(),
-            self.errands.values().map(hosts::Errand::due).min(),
-            self.pending.iter().filter_map(pending::Pending::due).min(),
-            self.guard.next_sample(&self.registry),
-            Some(self.next_tidy),
+            self.guard.next_sample(self.lifecycle.registry()),
+            Some(self.next_tidy()),
             (!self.is_busy()).then(|| self.last_busy + self.settings.idle_exit),
         ];
         wait.until(earliest(deadlines));
     }
 
-    fn keep_time(&mut self) {
-        let now = clock::now();
-        for id in self.expired(now) {
-            self.registry.order_stop(&id, Stop::expired());
-        }
-        self.with_guard(Guard::sample_if_due);
-        self.continue_takeovers();
-        self.continue_errands();
-        self.store.continue_masking();
-        self.store.make_room_for_logs(&self.registry, &self.settings);
-        if self.next_tidy <= now.awake {
-            self.tidy();
+    /// Gives the lifecycle an input, and carries out all that follows from it.
+    fn step(&mut self, input: Input) {
+        self.with_guard(Guard::hear_rescue);
+        let mut next = Some(input);
+        while let Some(input) = next {
+            let observer = Observer::new(&self.home, &self.settings, &mut self.store);
+            let actions = self.lifecycle.step(input, &observer, &self.settings);
+            drop(observer);
+            actions.into_iter().for_each(|action| actions::carry_out(self, action));
+            next = (!self.lifecycle.is_settled()).then_some(Input::Settle);
         }
     }
 
-    /// The leases that their TTL is to stop.
-    fn expired(&self, now: Moment) -> Vec<String> {
-        if self.settings.are_leases_in_doubt { Vec::new() } else { self.registry.due(now) }
+    /// Hears of deaths and stores what has changed, until that changes nothing more. Then it replies.
+    fn commit(&mut self) {
+        self.step(Input::Settle);
+        loop {
+            self.watchlist.set(self.lifecycle.registry().watched());
+            let dead = self.watchlist.take_dead();
+            if !dead.is_empty() {
+                self.step(Input::Died(dead));
+                continue;
+            }
+            let stored = self.save();
+            if stored.is_empty() {
+                break;
+            }
+            self.step(Input::Stored(stored));
+        }
+        for (caller, reply) in self.replies.take() {
+            let body = self.views().render(reply);
+            for warning in self.store.take_warnings() {
+                self.peers.warn(caller, warning);
+            }
+            self.peers.reply(caller, body);
+        }
+    }
+
+    /// Returns the leases that need not be kept in memory once they are closed.
+    fn save(&mut self) -> Vec<String> {
+        let registry = self.lifecycle.registry_mut();
+        let changes = registry.take_changes();
+        changes.sessions.iter().for_each(|id| self.guard.follow_session(registry, id));
+        let may_wait = registry.are_recorded(&changes) && !self.is_leaving && !self.replies.need_ledger();
+        let stored = self.store.save(registry, changes, may_wait);
+        if self.store.is_healthy() || registry.leases().len() <= MAX_IN_MEMORY {
+            return stored;
+        }
+        registry.closed().map(|lease| lease.id.clone()).collect()
+    }
+
+    fn keep_time(&mut self) {
+        self.with_guard(Guard::sample_if_due);
+        if self.lifecycle.next_due(&self.settings).is_some_and(|due| due <= clock::awake()) {
+            self.step(Input::Tick);
+        }
+        self.store.continue_masking();
+        self.store.make_room_for_logs(self.lifecycle.registry(), &self.settings);
+        if self.next_tidy() <= clock::awake() {
+            self.step(Input::Tidy);
+            self.prune();
+        }
+    }
+
+    fn next_tidy(&self) -> Awake {
+        let of_hosts = self.lifecycle.hosts().all().filter_map(|host| host.keep_closed);
+        self.tidied_at
+            + of_hosts.fold(self.settings.keep_closed, Duration::min).clamp(TIDY_PERIOD.0, TIDY_PERIOD.1)
+    }
+
+    fn prune(&mut self) {
+        self.tidied_at = clock::awake();
+        self.store.prune(self.lifecycle.registry(), &self.settings);
     }
 
     /// A bad line is for the commands to report. Here it must not stop a reclaim.
@@ -174,12 +212,7 @@ impl Daemon {
     }
 
     fn is_busy(&self) -> bool {
-        !self.peers.is_empty()
-            || !self.takeovers.is_empty()
-            || !self.errands.is_empty()
-            || self.guard.is_busy()
-            || self.registry.sessions().any(|session| session.holder.is_some())
-            || self.registry.next_deadline().is_some()
+        !self.peers.is_empty() || self.guard.is_busy() || self.lifecycle.registry().needs_daemon()
     }
 
     fn has_been_idle(&mut self) -> bool {
@@ -190,5 +223,15 @@ impl Daemon {
         }
         now >= self.last_busy + self.settings.idle_exit
             && self.lock.change_socket(|socket| self.peers.close_unless_called(socket))
+    }
+
+    fn with_guard<T>(&mut self, act: impl FnOnce(&mut Guard, &mut guard::Context) -> T) -> T {
+        let Self { home, settings, lifecycle, peers, guard, .. } = self;
+        act(guard, &mut guard::Context { home, settings, registry: lifecycle.registry_mut(), peers })
+    }
+
+    fn views(&mut self) -> Views<'_> {
+        let Self { home, settings, lifecycle, store, .. } = self;
+        Views { trees: Trees { home, settings, registry: lifecycle.registry() }, store }
     }
 }

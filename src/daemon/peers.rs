@@ -5,9 +5,8 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::Duration;
 
+use ostler_core::lifecycle::{Caller, Peer};
 use ostler_core::model::failure::{Code, Result};
-use ostler_core::model::lease::Lease;
-use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::Awake;
 use ostler_core::protocol::{Call, Envelope, Event, MAX_REQUEST_BYTES};
 use ostler_core::storage::descriptors::Purpose;
@@ -24,45 +23,20 @@ const MAX_PEERS: usize = 10_000;
 /// How long to leave callers waiting when there is no descriptor to take them with.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
-pub type PeerKey = u64;
-
-/// Who asked, and under which id. Without an id, no reply is wanted.
-#[derive(Debug, Clone, Copy)]
-pub struct Asker {
-    pub peer: PeerKey,
-    pub request: Option<u64>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Host {
-    pub process: ProcessId,
-    pub keep_closed: Option<Duration>,
-}
-
-struct Peer {
+struct Connection {
     channel: Channel,
     pid: Option<u32>,
-    lease: Option<String>,
     waits_for_room: bool,
     /// Its descriptor is needed.
     is_unwanted: bool,
-}
-
-/// The revisions of its terms that a keeper was sent, and has confirmed.
-struct KeeperLine {
-    peer: PeerKey,
-    sent: u64,
-    confirmed: u64,
 }
 
 pub struct Peers {
     listener: Listener,
     deaf_until: Option<Awake>,
     crowd: Crowd,
-    last_key: PeerKey,
-    all: HashMap<PeerKey, Peer>,
-    keepers: HashMap<String, KeeperLine>,
-    hosts: HashMap<PeerKey, Host>,
+    last_key: Peer,
+    all: HashMap<Peer, Connection>,
     was_active: bool,
     /// Someone was turned away for want of descriptors.
     pub has_refused: bool,
@@ -70,15 +44,12 @@ pub struct Peers {
 
 impl Peers {
     pub fn new(listener: Listener) -> io::Result<Self> {
-        let (all, keepers, hosts) = Default::default();
         Ok(Self {
             listener,
             deaf_until: None,
             crowd: Crowd::new()?,
             last_key: 0,
-            all,
-            keepers,
-            hosts,
+            all: HashMap::new(),
             was_active: false,
             has_refused: false,
         })
@@ -121,7 +92,7 @@ impl Peers {
         if self.all.len() < MAX_PEERS && self.crowd.add(channel.stream(), self.last_key).is_ok() {
             self.all.insert(
                 self.last_key,
-                Peer { channel, pid, lease: None, waits_for_room: false, is_unwanted: false },
+                Connection { channel, pid, waits_for_room: false, is_unwanted: false },
             );
         } else {
             let refusal = Code::DaemonUnavailable
@@ -138,15 +109,15 @@ impl Peers {
     }
 
     /// The peers that have something to say. Keepers come first: what they tell happened earlier.
-    pub fn ready(&mut self) -> Vec<PeerKey> {
+    pub fn ready(&mut self, is_keeper: impl Fn(Peer) -> bool) -> Vec<Peer> {
         self.accept();
         let mut ready = self.crowd.ready();
-        ready.sort_by_key(|key| (self.all.get(key).is_none_or(|peer| peer.lease.is_none()), *key));
+        ready.sort_by_key(|key| (!is_keeper(*key), *key));
         ready
     }
 
     /// The lines that have come, and how the connection ended if it has.
-    pub fn read(&mut self, key: PeerKey) -> (Vec<Vec<u8>>, Option<Break>) {
+    pub fn read(&mut self, key: Peer) -> (Vec<Vec<u8>>, Option<Break>) {
         let mut lines = Vec::new();
         let ending = self.with_channel(key, |channel| {
             channel.exchange();
@@ -156,17 +127,12 @@ impl Peers {
         (lines, ending.flatten())
     }
 
-    /// Returns the lease whose keeper that was.
-    pub fn remove(&mut self, key: PeerKey) -> Option<String> {
+    pub fn remove(&mut self, key: Peer) {
         self.was_active = true;
-        self.hosts.remove(&key);
-        let lease = self.all.remove(&key)?.lease?;
-        self.keepers.get(&lease).filter(|line| line.peer == key)?;
-        self.keepers.remove(&lease);
-        Some(lease)
+        self.all.remove(&key);
     }
 
-    fn with_channel<T>(&mut self, key: PeerKey, action: impl FnOnce(&mut Channel) -> T) -> Option<T> {
+    fn with_channel<T>(&mut self, key: Peer, action: impl FnOnce(&mut Channel) -> T) -> Option<T> {
         let peer = self.all.get_mut(&key)?;
         let result = action(&mut peer.channel);
         // One that was cut off has to be looked at again, so that it is removed.
@@ -177,72 +143,36 @@ impl Peers {
         Some(result)
     }
 
-    pub fn send(&mut self, key: PeerKey, message: &impl Serialize) {
+    pub fn send(&mut self, key: Peer, message: &impl Serialize) {
         self.with_channel(key, |channel| channel.send(message));
     }
 
-    pub fn reply(&mut self, asker: Asker, answer: Result<Value>) {
-        if asker.request.is_some() {
-            self.send(asker.peer, &Envelope::reply(asker.request, answer));
+    pub fn reply(&mut self, caller: Caller, answer: Result<Value>) {
+        if caller.request.is_some() {
+            self.send(caller.peer, &Envelope::reply(caller.request, answer));
         }
     }
 
-    pub fn tell(&mut self, key: PeerKey, event: &Event) {
+    pub fn tell(&mut self, key: Peer, event: &Event) {
         self.send(key, &Call::new(None, event));
     }
 
-    pub fn warn(&mut self, asker: Asker, message: String) {
-        self.tell(asker.peer, &Event::Warning { message, request: asker.request });
+    pub fn warn(&mut self, caller: Caller, message: String) {
+        self.tell(caller.peer, &Event::Warning { message, request: caller.request });
     }
 
     /// It is removed once what it has sent so far is answered.
-    pub fn hang_up(&mut self, key: PeerKey) {
+    pub fn hang_up(&mut self, key: Peer) {
         if let Some(peer) = self.all.get_mut(&key) {
             (peer.is_unwanted, self.has_refused) = (true, true);
         }
     }
 
-    pub fn is_unwanted(&self, key: PeerKey) -> bool {
+    pub fn is_unwanted(&self, key: Peer) -> bool {
         self.all.get(&key).is_some_and(|peer| peer.is_unwanted)
     }
 
-    pub fn pid(&self, key: PeerKey) -> Option<u32> {
+    pub fn pid(&self, key: Peer) -> Option<u32> {
         self.all.get(&key)?.pid
-    }
-
-    /// Notes that this peer keeps the lease, and has these terms. Newer ones are sent again even if they
-    /// were before, since a keeper that has given up waiting ignores the reply that carried them.
-    pub fn note_keeper(&mut self, key: PeerKey, lease: &str, revision: u64) {
-        let Some(peer) = self.all.get_mut(&key) else { return };
-        peer.lease = Some(lease.to_owned());
-        self.keepers.insert(lease.to_owned(), KeeperLine { peer: key, sent: revision, confirmed: revision });
-    }
-
-    pub fn has_keeper(&self, lease: &str) -> bool {
-        self.keepers.contains_key(lease)
-    }
-
-    pub fn has_confirmed(&self, lease: &Lease) -> bool {
-        self.keepers.get(&lease.id).is_some_and(|line| line.confirmed >= lease.terms.revision)
-    }
-
-    pub fn send_terms(&mut self, lease: &Lease) {
-        if let Some(line) = self.keepers.get_mut(&lease.id).filter(|line| line.sent < lease.terms.revision) {
-            line.sent = lease.terms.revision;
-            let peer = line.peer;
-            self.tell(peer, &Event::Terms(Box::new(lease.terms.clone())));
-        }
-    }
-
-    pub fn note_host(&mut self, key: PeerKey, host: Host) {
-        self.hosts.insert(key, host);
-    }
-
-    pub fn host(&self, key: PeerKey) -> Result<Host> {
-        self.hosts.get(&key).cloned().ok_or_else(|| Code::BadMessage.because("only a host may ask that"))
-    }
-
-    pub fn hosts(&self) -> impl Iterator<Item = (PeerKey, &Host)> {
-        self.hosts.iter().map(|(key, host)| (*key, host))
     }
 }

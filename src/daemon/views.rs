@@ -1,114 +1,107 @@
-//! Finding leases, and describing them as they are right now.
+//! Describing leases as they are right now.
 
-use std::collections::HashMap;
-
-use ostler_core::model::failure::{Code, Result};
-use ostler_core::model::lease::{Lease, MIN_ID_PREFIX, Resource, State};
-use ostler_core::model::process::ProcessId;
+use ostler_core::lifecycle::{self, Answer};
+use ostler_core::model::failure::{Doing, Result};
+use ostler_core::model::lease::{Lease, State};
 use ostler_core::protocol::Filter;
-use ostler_core::protocol::view::{LeaseView, Leases};
-use ostler_core::tree::scan::Table;
-use ostler_os::ports::Ports;
+use ostler_core::protocol::result::Outlook;
+use ostler_core::protocol::view::{self, Leases};
+use serde_json::{Value, to_value};
 
-use super::Daemon;
-use super::peers::Asker;
+use super::observer::Observer;
+use super::replies::Reply;
+use super::store::Store;
 use super::trees::Trees;
-use crate::machine::tree;
 
 const MAX_CLOSED_LISTED: u32 = 10_000;
+const MAX_NOTICES: u32 = 200;
+const MAX_TWINS: usize = 5;
 
-impl Daemon {
-    pub(super) fn trees(&self) -> Trees<'_> {
-        Trees { home: &self.home, settings: &self.settings, registry: &self.registry, strays: &self.strays }
+pub struct Views<'a> {
+    pub trees: Trees<'a>,
+    pub store: &'a mut Store,
+}
+
+impl Views<'_> {
+    pub fn render(&mut self, reply: Reply) -> Result<Value> {
+        let body = match reply {
+            Reply::Ready(body) => Ok(body),
+            Reply::Answer(Answer::Done) => to_value(true),
+            Reply::Answer(Answer::Terms { terms, .. }) => to_value(terms),
+            Reply::Answer(Answer::Lease { id, model }) => {
+                let lease = self.find(&id)?;
+                to_value(self.trees.describe(model.as_deref(), [&lease]).pop())
+            }
+            Reply::Answer(Answer::Leases { ids, model }) => to_value(self.leases(model.as_deref(), &ids)),
+            Reply::Answer(Answer::Progress(id)) => to_value(self.progress(&id)?),
+        };
+        body.doing("write a reply")
     }
 
-    pub(super) fn claims(&self) -> HashMap<ProcessId, &Lease> {
-        self.trees().claims()
+    fn find(&mut self, id: &str) -> Result<Lease> {
+        let Trees { home, settings, registry } = self.trees;
+        lifecycle::find(registry, &Observer::new(home, settings, self.store), id)
     }
 
-    pub(super) fn machine_with_spare_list(&self) -> impl Table {
-        self.trees().machine_with_spare_list()
+    fn leases(&mut self, model: Option<&str>, ids: &[String]) -> Leases {
+        let Trees { home, settings, registry } = self.trees;
+        let observer = Observer::new(home, settings, self.store);
+        let leases: Vec<Lease> =
+            ids.iter().filter_map(|id| lifecycle::lease(registry, &observer, id)).collect();
+        Leases { leases: self.trees.describe(model, &leases) }
     }
 
-    pub(super) fn lease(&mut self, id: &str) -> Option<Lease> {
-        let stored =
-            || self.store.read(|ledger| ledger.starting_with(id)).into_iter().find(|lease| lease.id == id);
-        self.registry.lease(id).cloned().or_else(stored)
-    }
-
-    /// The lease that a person means by an id or the start of one.
-    pub(super) fn find(&mut self, typed: &str) -> Result<Lease> {
-        let prefix = typed.trim().to_lowercase();
-        if prefix.len() < MIN_ID_PREFIX {
-            return Err(Code::NotFound.because(format!(
-                "there is no lease `{typed}`; give at least {MIN_ID_PREFIX} characters of an id"
-            )));
-        }
-        let starts_so = |lease: &&Lease| lease.id.starts_with(&prefix);
-        let mut found: Vec<Lease> = self.registry.leases().filter(starts_so).take(2).cloned().collect();
-        if found.is_empty() {
-            found = self.store.read(|ledger| ledger.starting_with(&prefix));
-        }
-        match found.pop() {
-            Some(lease) if found.is_empty() => Ok(lease),
-            Some(_) => Err(Code::Ambiguous.because(format!(
-                "more than one lease starts with {typed}; `ostler list --json` has whole ids"
-            ))),
-            None => Err(self.store.why_missing(typed)),
-        }
-    }
-
-    pub(super) fn views_of(&mut self, model: Option<&str>, ids: &[String]) -> Leases {
-        let leases: Vec<Lease> = ids.iter().filter_map(|id| self.lease(id)).collect();
-        Leases { leases: self.trees().describe(model, &leases) }
-    }
-
-    pub(super) fn view_of(&mut self, model: Option<&str>, id: &str) -> Result<LeaseView> {
-        let lease = self.find(id)?;
-        Ok(self.trees().describe(model, [&lease]).remove(0))
-    }
-
-    pub(super) fn list(&mut self, asker: Asker, filter: &Filter) -> Result<Leases> {
+    /// With a warning if the list was cut short.
+    pub fn list(&mut self, filter: &Filter) -> (Leases, Option<String>) {
+        let (model, session, registry) =
+            (filter.asker.as_deref(), filter.session.as_deref(), self.trees.registry);
         if let Some(id) = &filter.id {
-            return Ok(self.views_of(filter.asker.as_deref(), std::slice::from_ref(id)));
+            return (self.leases(model, std::slice::from_ref(id)), None);
         }
-        let session = filter.session.as_deref();
-        let mut closed = Vec::new();
+        let (mut closed, mut warning) = (Vec::new(), None);
         if filter.with_closed {
             let limit = filter.closed_limit.map_or(MAX_CLOSED_LISTED, |limit| limit.min(MAX_CLOSED_LISTED));
             closed = self.store.read(|ledger| ledger.closed(session, limit));
             if closed.len() >= MAX_CLOSED_LISTED as usize {
-                self.peers.warn(asker, format!("only the last {MAX_CLOSED_LISTED} closed leases are listed"));
+                warning = Some(format!("only the last {MAX_CLOSED_LISTED} closed leases are listed"));
             }
-            closed.retain(|lease| self.registry.lease(&lease.id).is_none());
+            closed.retain(|lease| registry.lease(&lease.id).is_none());
         }
-        let mut leases: Vec<&Lease> = self.registry.leases().chain(&closed).collect();
+        let mut leases: Vec<&Lease> = registry.leases().chain(&closed).collect();
         leases.retain(|lease| filter.with_closed || lease.state() != State::Closed);
         leases.retain(|lease| session.is_none_or(|session| lease.session == session));
         leases.sort_by_key(|lease| (lease.created.wall, lease.created.awake));
-        let mut views = self.trees().describe(filter.asker.as_deref(), leases.iter().copied());
+        let mut views = self.trees.describe(model, leases.iter().copied());
         if let Some(wanted) = filter.port {
-            let mut was_named = leases
-                .iter()
-                .map(|lease| matches!(lease.resource, Resource::Port { port, .. } if port == wanted));
+            let mut was_named = leases.iter().map(|lease| lease.port() == Some(wanted));
             views.retain(|view| was_named.next() == Some(true) || view.ports.contains(&wanted));
         }
-        Ok(Leases { leases: views })
+        (Leases { leases: views }, warning)
     }
 
-    /// The active leases of a session and its descendants that listen on a port.
-    pub(super) fn listening_leases(&self, session: &str) -> Vec<String> {
-        let is_running = |lease: &&Lease| lease.state() == State::Active && !lease.is_stopping();
-        let leases = self
-            .registry
-            .leases()
-            .filter(is_running)
-            .filter(|lease| self.registry.is_within(&lease.session, session));
-        let mut ports = Ports::default();
-        let listening = self
-            .trees()
-            .snapshots(leases)
-            .filter(|(_, snapshot)| !tree::ports_of(snapshot, &mut ports).is_empty());
-        listening.map(|(lease, _)| lease.id.clone()).collect()
+    fn progress(&mut self, id: &str) -> Result<Outlook> {
+        let lease = self.find(id)?;
+        let fingerprint = |lease: &Lease| lease.command().and_then(|command| command.fingerprint);
+        let twins = self.trees.registry.leases().filter(|other| {
+            other.id != lease.id
+                && other.state() == State::Active
+                && fingerprint(other).is_some_and(|it| Some(it) == fingerprint(&lease))
+        });
+        let mut twins = self.trees.describe(view::reader_of(&lease), twins.take(MAX_TWINS));
+        twins.retain(|twin| !twin.pids.is_empty() || twin.pacing.is_some());
+        Ok(Outlook { view: self.trees.describe(None, [&lease]).remove(0), lease, twins })
+    }
+
+    /// The oldest first.
+    pub fn notices(&mut self, session: Option<&str>) -> Vec<Lease> {
+        let registry = self.trees.registry;
+        let mut leases = self.store.read(|ledger| ledger.with_notice(session, MAX_NOTICES));
+        leases.retain(|lease| registry.lease(&lease.id).is_none());
+        let is_wanted =
+            |lease: &&Lease| lease.has_notice() && session.is_none_or(|session| lease.session == session);
+        leases.extend(registry.leases().filter(is_wanted).cloned());
+        leases.sort_by_key(|lease| lease.command().and_then(|command| command.ended).map(|ended| ended.wall));
+        leases.truncate(MAX_NOTICES as usize);
+        leases
     }
 }

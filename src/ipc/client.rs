@@ -22,7 +22,7 @@ const PATIENCE: Duration = Duration::from_millis(2500);
 const RETRY_PAUSE: Duration = Duration::from_millis(3);
 /// Once it has answered a ping, the reply is known to take long.
 const LONG_SILENCE: Duration = Duration::from_secs(60);
-pub const START_PATIENCE: Duration = Duration::from_secs(5);
+pub const START_PATIENCE: Duration = ostler_core::protocol::START_PATIENCE;
 const QUICK_DEATH: Duration = Duration::from_millis(100);
 const TRIES: u32 = 8;
 pub const DAEMON_ARGUMENTS: &[&str] = &["daemon", "run", "--detached"];

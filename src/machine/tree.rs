@@ -1,7 +1,6 @@
 //! Looking at real process trees, and signalling them.
 
 use ostler_core::guard::census::Footprint;
-use ostler_core::model::event::Cause;
 use ostler_core::model::lease::{Lease, Outcome, Spared, Stop};
 use ostler_core::model::process::{Children, Liveness, Named, Process, ProcessId, Seen};
 use ostler_core::protocol::view::Usage;
@@ -101,15 +100,18 @@ pub fn advance(reclaim: &mut Reclaim, snapshot: &Snapshot, lease: &Lease) -> Opt
 /// Sends the signals of one round of a reclaim, and gives its outcome.
 pub fn carry_out(round: Round, lease: &Lease, stop: &Stop) -> Option<Outcome> {
     for (kind, targets) in round.signals {
-        let (signals, cause): (&[i32], _) = match kind {
-            Signal::Suspend => (&[signal::STOP], Cause::unasked("its sandbox has to outlast what is in it")),
-            Signal::Wake => (&[signal::CONTINUE, signal::NUDGE], Cause::unasked("it has not answered")),
-            Signal::Terminate => (&[signal::TERMINATE, signal::CONTINUE], stop.into()),
-            Signal::Kill => (&[signal::KILL], stop.into()),
-        };
-        journal::signal(targets, signals, lease, cause);
+        journal::signal(targets, signals_for(kind), lease, kind.cause(stop));
     }
     round.outcome
+}
+
+pub fn signals_for(kind: Signal) -> &'static [i32] {
+    match kind {
+        Signal::Suspend => &[signal::STOP],
+        Signal::Wake => &[signal::CONTINUE, signal::NUDGE],
+        Signal::Terminate => &[signal::TERMINATE, signal::CONTINUE],
+        Signal::Kill => &[signal::KILL],
+    }
 }
 
 pub fn label_of(process: &Process) -> String {

@@ -147,7 +147,7 @@ pub fn claim(home: &Home, process: &Process) -> Seen<Option<Lease>> {
         return Err(Unreadable::failed(path.display(), "its end is damaged"));
     }
     // This is the one case in which a live keeper's tree is reclaimed without its word.
-    if is_unplaced(&lease) && process.is_keeper() && !is_held(home, process.id) {
+    if is_unplaced(&lease) && process.is_keeper() && !is_held(home, process.id)? {
         return Err(Unreadable::failed(path.display(), "it is a copy"));
     }
     Ok(Some(lease))
@@ -203,8 +203,13 @@ fn mask_file(path: &Path, overwrite: fn(&mut [u8]) -> bool) -> io::Result<bool> 
 }
 
 /// The lock tells whether a keeper lives even where its pid means nothing to us.
-pub fn is_held(home: &Home, keeper: ProcessId) -> bool {
-    File::open(path(home, keeper)).is_ok_and(|file| files::is_locked(&file))
+pub fn is_held(home: &Home, keeper: ProcessId) -> Seen<bool> {
+    let path = path(home, keeper);
+    match File::open(&path) {
+        Ok(file) => Ok(files::is_locked(&file)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        Err(error) => Err(Unreadable::failed(path.display(), error)),
+    }
 }
 
 pub fn remove(home: &Home, top: ProcessId) {

@@ -167,12 +167,89 @@ fn a_pin_outranks_a_ledger_that_missed_it() {
 }
 
 #[test]
-fn pin_warns_when_it_cannot_be_recorded() {
+fn a_registration_whose_pin_cannot_be_recorded_fails_and_takes_no_lease() {
     let world = World::new();
-    world.ok("ostler exec -- sh -c 'idle inside >/dev/null 2>&1 &' && chmod 500 ostler/state/records");
-    let ran = world.ok("ostler register --pin --pid $(pid inside)");
+    let process = world.start_idle("process");
+    world.ok("ostler exec --session s -- true && chmod 500 ostler/state/records");
+    let ran = world.sh(&format!("ostler register --session s --pin --pid {}", process.pid));
     world.ok("chmod 700 ostler/state/records");
-    assert_one_warning(&ran.stderr, "may not hold");
+    assert_contains(&ran.exits(1).stderr, "cannot be pinned");
+    assert_eq!(world.leases("").len(), 0);
+    world.ok("ostler end s");
+    assert!(process.is_alive());
+}
+
+#[test]
+fn a_pin_on_a_full_disk_fails_and_can_be_made_once_there_is_room() {
+    let world = World::new();
+    world.write(
+        "script",
+        r#"mount -t tmpfs -o size=1m small ostler || exit
+        ostler exec --session s -- sh -c 'echo $OSTLER_LEASE >id; idle server >/dev/null 2>&1 & await server.pid'
+        cat /dev/zero >ostler/ballast 2>/dev/null
+        # The record's last page has room for a few more lines.
+        for _ in 1 2 3 4 5 6; do ostler renew $(cat id) --ttl 1h >/dev/null 2>&1; done
+        ostler pin $(cat id) 2>pin.said; echo $? >pin.code
+        ostler list --json >listed
+        rm ostler/ballast
+        ostler pin $(cat id) && ostler end s"#,
+    );
+    world.ok("unshare --map-root-user --mount sh script");
+    assert_eq!(world.read("pin.code"), "1");
+    assert_contains(&world.read("pin.said"), "cannot be pinned");
+    let listed: Value = serde_json::from_str(&world.read("listed")).unwrap();
+    assert_eq!(listed["leases"][0]["policy"], "session");
+    assert!(world.process("server").is_alive());
+}
+
+#[test]
+fn a_pin_that_its_keeper_does_not_confirm_fails() {
+    let world = World::new();
+    let server = world.leave_idle("--session s", "server");
+    server.keeper().stop();
+    let error = world.error(&format!("pin {}", id_of(&world.lease("server", "active"))), 1);
+    assert_contains(error["message"].as_str().unwrap(), "its keeper does not answer");
+    assert_eq!(world.lease("server", "active")["policy"], "session");
+}
+
+#[test]
+fn a_pin_holds_against_the_keeper_around_it_when_its_record_is_deleted_or_damaged() {
+    let damages = ["rm $record", "echo noise >$record"];
+    let worlds = damages.map(|damage| {
+        let world = World::new();
+        world.write(
+            "host",
+            "exec >/dev/null 2>&1; ostler exec --pin -- sh -c 'idle command &'
+            idle registered & ostler register --pin --pid $(pid registered); exec idle host",
+        );
+        let launched = world.spawn("exec ostler run -- sh host");
+        world.process("host");
+        let pinned = "grep -l '\"pinned\"' ostler/state/records/*";
+        world.ok(&format!("for record in $({pinned}); do {damage}; done"));
+        (world, launched)
+    });
+    for (world, launched) in worlds {
+        world.daemon().kill();
+        world.process("host").kill();
+        launched.finish();
+        assert_alive([&world.process("command"), &world.process("registered")], [true; 2]);
+    }
+}
+
+#[test]
+fn a_record_that_cannot_be_read_counts_as_a_pin_that_the_ledger_missed() {
+    let world = World::new();
+    let process = world.start_idle("process");
+    let registered = world.json(&format!("register --session s --pid {}", process.pid));
+    world.ok("ostler daemon stop && mkdir old && cp ostler/state/ledger.db* old");
+    world.json(&format!("pin {}", id_of(&registered)));
+    world.ok("ostler daemon stop && rm ostler/state/ledger.db* && cp old/* ostler/state
+        for record in ostler/state/records/*; do echo noise >$record; done");
+    world.sh("ostler end s").exits(1);
+    assert!(process.is_alive());
+    assert_contains(&world.ok("ostler events").stdout, "it may hold a pin");
+    world.ok(&format!("ostler release --force {}", id_of(&registered)));
+    assert!(!process.is_alive());
 }
 
 #[test]

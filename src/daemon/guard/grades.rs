@@ -7,6 +7,7 @@ use ostler_core::guard::gate::{self, Action, Ruling, ToolCall};
 use ostler_core::guard::grade::{self, Grade, Grader};
 use ostler_core::guard::memory::Reading;
 use ostler_core::guard::rules::{Overrides, Rules};
+use ostler_core::lifecycle::Peer;
 use ostler_core::model::failure::{Doing, Result};
 use ostler_core::model::lease::Lease;
 use ostler_core::protocol::Event;
@@ -15,7 +16,7 @@ use ostler_os::clock;
 use ostler_os::memory::Gauge;
 
 use super::Context;
-use crate::daemon::peers::{PeerKey, Peers};
+use crate::daemon::peers::Peers;
 
 /// The grade and the counts under one set of rules.
 #[derive(Default)]
@@ -31,7 +32,7 @@ struct Judge {
 pub struct Grades {
     gauge: Gauge,
     common: Judge,
-    by_host: HashMap<PeerKey, Judge>,
+    by_host: HashMap<Peer, Judge>,
 }
 
 impl Grades {
@@ -53,15 +54,15 @@ impl Grades {
             .fold(rules.sample_interval, Duration::min)
     }
 
-    pub fn forget(&mut self, peer: PeerKey) {
+    pub fn forget(&mut self, peer: Peer) {
         self.by_host.remove(&peer);
     }
 
-    fn judge_of(&self, peer: PeerKey) -> &Judge {
+    fn judge_of(&self, peer: Peer) -> &Judge {
         self.by_host.get(&peer).unwrap_or(&self.common)
     }
 
-    fn count(&mut self, peer: PeerKey, action: Action) {
+    fn count(&mut self, peer: Peer, action: Action) {
         for judge in self.by_host.get_mut(&peer).into_iter().chain([&mut self.common]) {
             judge.denied_calls += u64::from(action == Action::Deny);
             judge.delayed_calls += u64::from(action == Action::Delay);
@@ -81,14 +82,14 @@ impl Grades {
         Ok(reading)
     }
 
-    pub fn add_host(&mut self, cx: &mut Context, peer: PeerKey, overrides: Overrides) -> Result<Grade> {
+    pub fn add_host(&mut self, cx: &mut Context, peer: Peer, overrides: Overrides) -> Result<Grade> {
         let rules = cx.settings.guard.with(&overrides);
         self.by_host.insert(peer, Judge { overrides, rules, ..Judge::default() });
         self.sample(cx.peers)?;
         Ok(self.judge_of(peer).grader.grade)
     }
 
-    pub fn gate(&mut self, cx: &mut Context, peer: PeerKey, call: &ToolCall) -> Ruling {
+    pub fn gate(&mut self, cx: &mut Context, peer: Peer, call: &ToolCall) -> Ruling {
         let Ok(reading) = self.sample(cx.peers) else { return Ruling::default() };
         let Judge { grader, rules, .. } = self.judge_of(peer);
         let ruling = gate::rule(call, grader.grade, rules, || {
@@ -104,7 +105,7 @@ impl Grades {
         ruling
     }
 
-    pub fn pressure(&mut self, cx: &mut Context, peer: PeerKey) -> Result<Pressure> {
+    pub fn pressure(&mut self, cx: &mut Context, peer: Peer) -> Result<Pressure> {
         let reading = self.sample(cx.peers)?;
         let Judge { grader, rules, denied_calls, delayed_calls, .. } = self.judge_of(peer);
         let frozen = cx.trees().snapshots(cx.registry.leases().filter(|lease| lease.terms.frozen.is_some()));

@@ -8,7 +8,6 @@ mod rescue;
 pub mod resumer;
 mod usage;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ostler_core::guard::census::Snapshots;
@@ -16,17 +15,19 @@ use ostler_core::guard::gate::{Ruling, ToolCall};
 use ostler_core::guard::grade::Grade;
 use ostler_core::guard::memory::Reading;
 use ostler_core::guard::rules::Overrides;
+use ostler_core::lifecycle::Peer;
 use ostler_core::lifecycle::registry::Registry;
 use ostler_core::model::event::Cause;
 use ostler_core::model::failure::Result;
 use ostler_core::model::lease::{Lease, State};
 use ostler_core::model::process::{Process, ProcessId};
 use ostler_core::model::time::Awake;
+use ostler_core::protocol::Event;
 use ostler_core::protocol::view::{HostStats, SessionView, Status};
 use ostler_core::settings::Settings;
 use ostler_os::clock;
 
-use super::peers::{PeerKey, Peers};
+use super::peers::Peers;
 use super::trees::Trees;
 use crate::state::home::Home;
 use freezing::Freezer;
@@ -41,12 +42,11 @@ pub struct Context<'a> {
     pub settings: &'a Settings,
     pub registry: &'a mut Registry,
     pub peers: &'a mut Peers,
-    pub strays: &'a BTreeMap<String, Vec<ProcessId>>,
 }
 
 impl Context<'_> {
     fn trees(&self) -> Trees<'_> {
-        Trees { home: self.home, settings: self.settings, registry: self.registry, strays: self.strays }
+        Trees { home: self.home, settings: self.settings, registry: self.registry }
     }
 
     fn snapshots(&self, is_wanted: impl Fn(&Lease) -> bool) -> Snapshots {
@@ -56,8 +56,8 @@ impl Context<'_> {
 
     /// Tells a lease's keeper its terms now, ahead of the ledger.
     fn send_terms(&mut self, id: &str) {
-        if let Some(lease) = self.registry.lease(id) {
-            self.peers.send_terms(lease);
+        if let Some((peer, terms)) = self.registry.take_unsent_terms(id) {
+            self.peers.tell(peer, &Event::Terms(Box::new(terms)));
         }
     }
 }
@@ -101,7 +101,7 @@ impl Guard {
         self.freezer.holds_any()
     }
 
-    pub fn forget(&mut self, peer: PeerKey) {
+    pub fn forget(&mut self, peer: Peer) {
         self.grades.forget(peer);
         self.meter.forget(peer);
     }
@@ -181,16 +181,16 @@ impl Guard {
     }
 
     /// From here on the host has rules of its own, and is told when its grade changes.
-    pub fn greet_host(&mut self, cx: &mut Context, peer: PeerKey, overrides: Overrides) -> Result<Grade> {
+    pub fn greet_host(&mut self, cx: &mut Context, peer: Peer, overrides: Overrides) -> Result<Grade> {
         self.next_sample = Awake::ZERO;
         self.grades.add_host(cx, peer, overrides)
     }
 
-    pub fn gate(&mut self, cx: &mut Context, peer: PeerKey, call: &ToolCall) -> Ruling {
+    pub fn gate(&mut self, cx: &mut Context, peer: Peer, call: &ToolCall) -> Ruling {
         self.grades.gate(cx, peer, call)
     }
 
-    pub fn status(&mut self, cx: &mut Context, peer: PeerKey) -> Result<Status> {
+    pub fn status(&mut self, cx: &mut Context, peer: Peer) -> Result<Status> {
         let pressure = self.grades.pressure(cx, peer)?;
         Ok(self.meter.status(cx, pressure, self.rescuer.looks()))
     }
@@ -202,10 +202,10 @@ impl Guard {
     pub fn host_stats(
         &mut self,
         cx: &mut Context,
-        peer: PeerKey,
+        peer: Peer,
+        host: ProcessId,
         root_pid: Option<u32>,
     ) -> Result<HostStats> {
-        let host = cx.peers.host(peer)?.process;
         let pressure = self.grades.pressure(cx, peer)?;
         Ok(self.meter.host_stats(peer, &usage::tree_of_host(cx.registry, host, root_pid), pressure))
     }

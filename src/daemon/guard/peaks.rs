@@ -19,17 +19,9 @@ pub fn note_all(registry: &mut Registry, snapshots: &Snapshots) {
         let may_be = snapshot.workload().map(|process| process.resident_bytes).sum::<u64>() > worth_noting;
         if let Some(bytes) = may_be.then(|| tree::private_memory_of(snapshot)).filter(|it| *it > worth_noting)
         {
-            note(registry, &lease.id, bytes);
+            registry.note_peak(&lease.id, bytes);
         }
     }
-}
-
-pub fn note(registry: &mut Registry, id: &str, bytes: u64) {
-    registry.edit(id, |lease| {
-        if let Some(command) = lease.command_mut() {
-            command.peak_memory_bytes = command.peak_memory_bytes.max(bytes);
-        }
-    });
 }
 
 /// Losing it costs only what it would save.

@@ -12,7 +12,7 @@ use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::Awake;
 use ostler_os::resident;
 
-use super::{Context, peaks};
+use super::Context;
 use crate::state::verdicts;
 
 #[derive(Default)]
@@ -69,7 +69,7 @@ impl Rescuer {
 fn stop_victim(cx: &mut Context, victim: &Victim, verdict: &Verdict) {
     let id = &victim.lease.id;
     if verdict.is_for_whole_lease {
-        peaks::note(cx.registry, id, verdict.peak_bytes);
+        cx.registry.note_peak(id, verdict.peak_bytes);
         cx.registry.order_stop(id, verdict.stop.clone());
         // Its keeper must know why before it sees the death, and the ledger can wait.
         cx.send_terms(id);

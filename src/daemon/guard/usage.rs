@@ -6,6 +6,7 @@ use std::time::Duration;
 use ostler_core::guard::census::{self, Snapshots};
 use ostler_core::guard::memory::Reading;
 use ostler_core::guard::meter::{CpuMeter, History, Shares, Tally};
+use ostler_core::lifecycle::Peer;
 use ostler_core::lifecycle::registry::Registry;
 use ostler_core::model::lease::{Lease, State};
 use ostler_core::model::process::{Process, ProcessId};
@@ -16,7 +17,6 @@ use ostler_os::process::{self, Family};
 use ostler_os::{clock, cpu};
 
 use super::Context;
-use crate::daemon::peers::PeerKey;
 use crate::machine::tree;
 
 const PERIOD: Duration = Duration::from_secs(5);
@@ -24,7 +24,7 @@ const PERIOD: Duration = Duration::from_secs(5);
 #[derive(Default)]
 pub struct Meter {
     by_lease: CpuMeter,
-    by_host: HashMap<PeerKey, CpuMeter>,
+    by_host: HashMap<Peer, CpuMeter>,
     history: History,
     due: Awake,
 }
@@ -50,7 +50,7 @@ impl Meter {
         self.due <= clock::awake()
     }
 
-    pub fn forget(&mut self, peer: PeerKey) {
+    pub fn forget(&mut self, peer: Peer) {
         self.by_host.remove(&peer);
     }
 
@@ -116,7 +116,7 @@ impl Meter {
         }
     }
 
-    pub fn host_stats(&mut self, peer: PeerKey, processes: &[Process], pressure: Pressure) -> HostStats {
+    pub fn host_stats(&mut self, peer: Peer, processes: &[Process], pressure: Pressure) -> HostStats {
         let meter = self.by_host.entry(peer).or_default();
         let shares = meter.measure(tally([(String::new(), cpu_time(processes))].into_iter()));
         let tree = TreeUsage {

@@ -1,8 +1,9 @@
 //! Leases, in the form that the ledger and the keepers' records store.
 //!
-//! A lease has two writers. The daemon sets its [`Terms`], and the keeper, where there is one,
-//! sets the facts of its [`Command`]. Each takes the other's part as it comes, so neither needs
-//! the other to be alive.
+//! The daemon and the keeper each hold a copy, and neither needs the other to be alive. The daemon revises
+//! the [`Terms`], and the newer revision wins; a keeper adds only what it must decide alone, such as the
+//! order to stop when a holder dies. The keeper writes the facts of its [`Command`], and its copy of them
+//! wins; the daemon adds only the peak of memory, and what it sees once it has to act in the keeper's place.
 
 use std::hash::Hasher;
 use std::time::Duration;
@@ -321,18 +322,48 @@ pub enum State {
     Failed,
 }
 
+/// Where a lease stands. The stored fields say this between them, and [`Lease::phase`] reads them.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Phase<'a> {
+    Running,
+    /// By someone's wish, or else to pace it.
+    Frozen {
+        since: Moment,
+        pacing: Option<&'a Pacing>,
+    },
+    Stopping(&'a Stop),
+    /// The resource may still be there. A release tries again.
+    Failed(&'a Outcome),
+    Closed(&'a Outcome),
+}
+
 impl Lease {
     pub fn new(id: String, session: String, label: &str, resource: Resource, now: Moment) -> Self {
         let label = crate::text::label(label);
         Self { id, session, label, created: now, resource, terms: Terms::default(), outcome: None }
     }
 
-    pub fn state(&self) -> State {
-        match &self.outcome {
-            None => State::Active,
-            Some(Outcome { failure: None, .. }) => State::Closed,
-            Some(_) => State::Failed,
+    pub fn phase(&self) -> Phase<'_> {
+        match (&self.outcome, &self.terms.stop, self.terms.frozen) {
+            (Some(outcome @ Outcome { failure: None, .. }), ..) => Phase::Closed(outcome),
+            (Some(outcome), ..) => Phase::Failed(outcome),
+            (None, Some(stop), _) => Phase::Stopping(stop),
+            (None, None, Some(since)) => Phase::Frozen { since, pacing: self.terms.pacing.as_ref() },
+            (None, None, None) => Phase::Running,
         }
+    }
+
+    pub fn state(&self) -> State {
+        match self.phase() {
+            Phase::Running | Phase::Frozen { .. } | Phase::Stopping(_) => State::Active,
+            Phase::Failed(_) => State::Failed,
+            Phase::Closed(_) => State::Closed,
+        }
+    }
+
+    /// Nobody has ordered it to stop, and it has not ended.
+    pub fn is_running(&self) -> bool {
+        matches!(self.phase(), Phase::Running | Phase::Frozen { .. })
     }
 
     pub fn kind(&self) -> &str {
@@ -363,7 +394,7 @@ impl Lease {
         match &self.resource {
             Resource::Command(command) => Some(command.keeper),
             Resource::Custom { keeper } => *keeper,
-            _ => None,
+            Resource::Process { .. } | Resource::Port { .. } | Resource::Hosted => None,
         }
     }
 
@@ -372,7 +403,38 @@ impl Lease {
         match &self.resource {
             Resource::Command(command) => Some(command.root),
             Resource::Process { root } | Resource::Port { root, .. } => Some(*root),
-            _ => None,
+            Resource::Custom { .. } | Resource::Hosted => None,
+        }
+    }
+
+    /// It is ended by a clean-up, which a command or a person carries out, and never by a signal.
+    pub fn needs_clean_up(&self) -> bool {
+        match self.resource {
+            Resource::Custom { .. } => true,
+            Resource::Command(_) | Resource::Process { .. } | Resource::Port { .. } | Resource::Hosted => {
+                false
+            }
+        }
+    }
+
+    /// The port that it was registered by.
+    pub fn port(&self) -> Option<u16> {
+        match self.resource {
+            Resource::Port { port, .. } => Some(port),
+            Resource::Command(_) | Resource::Process { .. } | Resource::Custom { .. } | Resource::Hosted => {
+                None
+            }
+        }
+    }
+
+    /// Only its host can reach it.
+    pub fn is_closed_by_host(&self) -> bool {
+        match self.resource {
+            Resource::Hosted => true,
+            Resource::Command(_)
+            | Resource::Process { .. }
+            | Resource::Port { .. }
+            | Resource::Custom { .. } => false,
         }
     }
 
@@ -387,10 +449,9 @@ impl Lease {
 
     /// Whether it would be wrong for it to die with a keeper that is killed, its own or one around it.
     pub fn must_outlive_keepers(&self) -> bool {
-        let is_running = self.terms.stop.is_none() && self.outcome.is_none();
         self.is_protected()
-            || matches!(self.resource, Resource::Custom { .. })
-            || (is_running && self.terms.holders().next().is_none())
+            || self.needs_clean_up()
+            || (self.is_running() && self.terms.holders().next().is_none())
     }
 
     /// Only a forced release ends it.
@@ -399,7 +460,7 @@ impl Lease {
     }
 
     pub fn is_stopping(&self) -> bool {
-        self.terms.stop.is_some() && self.outcome.is_none()
+        matches!(self.phase(), Phase::Stopping(_))
     }
 
     /// Its first process has ended, and all that it wrote is in the log.
@@ -441,11 +502,7 @@ impl Lease {
     }
 
     pub fn deadline(&self) -> Option<Awake> {
-        if self.is_protected()
-            || self.outcome.is_some()
-            || self.terms.stop.is_some()
-            || self.terms.frozen.is_some()
-        {
+        if self.is_protected() || self.phase() != Phase::Running {
             return None;
         }
         self.ttl_start()?.awake.checked_add(self.terms.ttl?)

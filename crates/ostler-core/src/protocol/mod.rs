@@ -19,6 +19,8 @@ use crate::model::lease::{Lease, Reason, Terms};
 use crate::model::process::ProcessId;
 use crate::model::session::Owner;
 
+/// How long a client waits for a daemon to start, and so how late its command may attach.
+pub const START_PATIENCE: Duration = Duration::from_secs(5);
 /// The longest line that the daemon reads.
 pub const MAX_REQUEST_BYTES: usize = 1 << 20;
 /// The most that may wait to be sent to one peer, and so the longest reply.

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
+use crate::model::event::Cause;
 use crate::model::lease::{Outcome, Stop};
 use crate::model::process::{Named, Process, ProcessId};
 use crate::model::time::{Awake, Moment};
@@ -53,6 +54,17 @@ pub enum Signal {
     /// Asks it to end, and continues it so that it can.
     Terminate,
     Kill,
+}
+
+impl Signal {
+    /// Why it is sent in a reclaim for this stop.
+    pub fn cause(self, stop: &Stop) -> Cause {
+        match self {
+            Self::Suspend => Cause::unasked("its sandbox has to outlast what is in it"),
+            Self::Wake => Cause::unasked("it has not answered"),
+            Self::Terminate | Self::Kill => stop.into(),
+        }
+    }
 }
 
 /// What follows from one snapshot.

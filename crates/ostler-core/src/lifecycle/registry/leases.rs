@@ -2,19 +2,36 @@
 
 use std::time::Duration;
 
-use super::Registry;
+use super::merge::merge;
+use super::{Entry, Registry};
+use crate::lifecycle::care::{Care, Reclaimer};
 use crate::model::failure::{Code, Result};
-use crate::model::lease::{Lease, Outcome, Policy, Reason, Resource, State, Stop, short_id};
+use crate::model::lease::{Command, Lease, Outcome, Phase, Policy, Reason, Resource, State, Stop, short_id};
 use crate::model::time::{Awake, Moment};
+use crate::output::promotion::Promotion;
 use crate::text::secrets;
 
 impl Registry {
     pub fn leases(&self) -> impl ExactSizeIterator<Item = &Lease> {
-        self.leases.values()
+        self.leases.values().map(|entry| &entry.lease)
     }
 
     pub fn lease(&self, id: &str) -> Option<&Lease> {
-        self.leases.get(id)
+        self.leases.get(id).map(|entry| &entry.lease)
+    }
+
+    /// Those that wait to be stored.
+    pub fn closed(&self) -> impl Iterator<Item = &Lease> {
+        self.leases().filter(|lease| lease.state() == State::Closed)
+    }
+
+    pub fn leases_of<'a>(&'a self, session: &str) -> impl Iterator<Item = &'a Lease> + use<'a> {
+        self.index.by_session.get(session).filter_map(|id| self.lease(id))
+    }
+
+    pub fn starting_with<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a Lease> {
+        let from_there = self.leases.range(prefix.to_owned()..).map(|(_, entry)| &entry.lease);
+        from_there.take_while(move |lease| lease.id.starts_with(prefix))
     }
 
     /// Adds a new lease to its session.
@@ -26,46 +43,77 @@ impl Registry {
     }
 
     /// Adds a lease as it is.
-    pub fn insert(&mut self, lease: Lease) {
-        self.changes.leases.insert(lease.id.clone());
-        self.evict(&lease.id);
-        self.index.add(&lease);
-        self.leases.insert(lease.id.clone(), lease);
+    pub(super) fn insert(&mut self, lease: Lease) {
+        self.note_change(&lease.id);
+        let entry = Entry { care: self.evict(&lease.id).unwrap_or_default(), lease };
+        self.index.set(&entry, true);
+        self.leases.insert(entry.lease.id.clone(), entry);
     }
 
     /// Drops a closed lease that is safe elsewhere.
-    pub fn evict(&mut self, id: &str) {
-        self.leases.remove(id).iter().for_each(|lease| self.index.remove(lease));
+    pub(in crate::lifecycle) fn evict(&mut self, id: &str) -> Option<Care> {
+        let entry = self.leases.remove(id)?;
+        self.index.set(&entry, false);
+        Some(entry.care)
+    }
+
+    /// The one fact of a command that the daemon may know better than a live keeper.
+    pub fn note_peak(&mut self, id: &str, bytes: u64) {
+        self.edit_facts(id, |command| command.peak_memory_bytes = command.peak_memory_bytes.max(bytes));
+    }
+
+    /// The daemon has reclaimed a command's first process in its keeper's place.
+    pub(in crate::lifecycle) fn note_stopped(&mut self, id: &str, stop: &Stop) {
+        self.edit_facts(id, |command| _ = command.stopped.get_or_insert_with(|| stop.clone()));
+    }
+
+    /// What a dead keeper would have noted. `has_root` is whether the first process lives, if that is known.
+    pub(in crate::lifecycle) fn note_keeper_gone(&mut self, id: &str, has_root: Option<bool>, now: Moment) {
+        self.edit_facts(id, |command| {
+            command.awaits_output = false;
+            if has_root == Some(false) {
+                command.note_end(now);
+            } else if command.is_captured {
+                // Its caller has stopped waiting, and no keeper is left to promote it.
+                command.promoted_by.get_or_insert(Promotion::Window);
+                command.background_since.get_or_insert(now);
+            }
+        });
+    }
+
+    /// The facts of a command are its keeper's, so this stays private.
+    fn edit_facts(&mut self, id: &str, change: impl FnOnce(&mut Command)) {
+        let Some(before) = self.lease(id).and_then(Lease::command) else { return };
+        let mut after = before.clone();
+        change(&mut after);
+        if after != *before {
+            self.edit(id, |lease| lease.resource = Resource::Command(Box::new(after)));
+        }
     }
 
     /// Takes in a keeper's copy of a lease. One that is unknown is adopted, with its sessions.
     pub fn absorb(&mut self, mut reported: Lease, now: Moment) {
         secrets::mask_lease(&mut reported);
-        let Some(known) = self.leases.get(&reported.id) else {
+        let Some((known, care)) = self.entry(&reported.id) else {
             if reported.outcome.is_some() || reported.terms.stop.is_some() {
                 return self.insert(reported);
             }
             self.reopen_lineage(&mut reported, now);
             return self.admit(reported);
         };
-        let is_current = reported.terms.revision >= known.terms.revision;
-        // A failure from before the latest order to try again is old news.
-        let takes_outcome = match (known.state(), reported.state()) {
-            (State::Closed, _) | (_, State::Active) => false,
-            (_, State::Closed) => true,
-            (_, State::Failed) => is_current,
-        };
-        if let (Some(theirs), Some(ours)) = (reported.command_mut(), known.command()) {
-            theirs.peak_memory_bytes = theirs.peak_memory_bytes.max(ours.peak_memory_bytes);
-        }
-        let merged = Lease {
-            resource: reported.resource,
-            terms: if is_current { reported.terms } else { known.terms.clone() },
-            outcome: if takes_outcome { reported.outcome } else { known.outcome.clone() },
-            ..known.clone()
-        };
+        let merged = merge(known, reported, care.is_unverified);
+        let id = merged.id.clone();
         if merged != *known {
             self.insert(merged);
+        }
+        self.trust(&id);
+    }
+
+    /// From here on the lease's terms are taken as they are.
+    fn trust(&mut self, id: &str) {
+        if self.entry(id).is_some_and(|(_, care)| care.is_unverified) {
+            self.edit_care(id, |care| care.is_unverified = false);
+            self.note_change(id);
         }
     }
 
@@ -95,7 +143,14 @@ impl Registry {
     pub fn conclude(&mut self, id: &str, outcome: Outcome) {
         if self.lease(id).is_some_and(|lease| lease.state() != State::Closed) {
             self.edit(id, |lease| lease.outcome = Some(outcome));
+            self.edit_care(id, |care| care.reclaimer = Reclaimer::Nobody);
         }
+    }
+
+    /// Closes a lease whose resource is gone. An order to end it is the better explanation.
+    pub fn close(&mut self, id: &str, otherwise: Stop, now: Moment) {
+        let stop = self.lease(id).and_then(|lease| lease.terms.stop.clone()).unwrap_or(otherwise);
+        self.conclude(id, Outcome::closed(stop, now));
     }
 
     pub fn release(&mut self, lease: &Lease, force: bool, by: &str) -> Result<()> {
@@ -105,8 +160,10 @@ impl Registry {
             return Err(refusal(lease, &format!("{why}; release it with force (`--force`) to end it")));
         }
         // A clean-up command may never succeed, and only a person can know that it is not needed.
-        let gives_up =
-            force && lease.state() == State::Failed && matches!(lease.resource, Resource::Custom { .. });
+        let gives_up = force && lease.state() == State::Failed && lease.needs_clean_up();
+        if force {
+            self.trust(&lease.id);
+        }
         self.order_stop(&lease.id, if gives_up { Reason::Cancelled } else { Reason::Release }.by(by));
         Ok(())
     }
@@ -114,6 +171,7 @@ impl Registry {
     pub fn pin(&mut self, lease: &Lease) -> Result<()> {
         check_is_running(lease)?;
         if !lease.is_protected() {
+            self.trust(&lease.id);
             self.amend(&lease.id, |terms| terms.policy = Policy::Pinned);
         }
         Ok(())
@@ -164,17 +222,12 @@ impl Registry {
     }
 
     pub fn next_deadline(&self) -> Option<Awake> {
-        self.index.deadlines.first().map(|(due, _)| *due)
+        self.index.deadlines.keys().next().copied()
     }
 
     /// The leases whose time is up.
     pub fn due(&self, now: Moment) -> Vec<String> {
-        self.index
-            .deadlines
-            .iter()
-            .take_while(|(due, _)| *due <= now.awake)
-            .map(|(_, id)| id.clone())
-            .collect()
+        self.index.deadlines.up_to(now.awake).cloned().collect()
     }
 
     /// The most that the logs of the open leases may come to.
@@ -184,11 +237,11 @@ impl Registry {
 }
 
 fn check_is_running(lease: &Lease) -> Result<()> {
-    match lease.state() {
-        State::Closed => Err(refusal(lease, "is closed")),
-        State::Failed => Err(refusal(lease, "has failed; release it to try again")),
-        State::Active if lease.is_stopping() => Err(refusal(lease, "is being reclaimed")),
-        State::Active => Ok(()),
+    match lease.phase() {
+        Phase::Running | Phase::Frozen { .. } => Ok(()),
+        Phase::Stopping(_) => Err(refusal(lease, "is being reclaimed")),
+        Phase::Failed(_) => Err(refusal(lease, "has failed; release it to try again")),
+        Phase::Closed(_) => Err(refusal(lease, "is closed")),
     }
 }
 

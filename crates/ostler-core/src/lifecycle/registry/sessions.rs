@@ -10,12 +10,33 @@ use crate::model::session::{self, DEFAULT_SESSION, Link, Session};
 use crate::model::time::Moment;
 
 impl Registry {
-    pub fn sessions(&self) -> impl Iterator<Item = &Session> {
+    pub fn sessions(&self) -> impl ExactSizeIterator<Item = &Session> {
         self.sessions.values()
     }
 
     pub fn session(&self, id: &str) -> Option<&Session> {
         self.sessions.get(id)
+    }
+
+    pub(super) fn put_session(&mut self, session: Session) {
+        self.link(&session, true);
+        self.sessions.insert(session.id.clone(), session);
+    }
+
+    fn remove_session(&mut self, id: &str) {
+        if let Some(session) = self.sessions.remove(id) {
+            self.link(&session, false);
+        }
+    }
+
+    fn link(&mut self, Session { id, parent, holder, .. }: &Session, is_open: bool) {
+        if let Some(parent) = parent {
+            self.by_parent.set(parent, id, is_open);
+        }
+        if let Some(holder) = holder {
+            self.by_holder.set(holder, id, is_open);
+        }
+        self.unstored.sessions.insert(id.clone());
     }
 
     /// Opens a session, or joins the one that is open. `parent` counts only for a new one.
@@ -27,30 +48,26 @@ impl Registry {
                 Code::Refused.because("session default cannot have a holder; name one with --session")
             );
         }
-        match (self.sessions.get_mut(id), wanted.holder) {
+        match (self.sessions.get(id), wanted.holder) {
             (Some(Session { holder: Some(holder), .. }), Some(other)) if *holder != other => {
                 return Err(
                     Code::Refused.because(format!("session {id} is already held by pid {}", holder.pid))
                 );
             }
             (Some(session @ Session { holder: None, .. }), Some(holder)) => {
-                session.holder = Some(holder);
-                self.refresh_lineages();
+                self.put_session(Session { holder: Some(holder), ..session.clone() });
+                self.refresh_lineages(&self.with_descendants(id));
             }
-            (Some(_), _) => return Ok(()),
+            (Some(_), _) => {}
             (None, holder) => {
                 // Nobody ends `default` on purpose together with every session opened from it.
                 let can_nest = |parent: &&str| {
                     id != DEFAULT_SESSION && *parent != DEFAULT_SESSION && self.sessions.contains_key(*parent)
                 };
                 let parent = parent.filter(can_nest).map(str::to_owned);
-                self.sessions.insert(
-                    id.to_owned(),
-                    Session { id: id.to_owned(), parent, holder, opened_at: now.wall },
-                );
+                self.put_session(Session { id: id.to_owned(), parent, holder, opened_at: now.wall });
             }
         }
-        self.changes.sessions.insert(id.to_owned());
         Ok(())
     }
 
@@ -67,24 +84,30 @@ impl Registry {
         id == ancestor || self.lineage(id).iter().any(|link| link.session == ancestor)
     }
 
+    /// The session, and then its descendants.
+    pub fn with_descendants(&self, id: &str) -> Vec<String> {
+        let (mut found, mut done) = (vec![id.to_owned()], 0);
+        while let Some(parent) = found.get(done).cloned() {
+            found.extend(self.by_parent.get(&parent).filter(|child| *child != id).cloned());
+            done += 1;
+        }
+        found
+    }
+
     /// Ends a session and its descendants. Returns the leases that now have to be reclaimed.
     pub fn end(&mut self, id: &str, stop: &Stop) -> Vec<String> {
-        let ended: Vec<String> =
-            self.sessions.keys().filter(|other| self.is_within(other, id)).cloned().collect();
-        let doomed: Vec<String> = self
-            .leases()
+        let ended = self.with_descendants(id);
+        let owned = ended.iter().flat_map(|session| self.leases_of(session));
+        let mut doomed: Vec<String> = owned
             .filter(|lease| lease.state() != State::Closed && !lease.is_protected())
-            .filter(|lease| lease.session == id || ended.contains(&lease.session))
             .map(|lease| lease.id.clone())
             .collect();
-        for session in ended {
-            self.sessions.remove(&session);
-            self.changes.sessions.insert(session);
-        }
+        doomed.sort_unstable();
+        ended.iter().for_each(|session| self.remove_session(session));
         for lease in &doomed {
             self.order_stop(lease, stop.clone());
         }
-        self.refresh_lineages();
+        self.refresh_lineages(&ended);
         doomed
     }
 
@@ -107,11 +130,13 @@ impl Registry {
         }
     }
 
+    /// Each of them once.
+    pub fn holders(&self) -> impl Iterator<Item = ProcessId> {
+        self.by_holder.keys().copied()
+    }
+
     pub fn held_by(&self, holder: ProcessId) -> Vec<String> {
-        self.sessions()
-            .filter(|session| session.holder == Some(holder))
-            .map(|session| session.id.clone())
-            .collect()
+        self.by_holder.get(&holder).cloned().collect()
     }
 
     /// Forgets old sessions that nothing could end and that own nothing. Using one opens it again.
@@ -120,21 +145,19 @@ impl Registry {
             .sessions()
             .filter(|session| session.holder.is_none() && session.parent.is_none())
             .filter(|session| session.opened_at.duration_until(now.wall).unsigned_abs() > age)
-            .filter(|session| !self.leases().any(|lease| lease.session == session.id))
-            .filter(|session| !self.sessions().any(|child| child.parent.as_ref() == Some(&session.id)))
+            .filter(|session| self.leases_of(&session.id).next().is_none())
+            .filter(|session| self.by_parent.get(&session.id).next().is_none())
             .map(|session| session.id.clone())
             .collect();
-        for session in unused {
-            self.sessions.remove(&session);
-            self.changes.sessions.insert(session);
-        }
+        unused.iter().for_each(|session| self.remove_session(session));
     }
 
     /// Keepers watch the holders themselves, so each needs its lease's current lineage.
-    fn refresh_lineages(&mut self) {
-        let outdated: Vec<(String, Vec<Link>)> = self
-            .leases()
-            .filter(|lease| lease.outcome.is_none() && lease.terms.stop.is_none())
+    fn refresh_lineages(&mut self, sessions: &[String]) {
+        let outdated: Vec<(String, Vec<Link>)> = sessions
+            .iter()
+            .flat_map(|session| self.leases_of(session))
+            .filter(|lease| lease.is_running())
             .filter_map(|lease| {
                 let lineage = self.lineage(&lease.session);
                 (lineage != lease.terms.lineage).then(|| (lease.id.clone(), lineage))

@@ -1,0 +1,90 @@
+//! Making a pin hold against the keepers around it, and telling whether it does.
+
+use std::collections::BTreeSet;
+
+use super::known::Known;
+use super::{Machine, Step};
+use crate::model::lease::{Lease, Policy, State};
+use crate::model::process::{ProcessId, Seen};
+
+/// How far a pin has come.
+#[derive(Debug, PartialEq)]
+pub enum Hold {
+    /// It would outlast the daemon.
+    Firm,
+    /// With why, should it stay so.
+    Pending(String),
+    Failed(String),
+}
+
+/// A pin holds once the lease's keeper has it, and no record would tell a new daemon otherwise.
+/// `revision` is that of the terms which brought the pin.
+pub fn hold(known: &Known<impl Machine>, lease: &Lease, revision: u64) -> Hold {
+    let Some((_, care)) = known.registry.entry(&lease.id) else { return Hold::Firm };
+    let keeper = care.live_keeper(lease);
+    let is_own = |top: &ProcessId| known.lease_at(*top).is_none_or(|claim| claim.id == lease.id);
+    for top in care.recorded_tops(lease).into_iter().filter(is_own) {
+        match known.machine.record(top) {
+            Ok(Some(recorded)) if recorded.is_protected() && recorded.terms.revision >= revision => {}
+            _ if !care.has_confirmed(lease, revision) => {
+                return Hold::Pending("its keeper does not answer".to_owned());
+            }
+            // A sandbox may keep it from writing one, and a keeper without a record is left alone.
+            Ok(None) if keeper.is_some() => {}
+            Ok(_) => return Hold::Failed("its record cannot be written, as on a full disk".to_owned()),
+            Err(why) if keeper.is_some() => return Hold::Pending(why.to_string()),
+            Err(why) => return Hold::Failed(why.to_string()),
+        }
+    }
+    Hold::Firm
+}
+
+/// What could end a lease whatever its pin.
+pub fn weakness(known: &Known<impl Machine>, lease: &Lease) -> Option<&'static str> {
+    let root = known.localize(lease.root()?)?;
+    if known.machine.is_in_inner_namespace(root) {
+        return Some("it runs in a sandbox's pid namespace, and ends with that sandbox whatever the pin");
+    }
+    let ancestors: Vec<ProcessId> = known.ancestry(root).ok()?.iter().skip(1).map(|it| it.id).collect();
+    let is_loose = ancestors.iter().all(|ancestor| known.lease_at(*ancestor).is_none());
+    (is_loose && lease.terms.holders().any(|holder| ancestors.contains(&holder)))
+        .then_some("the session's holder started it, and may end it on exit whatever the pin")
+}
+
+/// Only its record speaks for a pin that has no keeper, and a record can be lost. So the keepers around
+/// it are told too, for as long as it is pinned.
+pub fn tell_keepers_around(step: &mut Step<impl Machine>, lease: &Lease) {
+    let Some((_, care)) = step.registry.entry(&lease.id) else { return };
+    if care.live_keeper(lease).is_some() {
+        return;
+    }
+    let is_pin = |lease: &Lease| lease.terms.policy == Policy::Pinned && lease.state() != State::Closed;
+    for top in care.recorded_tops(lease) {
+        if !step.known().lease_at(top).is_some_and(is_pin) {
+            withdraw(step, top);
+            continue;
+        }
+        let told: BTreeSet<String> = step.registry.told_of_pin(top).cloned().collect();
+        let around = commands_around(&step.known(), top).unwrap_or_else(|why| {
+            step.fault(lease, format!("the keepers around it were not told of its pin: {why}"));
+            BTreeSet::new()
+        });
+        for id in around.difference(&told) {
+            step.registry.amend(id, |terms| terms.pins.push(top));
+        }
+    }
+}
+
+/// Tells the keepers around a process that it is pinned no longer.
+pub fn withdraw(step: &mut Step<impl Machine>, top: ProcessId) {
+    for id in step.registry.told_of_pin(top).cloned().collect::<Vec<_>>() {
+        step.registry.amend(&id, |terms| terms.pins.retain(|pin| *pin != top));
+    }
+}
+
+fn commands_around(known: &Known<impl Machine>, top: ProcessId) -> Seen<BTreeSet<String>> {
+    let line = known.ancestry(top)?;
+    let own = known.lease_at(top).map(|lease| &lease.id);
+    let around = line.iter().filter_map(|process| known.lease_at(process.id));
+    Ok(around.filter(|it| it.command().is_some() && Some(&it.id) != own).map(|it| it.id.clone()).collect())
+}
