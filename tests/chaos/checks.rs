@@ -1,9 +1,10 @@
 //! Comparing the world with the model.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::agent::Agent;
-use crate::harness::{Process, Ran, Signal, Value, look_for};
+use crate::harness::{Process, Signal, Value, id_of, look_for};
+use crate::journal::Death;
 use crate::model::{Fate, Lease};
 use crate::tally::Fault;
 
@@ -15,22 +16,61 @@ pub fn comes_true(mut holds: impl FnMut() -> bool) -> bool {
     look_for(|| holds().then_some(())).is_some()
 }
 
+/// `end` tells of a lease that it failed to reclaim in its list.
+fn is_good(answer: &Value, expected_errors: &[&str]) -> bool {
+    let has_failed = answer["leases"].as_array().into_iter().flatten().any(|it| it["state"] == "failed");
+    answer["error"]["code"].as_str().map_or(!has_failed, |code| expected_errors.contains(&code))
+}
+
 impl Agent<'_> {
-    /// Runs an ostler command, and again if daemons died under it more often than it allows for.
-    pub fn ostler(&self, arguments: &str) -> Ran {
-        let run = || self.world.sh(&format!("exec ostler --json {arguments}"));
-        let has_answer = |ran: &Ran| ran.json()["error"]["code"] != "daemon_unavailable";
-        (0..3).map(|_| run()).find(has_answer).unwrap_or_else(run)
+    pub fn ask_once(&self, arguments: &str) -> Value {
+        self.stage.spawn(&format!("ostler --json {arguments}")).finish().json()
+    }
+
+    /// Asks until the answer is good, or is one of these errors, or has no excuse.
+    pub fn ask(&self, arguments: &str, expected: &[&str]) -> Value {
+        let (began, mut answer) = (Instant::now(), Value::Null);
+        comes_true(|| {
+            answer = self.ask_once(arguments);
+            let is_excused = [&self.excuse, &self.stage.excuse].iter().any(|it| it.covers_an_order_of(began));
+            // Daemons may die under it more often than it allows for.
+            !(is_excused || answer["error"]["code"] == "daemon_unavailable") || is_good(&answer, expected)
+        });
+        answer
+    }
+
+    /// The same, and a bad answer is a fault.
+    pub fn insist(&self, arguments: &str, expected: &[&str], story: &str) -> Option<Value> {
+        let answer = self.ask(arguments, expected);
+        if !is_good(&answer, expected) {
+            self.tally.blame(Fault::Refusal, format!("{answer} to `{arguments}`: {story}"));
+        }
+        is_good(&answer, expected).then_some(answer)
     }
 
     /// Returns whether it was done.
     pub fn order(&self, lease: &mut Lease, verb: &str) -> bool {
         lease.history.push(verb.to_owned());
-        let ran = self.ostler(&format!("{verb} {}", lease.id));
-        if !ran.status.success() {
-            self.tally.blame(Fault::Refusal, format!("{} {}", ran.stdout.trim(), lease.story()));
+        self.insist(&format!("{verb} {}", lease.id), &[], &lease.story()).is_some()
+    }
+
+    pub fn check_none_is_closed(&self) {
+        self.tally.note("lists compared with what lives");
+        let Some(host) = self.hosts.first() else { return };
+        for session in [host.name.clone(), host.child()] {
+            let mut leases = self.leases.iter().filter(|lease| lease.session == session).peekable();
+            if leases.peek().is_none() {
+                continue;
+            }
+            let list = self.ask_once(&format!("list --all --session {session}"));
+            let Some(views) = list["leases"].as_array() else { return };
+            for lease in leases {
+                let view = views.iter().find(|view| id_of(view) == lease.id);
+                if let Some(view) = view.filter(|view| view["state"] == "closed" && !lease.is_gone()) {
+                    self.tally.blame(Fault::ClosedAlive, format!("{view} for {}", lease.story()));
+                }
+            }
         }
-        ran.status.success()
     }
 
     pub fn look_around(&mut self) {
@@ -45,7 +85,7 @@ impl Agent<'_> {
         for mut lease in std::mem::take(&mut self.leases) {
             match lease.fate {
                 Fate::Lives => self.check_lives(&mut lease),
-                Fate::Doomed(since) if lease.survivors().is_empty() || since.elapsed() > PATIENCE => {
+                Fate::Doomed(since) if lease.is_gone() || since.elapsed() > PATIENCE => {
                     self.retire(lease);
                     continue;
                 }
@@ -55,8 +95,9 @@ impl Agent<'_> {
         }
     }
 
-    fn check_lives(&self, lease: &mut Lease) {
-        if lease.survivors().len() < lease.members.len() {
+    pub fn check_lives(&self, lease: &mut Lease) {
+        // One that is gone has no name, and one that outlives TERM takes another.
+        if lease.members.iter().any(|member| member.name() != "tree") {
             self.tally.blame(Fault::WrongKill, lease.story());
             lease.fate = Fate::Either;
         } else if !lease.may_be_frozen && !comes_true(|| !lease.members.iter().any(Process::is_stopped)) {
@@ -68,7 +109,7 @@ impl Agent<'_> {
     /// For the moment at which `release` or `end` has returned.
     pub fn check_is_gone(&self, lease: &Lease) {
         let survivors = lease.survivors();
-        if !survivors.is_empty() {
+        if !lease.is_gone() {
             self.tally.blame(Fault::Leak, format!("{survivors:?} of {}", lease.story()));
             survivors.iter().for_each(|survivor| survivor.signal(Signal::KILL));
             survivors.iter().for_each(|survivor| survivor.wait_until_gone());
@@ -78,6 +119,21 @@ impl Agent<'_> {
     fn retire(&self, mut lease: Lease) {
         self.check_is_gone(&lease);
         self.check_result(&mut lease);
+        let may_have_lost_its_sender = lease.has_lost_its_keeper;
+        let death = |member: &Process| Death {
+            pid: member.pid,
+            lease: lease.id.clone(),
+            may_have_lost_its_sender,
+            story: lease.story(),
+        };
+        self.stage
+            .deaths
+            .lock()
+            .unwrap()
+            .extend(lease.members.iter().filter(|_| !lease.was_in_doubt).map(death));
+        if let Some(lock) = &lease.lock {
+            std::fs::remove_file(lock).unwrap();
+        }
         if let Some(front) = lease.command.and_then(|command| command.front) {
             front.finish();
         }
@@ -87,7 +143,7 @@ impl Agent<'_> {
     pub fn check_result(&self, lease: &mut Lease) {
         let story = lease.story();
         let Some(command) = &mut lease.command else { return };
-        let result: Value = self.ostler(&format!("wait {} --timeout 5s", lease.id)).json();
+        let result: Value = self.ask(&format!("wait {} --timeout 5s", lease.id), &[]);
         let is_excused = command.keeper.is_none() && !command.has_given_result;
         let has_status = match command.has_finished {
             true => result["exit_code"] == command.code && result["stopped_by"].is_null(),

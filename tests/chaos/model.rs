@@ -1,5 +1,7 @@
 //! What should be so, kept without asking ostler.
 
+use std::fs::File;
+use std::path::PathBuf;
 use std::time::Instant;
 
 use crate::harness::{Process, Running};
@@ -13,6 +15,7 @@ pub struct Host {
     /// The holder itself, or the `ostler run` above it.
     pub running: Running,
     pub is_under_run: bool,
+    pub has_front: bool,
 }
 
 impl Host {
@@ -41,12 +44,21 @@ pub struct Lease {
     pub name: String,
     pub session: String,
     pub members: Vec<Process>,
-    /// A registered process has none.
+    /// Held by a member that forks to dodge a signal, and by all that it becomes.
+    pub lock: Option<PathBuf>,
+    /// The pid by which its record is named, or 0 if that is not known.
+    pub top: u32,
+    /// The id of the lease in whose tree it is.
+    pub outer: Option<String>,
+    /// Without one, all that is done to it is a release.
     pub command: Option<Command>,
     pub fate: Fate,
     pub is_pinned: bool,
     pub has_session_ended: bool,
     pub may_be_frozen: bool,
+    pub has_lost_its_keeper: bool,
+    /// It was once [`Fate::Either`], so it may have ended long ago.
+    pub was_in_doubt: bool,
     /// What was done to it, to explain a fault.
     pub history: Vec<String>,
 }
@@ -64,7 +76,20 @@ pub struct Command {
 }
 
 impl Lease {
+    /// It may be frozen together with the tree around it.
+    pub fn pinned_within(mut self, outer: &Self) -> Self {
+        self.history.push(format!("pinned within {}", outer.name));
+        Self { outer: Some(outer.id.clone()), is_pinned: true, may_be_frozen: true, ..self }
+    }
+
+    pub fn lose_keeper(&mut self, how: &str) -> Option<Process> {
+        self.history.push(how.to_owned());
+        self.has_lost_its_keeper = true;
+        self.command.as_mut()?.keeper.take()
+    }
+
     pub fn doom(&mut self) {
+        self.was_in_doubt |= self.fate == Fate::Either;
         if !self.is_doomed() {
             self.fate = Fate::Doomed(Instant::now());
         }
@@ -88,6 +113,11 @@ impl Lease {
 
     pub fn survivors(&self) -> Vec<&Process> {
         self.members.iter().filter(|member| member.is_alive()).collect()
+    }
+
+    pub fn is_gone(&self) -> bool {
+        let is_free = |lock: &PathBuf| File::open(lock).unwrap().try_lock_shared().is_ok();
+        self.survivors().is_empty() && self.lock.iter().all(is_free)
     }
 
     pub fn story(&self) -> String {

@@ -4,14 +4,20 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Mutex;
 
+const MAX_FAULTS: usize = 30;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Fault {
     Leak,
     WrongKill,
+    ClosedAlive,
     LostResult,
     LeftFrozen,
     /// ostler refused or failed what it should have done.
     Refusal,
+    /// A death that the journal does not explain.
+    Untold,
+    Panic,
 }
 
 #[derive(Default)]
@@ -32,6 +38,8 @@ impl Tally {
     pub fn blame(&self, fault: Fault, what: impl fmt::Display) {
         println!("{fault:?}: {what}");
         self.faults.lock().unwrap().push(fault);
+        let count = self.faults.lock().unwrap().len();
+        assert!(count < MAX_FAULTS, "it is no use going on");
     }
 
     pub fn is_clean(&self) -> bool {
@@ -48,9 +56,12 @@ impl fmt::Display for Tally {
         for (kind, words) in [
             (Fault::Leak, "leaks"),
             (Fault::WrongKill, "wrong kills"),
+            (Fault::ClosedAlive, "closed while alive"),
             (Fault::LostResult, "lost results"),
             (Fault::LeftFrozen, "left frozen"),
             (Fault::Refusal, "wrong refusals"),
+            (Fault::Untold, "deaths missing from the journal"),
+            (Fault::Panic, "panics"),
         ] {
             writeln!(out, "{:>7} {words}", faults.iter().filter(|fault| **fault == kind).count())?;
         }
