@@ -1,5 +1,6 @@
 //! A fake clock and a fake machine for the tests of this crate.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::time::Duration;
 
@@ -77,6 +78,8 @@ pub struct FakeWorld {
     pub ended: Vec<(u32, u32)>,
     pub variables: HashMap<(u32, &'static str), String>,
     pub arguments: HashMap<u32, &'static str>,
+    pub elapsed: Duration,
+    pub ids_given: Cell<u64>,
     /// Among how many processes every page is shared.
     pub sharers: u64,
 }

@@ -55,7 +55,7 @@ pub fn weakness(known: &Known<impl Machine>, lease: &Lease) -> Option<&'static s
 /// it are told too, for as long as it is pinned.
 pub fn tell_keepers_around(step: &mut Step<impl Machine>, lease: &Lease) {
     let Some((_, care)) = step.registry.entry(&lease.id) else { return };
-    if care.live_keeper(lease).is_some() {
+    if care.live_keeper(lease).is_some() || care.is_unverified {
         return;
     }
     let is_pin = |lease: &Lease| lease.terms.policy == Policy::Pinned && lease.state() != State::Closed;

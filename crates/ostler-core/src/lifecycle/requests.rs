@@ -64,7 +64,11 @@ fn carry_out(
             step.registry.pin(&lease)?;
             Reply::Later(match lease.is_protected() {
                 true => Wait::Pinned { id: lease.id, revision: 0, undo: Undo::Nothing },
-                false => Wait::Pinned { id: lease.id, revision: lease.terms.revision + 1, undo: Undo::Unpin },
+                false => Wait::Pinned {
+                    id: lease.id,
+                    revision: lease.terms.revision.saturating_add(1),
+                    undo: Undo::Unpin,
+                },
             })
         }
         Request::Unpin(target) => {

@@ -379,14 +379,18 @@ impl Lease {
     pub fn command(&self) -> Option<&Command> {
         match &self.resource {
             Resource::Command(command) => Some(command),
-            _ => None,
+            Resource::Process { .. } | Resource::Port { .. } | Resource::Custom { .. } | Resource::Hosted => {
+                None
+            }
         }
     }
 
     pub fn command_mut(&mut self) -> Option<&mut Command> {
         match &mut self.resource {
             Resource::Command(command) => Some(command),
-            _ => None,
+            Resource::Process { .. } | Resource::Port { .. } | Resource::Custom { .. } | Resource::Hosted => {
+                None
+            }
         }
     }
 

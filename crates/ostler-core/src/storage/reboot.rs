@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use crate::model::lease::{Lease, Resource};
+use crate::model::lease::Lease;
 use crate::model::time::Awake;
 
 /// Moves a lease of an earlier boot to this one's clock, with any deadline due. Only one that has no
 /// process outlasts a reboot. `has_rebooted` is false if that is not known.
 pub fn carry_over(lease: &mut Lease, has_rebooted: bool, now: Awake) {
     let latest = lease.terms.renewed.map_or(lease.created.awake, |it| it.awake.max(lease.created.awake));
-    if !matches!(lease.resource, Resource::Custom { .. }) || !(has_rebooted || latest > now) {
+    if !lease.needs_clean_up() || !(has_rebooted || latest > now) {
         return;
     }
     if lease.deadline().is_some() {
@@ -23,7 +23,7 @@ pub fn carry_over(lease: &mut Lease, has_rebooted: bool, now: Awake) {
 mod tests {
     use super::*;
     use crate::fixtures::at;
-    use crate::model::lease::Policy;
+    use crate::model::lease::{Policy, Resource};
 
     fn registered_at(second: u64) -> Lease {
         let mut lease =

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::guard::census::Footprint;
-use crate::model::lease::{Lease, Reason, Resource, State, Stop};
+use crate::model::lease::{Lease, Reason, State, Stop};
 use crate::model::process::{Children, Liveness, Process, ProcessId, Seen, Unreadable};
 use crate::model::session::DEFAULT_SESSION;
 
@@ -161,7 +161,7 @@ impl<W: World> Walk<'_, W> {
     /// What becomes of another lease's subtree. `None` keeps it.
     fn standing_of(&mut self, claim: &Lease) -> Option<Standing> {
         let stop = self.stop?;
-        if claim.is_protected() || matches!(claim.resource, Resource::Custom { .. }) {
+        if claim.is_protected() || claim.needs_clean_up() {
             return None;
         }
         let is_dead = |id| self.world.liveness(id) == Liveness::Dead;

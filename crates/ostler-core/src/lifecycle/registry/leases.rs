@@ -29,7 +29,7 @@ impl Registry {
         self.index.by_session.get(session).filter_map(|id| self.lease(id))
     }
 
-    pub fn starting_with<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a Lease> {
+    pub(in crate::lifecycle) fn starting_with<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a Lease> {
         let from_there = self.leases.range(prefix.to_owned()..).map(|(_, entry)| &entry.lease);
         from_there.take_while(move |lease| lease.id.starts_with(prefix))
     }
@@ -140,7 +140,7 @@ impl Registry {
         }
     }
 
-    pub fn conclude(&mut self, id: &str, outcome: Outcome) {
+    pub(in crate::lifecycle) fn conclude(&mut self, id: &str, outcome: Outcome) {
         if self.lease(id).is_some_and(|lease| lease.state() != State::Closed) {
             self.edit(id, |lease| lease.outcome = Some(outcome));
             self.edit_care(id, |care| care.reclaimer = Reclaimer::Nobody);
@@ -148,7 +148,7 @@ impl Registry {
     }
 
     /// Closes a lease whose resource is gone. An order to end it is the better explanation.
-    pub fn close(&mut self, id: &str, otherwise: Stop, now: Moment) {
+    pub(in crate::lifecycle) fn close(&mut self, id: &str, otherwise: Stop, now: Moment) {
         let stop = self.lease(id).and_then(|lease| lease.terms.stop.clone()).unwrap_or(otherwise);
         self.conclude(id, Outcome::closed(stop, now));
     }

@@ -85,7 +85,7 @@ impl Registry {
     }
 
     /// The session, and then its descendants.
-    pub fn with_descendants(&self, id: &str) -> Vec<String> {
+    pub(in crate::lifecycle) fn with_descendants(&self, id: &str) -> Vec<String> {
         let (mut found, mut done) = (vec![id.to_owned()], 0);
         while let Some(parent) = found.get(done).cloned() {
             found.extend(self.by_parent.get(&parent).filter(|child| *child != id).cloned());
@@ -112,14 +112,14 @@ impl Registry {
     }
 
     /// Makes a lease the property of another open session.
-    pub fn hand_over(&mut self, lease: &str, session: &str) {
+    pub(in crate::lifecycle) fn hand_over(&mut self, lease: &str, session: &str) {
         let lineage = self.lineage(session);
         self.edit(lease, |lease| session.clone_into(&mut lease.session));
         self.amend(lease, |terms| terms.lineage = lineage);
     }
 
     /// A model may act on its own session, on its descendants, and on what an ended session left.
-    pub fn check_may_act(&self, asker: Option<&str>, session: &str) -> Result<()> {
+    pub(in crate::lifecycle) fn check_may_act(&self, asker: Option<&str>, session: &str) -> Result<()> {
         match asker {
             Some(asker) if self.session(session).is_some() && !self.is_within(session, asker) => {
                 Err(Code::Refused.because(format!(
@@ -140,7 +140,7 @@ impl Registry {
     }
 
     /// Forgets old sessions that nothing could end and that own nothing. Using one opens it again.
-    pub fn forget_unused(&mut self, age: Duration, now: Moment) {
+    pub(in crate::lifecycle) fn forget_unused(&mut self, age: Duration, now: Moment) {
         let unused: Vec<String> = self
             .sessions()
             .filter(|session| session.holder.is_none() && session.parent.is_none())

@@ -1,0 +1,9 @@
+//! The rules, each driven through [`Lifecycle::step`] on a fake machine.
+
+mod admission;
+mod endings;
+mod hosts;
+mod pins;
+mod reclaims;
+mod recovery;
+mod rig;
