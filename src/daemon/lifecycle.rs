@@ -17,7 +17,7 @@ use super::lock::{self, Identity, Lock, own_version};
 use crate::ipc::channel::Channel;
 use crate::ipc::client;
 use crate::state::home::Home;
-use crate::state::{journal, records};
+use crate::state::{folders, journal, records};
 
 const STOP_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -34,6 +34,7 @@ pub fn run(home: Home, on_listening: impl FnOnce()) -> Result<()> {
     if let Some(message) = kept_limit {
         journal::fault(Subject::NONE, message);
     }
+    folders::remove_drafts(&home);
     records::mask_all(&home);
     let daemon = Daemon::new(home, notices, lock, listener)?;
     on_listening();

@@ -7,11 +7,12 @@ use std::path::Path;
 use ostler_os::files;
 
 pub const MAX_BYTES: u64 = 1 << 20;
+const DRAFT_PREFIX: &str = ".ostler-";
 
 /// Has `fill` write a private draft, which then takes the place of `path`. It leaves no draft if it fails.
 pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<File> {
     // With no extension, whatever collects the files of that folder passes it over.
-    let draft = path.with_file_name(format!(".ostler-{}", crate::new_id()));
+    let draft = path.with_file_name(format!("{DRAFT_PREFIX}{}", crate::new_id()));
     let mut file = files::private().create_new(true).open(&draft)?;
     match fill(&mut file).and_then(|()| fs::rename(&draft, path)) {
         Ok(()) => Ok(file),
@@ -20,6 +21,10 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> i
             Err(error)
         }
     }
+}
+
+pub fn is_draft(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes()))
 }
 
 /// Makes a file, and first its folder if that turns out to be missing.

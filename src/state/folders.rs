@@ -13,8 +13,9 @@ use ostler_os::{clock, files, place as system, process};
 
 use crate::daemon::lock::Identity;
 use crate::ipc::client::{self, Visit};
+use crate::state::files::is_draft;
 use crate::state::home::Home;
-use crate::state::records;
+use crate::state::records::{self, Entry};
 
 const OWNER: &str = "owner.json";
 const PLACES: &str = "places";
@@ -22,6 +23,7 @@ const PLACES: &str = "places";
 const PATIENCE: Duration = Duration::from_millis(150);
 /// For this long, a folder that was claimed counts as in use before its daemon has come.
 const CLAIM_LASTS: Duration = Duration::from_secs(5);
+const DRAFT_LASTS: Duration = Duration::from_secs(60);
 
 struct StateFolder {
     home: Home,
@@ -145,6 +147,24 @@ pub fn tidy(home: &Home, keep: Duration) {
     for folder in others(home).filter(|it| it.home.state != home.state && place::is_abandoned(it, keep)) {
         let _ = fs::remove_dir_all(&folder.home.state);
     }
+    let top = home.with_state(home.top.clone());
+    let top = StateFolder { owner: owner_of(&top), home: top };
+    let is_containers = top.owner.as_ref().is_some_and(|owner| owner.place.kind != place::Kind::Machine);
+    if home.state != home.top && is_containers && place::is_abandoned(&top, keep) {
+        for entry in entries(&home.top).filter(|entry| !entry.ends_with(PLACES) && !entry.ends_with(OWNER)) {
+            let _ = fs::remove_file(&entry).or_else(|_| fs::remove_dir_all(&entry));
+        }
+    }
+}
+
+/// Removes what a process left when it was killed in the middle of replacing a file.
+pub fn remove_drafts(home: &Home) {
+    let is_old = |draft: &PathBuf| written_at(draft.clone()).is_some_and(|at| age(at) > DRAFT_LASTS);
+    for folder in [home.state.clone(), home.records(), home.logs()] {
+        for draft in entries(&folder).filter(|entry| is_draft(entry)).filter(is_old) {
+            let _ = fs::remove_file(draft);
+        }
+    }
 }
 
 impl Folder for StateFolder {
@@ -179,8 +199,11 @@ impl Folder for StateFolder {
         }
     }
 
-    fn has_registered(&self) -> bool {
-        records::all(&self.home).iter().any(|entry| entry.lease.keeper() != Some(entry.top))
+    fn may_have_processes(&self) -> bool {
+        // A network file system may keep each machine's locks to that machine.
+        let has_lock =
+            |entry: &Entry| entry.lease.keeper() == Some(entry.top) && entry.top.boot == process::boot();
+        !records::all(&self.home).iter().all(has_lock)
     }
 
     fn unused_for(&self) -> Duration {

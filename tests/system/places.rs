@@ -156,6 +156,45 @@ fn the_state_of_a_container_goes_once_it_is_long_gone() {
 }
 
 #[test]
+fn a_container_that_had_the_top_folder_leaves_no_history_there() {
+    let world = World::new();
+    world.ok(&format!("{CONTAINER} sh -c 'ostler start -- echo secret; ostler daemon stop'"));
+    world.ok("ostler sweep; grep -rq secret ostler/state");
+    world.ok(
+        "touch -c -d '4 days ago' ostler/state ostler/state/*; ostler sweep; ! grep -r secret ostler/state",
+    );
+}
+
+#[test]
+fn under_a_lease_a_sandbox_or_a_container_stays_with_the_daemon_outside() {
+    let world = World::new();
+    for wrapper in [SANDBOX, CONTAINER] {
+        let inside = format!("{wrapper} ostler start --json -- echo inside");
+        let result = world.ok(&format!("ostler exec -- {inside}")).json();
+        assert_eq!(world.json(&format!("wait {}", id_of(&result)))["output"], "inside\n");
+        let inside = format!("{wrapper} ostler exec -- echo ran");
+        let ran = world.ok(&format!("ostler exec -- sh -c 'ostler daemon stop >/dev/null; {inside}'"));
+        assert_one_warning(&ran.stderr, "no daemon runs outside");
+        assert_eq!((ran.stdout.as_str(), world.daemons()), ("ran\n", Vec::new()));
+    }
+}
+
+#[test]
+fn what_the_first_release_runs_in_a_container_is_found_after_an_upgrade_there() {
+    let world = World::with_first_release("");
+    let container = Place::new(&world, "container", CONTAINER);
+    container.sh(&format!(
+        "{LEAVES_ONE}; ostler exec --pin --label pinned -- sh -c 'sleep 300 >/dev/null 2>&1 &'"
+    ));
+    world.upgrade();
+    assert_eq!(world.leases("--all").len(), 0);
+    assert_eq!(container.labels(""), ["theirs", "pinned"]);
+    assert_contains(&container.sh("ostler status --json"), env!("CARGO_PKG_VERSION"));
+    container.sh("ostler end s");
+    assert_eq!(container.labels(""), ["pinned"]);
+}
+
+#[test]
 fn a_container_does_not_take_what_the_first_release_runs_on_its_host() {
     let world = World::with_first_release("");
     let pinned = world.leave_idle("--pin", "pinned");

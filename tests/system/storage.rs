@@ -81,6 +81,28 @@ fn pins_live_when_the_state_folder_is_replaced_by_a_copy() {
 }
 
 #[test]
+fn a_commands_pin_holds_against_an_older_copy_with_no_daemon_to_tell_of_it() {
+    let world = World::new();
+    let holder = world.start_idle("holder");
+    let owner = format!("--session s --holder {}", holder.pid);
+    let (pinned, loose) = (world.leave_idle(&owner, "pinned"), world.leave_idle(&owner, "loose"));
+    let id = world.lease("pinned", "active")["id"].clone();
+    world.ok(&format!("{COPY}; ostler pin {id} && ostler daemon stop && {SWAP}"));
+    holder.kill();
+    loose.wait_until_gone();
+    world.json("sweep");
+    assert!(pinned.is_alive());
+    assert_eq!(world.lease("pinned", "active")["policy"], "pinned");
+}
+
+#[test]
+fn a_draft_that_a_crash_left_is_removed() {
+    let world = World::new();
+    world.ok("ostler list; ostler daemon stop; cd ostler/state/records; touch .ostler-new; touch -d yesterday .ostler-old");
+    assert_eq!(world.ok("ostler list >/dev/null; ls -A ostler/state/records").stdout, ".ostler-new\n");
+}
+
+#[test]
 fn a_copy_that_is_used_as_another_home_leaves_the_first_daemon_alone() {
     let world = World::new();
     let first = world.daemon();
@@ -257,4 +279,16 @@ fn a_daemon_that_is_short_of_descriptors_refuses_new_leases_and_still_lists_and_
     world.json("end s");
     world.wait_until_empty();
     world.ok("ostler start -- true");
+}
+
+#[test]
+fn a_daemon_that_starts_with_more_leases_than_descriptors_lists_and_ends_them_all() {
+    let world = World::new();
+    world.ok("for n in {1..40}; do
+        ostler exec --session s -- sh -c 'sleep 300 >/dev/null 2>&1 &'
+        sleep 300 >/dev/null 2>&1 & ostler register --session s --pid $!
+        done; ostler daemon stop; ulimit -n 48; ostler list");
+    assert_eq!(world.leases("").len(), 80);
+    world.json("end s");
+    world.wait_until_empty();
 }

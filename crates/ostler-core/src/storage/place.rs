@@ -69,8 +69,8 @@ pub trait Folder {
     fn has_our_lease(&self) -> bool;
     /// It has a daemon that can see our processes.
     fn serves_us(&self) -> bool;
-    /// It has records of processes that have no keeper, and so no lock.
-    fn has_registered(&self) -> bool;
+    /// It has records for which no lock speaks: those without a keeper, and those of another boot.
+    fn may_have_processes(&self) -> bool;
     fn unused_for(&self) -> Duration;
 }
 
@@ -107,7 +107,6 @@ pub fn choose<'a, F: Folder>(here: &Place, names: &Names, awake: Awake, folders:
 
 /// Before a reboot, or before this container was started again.
 fn was_ours(here: &Place, ours: &Names, awake: Awake, folder: &impl Folder, owner: &Owner) -> bool {
-    let is_this_boot = owner.place.boot == here.boot;
     let is_alike = match &owner.names {
         None => (owner.place.kind == Kind::Machine) == (here.kind == Kind::Machine),
         Some(theirs) if owner.place.kind != here.kind || theirs.machine_id != ours.machine_id => false,
@@ -115,15 +114,16 @@ fn was_ours(here: &Place, ours: &Names, awake: Awake, folder: &impl Folder, owne
         // Machines that start from one image share an id, but only a renamed one fell silent before we booted.
         Some(_) => here.kind == Kind::Machine && ours.machine_id.is_some() && folder.unused_for() >= awake,
     };
-    // Within one boot, nothing tells a container that has gone from one that is idle.
-    is_alike && !(is_this_boot && folder.has_registered())
+    // Within one boot, a container is known to have gone only if we now have its number.
+    let may_be_idle = owner.place.boot == here.boot && owner.place.namespace != here.namespace;
+    is_alike && !(may_be_idle && folder.may_have_processes())
 }
 
 /// A sandbox does not come back, and the first release may have last run in one.
 fn is_free(here: &Place, folder: &impl Folder) -> bool {
     folder.owner().is_none_or(|Owner { place, names }| {
         let may_be_sandbox = place.kind == Kind::Sandbox || (names.is_none() && place.kind != Kind::Machine);
-        may_be_sandbox && place.boot == here.boot && !folder.has_registered() && !folder.is_in_use()
+        may_be_sandbox && place.boot == here.boot && !folder.may_have_processes() && !folder.is_in_use()
     })
 }
 
@@ -134,7 +134,7 @@ pub fn is_abandoned(folder: &impl Folder, keep: Duration) -> bool {
         return false;
     }
     let is_machine = folder.owner().is_some_and(|owner| owner.place.kind == Kind::Machine);
-    !folder.has_registered() || (!is_machine && unused_for >= KEEP_IN_DOUBT)
+    !folder.may_have_processes() || (!is_machine && unused_for >= KEEP_IN_DOUBT)
 }
 
 #[cfg(test)]
@@ -153,7 +153,7 @@ mod tests {
         is_in_use: bool,
         serves_us: bool,
         has_our_lease: bool,
-        has_registered: bool,
+        may_have_processes: bool,
         unused_for: Duration,
     }
 
@@ -170,8 +170,8 @@ mod tests {
         fn serves_us(&self) -> bool {
             self.serves_us
         }
-        fn has_registered(&self) -> bool {
-            self.has_registered
+        fn may_have_processes(&self) -> bool {
+            self.may_have_processes
         }
         fn unused_for(&self) -> Duration {
             self.unused_for
@@ -209,13 +209,13 @@ mod tests {
             }
         }
         assert_eq!(choice(&HOST, &[serving(SANDBOX)]), Choice::New);
-        assert_eq!(choice(&HOST, &[Fake { has_registered: true, ..idle(SANDBOX) }]), Choice::New);
+        assert_eq!(choice(&HOST, &[Fake { may_have_processes: true, ..idle(SANDBOX) }]), Choice::New);
     }
 
     #[test]
     fn a_container_shares_with_neither_its_host_nor_one_that_may_still_have_processes() {
-        let next = Place { since: 6, ..CONTAINER };
-        for other in [serving(CONTAINER), Fake { has_registered: true, ..idle(CONTAINER) }] {
+        let next = Place { namespace: 7, since: 6, ..CONTAINER };
+        for other in [serving(CONTAINER), Fake { may_have_processes: true, ..idle(CONTAINER) }] {
             assert_eq!(choice(&next, &[serving(HOST), other]), Choice::New);
         }
         assert_eq!(choice(&Place { boot: 2, ..CONTAINER }, &[idle(HOST)]), Choice::New);
@@ -224,7 +224,8 @@ mod tests {
 
     #[test]
     fn a_container_that_is_started_again_under_its_name_finds_its_folder() {
-        let (next, folders) = (Place { since: 6, ..CONTAINER }, [idle(HOST), idle(CONTAINER)]);
+        let next = Place { since: 6, ..CONTAINER };
+        let folders = [idle(HOST), Fake { may_have_processes: true, ..idle(CONTAINER) }];
         assert_eq!(choice(&next, &folders), Choice::Own(&folders[1]));
         assert_eq!(choose(&next, &names("b", "1"), HOUR, &folders), Choice::New);
     }
@@ -282,7 +283,7 @@ mod tests {
     #[test]
     fn a_folder_is_abandoned_once_nothing_in_it_could_matter() {
         let old = |place, hours: u32| Fake { unused_for: hours * HOUR, ..idle(place) };
-        let registered = |place, hours| Fake { has_registered: true, ..old(place, hours) };
+        let registered = |place, hours| Fake { may_have_processes: true, ..old(place, hours) };
         for (folder, expected) in [
             (old(CONTAINER, 71), false),
             (old(CONTAINER, 73), true),
