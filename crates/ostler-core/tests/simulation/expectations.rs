@@ -1,0 +1,174 @@
+//! What people have asked for and been promised, kept apart from what ostler believes.
+
+use ostler_core::model::lease::{Lease, State};
+use ostler_core::model::process::ProcessId;
+use ostler_core::model::time::Awake;
+use ostler_core::tree::reclaim::Signal;
+
+use crate::Counts;
+use crate::kernel::{Kernel, Program, Task};
+
+#[derive(Debug, Default)]
+pub struct KnownSession {
+    pub holder: Option<ProcessId>,
+    /// Those that it was opened within.
+    pub parents: Vec<usize>,
+    pub was_ended: bool,
+}
+
+#[derive(Debug)]
+pub struct KnownLease {
+    /// Empty while a registration has had no reply.
+    pub id: String,
+    pub session: usize,
+    pub root: ProcessId,
+    pub keeper: Option<ProcessId>,
+    /// For a command, the leases of the process that started it.
+    pub around: Vec<usize>,
+    pub earliest_expiry: Option<Awake>,
+    pub was_released: bool,
+    /// A pin was confirmed, and nobody has tried to take it back since they asked for it.
+    pub is_pinned: bool,
+    pub may_be_pinned: bool,
+    pub attempts_to_unpin: u32,
+    /// Its keeper and the daemon have heard each other out. Until then the tree around it may end it.
+    pub is_placed: bool,
+    /// The holders that the daemon last sent to its keeper.
+    pub holders: Vec<ProcessId>,
+    /// A record of it was lost or never written.
+    pub has_lost_record: bool,
+}
+
+#[derive(Default)]
+pub struct Expectations {
+    pub sessions: Vec<KnownSession>,
+    pub leases: Vec<KnownLease>,
+    pub has_lost_ledger: bool,
+    pub counts: Counts,
+    fault: Option<String>,
+}
+
+pub fn session_name(session: usize) -> String {
+    format!("s{session}")
+}
+
+impl KnownLease {
+    pub fn new(id: String, session: usize, root: ProcessId) -> Self {
+        Self {
+            id,
+            session,
+            root,
+            keeper: None,
+            around: Vec::new(),
+            earliest_expiry: None,
+            was_released: false,
+            is_pinned: false,
+            may_be_pinned: false,
+            attempts_to_unpin: 0,
+            is_placed: false,
+            holders: Vec::new(),
+            has_lost_record: false,
+        }
+    }
+}
+
+impl Expectations {
+    pub fn check(&mut self) -> Result<(), String> {
+        self.fault.take().map_or(Ok(()), Err)
+    }
+
+    pub fn find(&self, id: &str) -> Option<usize> {
+        self.leases.iter().position(|lease| lease.id == id)
+    }
+
+    pub fn confirm_pin(&mut self, lease: usize) {
+        self.leases[lease].is_pinned = true;
+        self.counts.pins += 1;
+    }
+
+    pub fn note_lost_record(&mut self, id: &str) {
+        if let Some(lease) = self.find(id) {
+            self.leases[lease].has_lost_record = true;
+        }
+    }
+
+    pub fn is_over(&self, session: usize, kernel: &Kernel) -> bool {
+        let (mut line, mut done) = (vec![session], 0);
+        while let Some(known) = line.get(done).map(|it| &self.sessions[*it]) {
+            if known.was_ended || known.holder.is_some_and(|holder| !kernel.is_alive(holder)) {
+                return true;
+            }
+            let new: Vec<usize> = known.parents.iter().filter(|it| !line.contains(it)).copied().collect();
+            line.extend(new);
+            done += 1;
+        }
+        false
+    }
+
+    fn may_be_stopped(&self, lease: usize, kernel: &Kernel) -> bool {
+        let lease = &self.leases[lease];
+        let is_loose = lease.keeper.is_some_and(|keeper| !lease.is_placed || !kernel.is_alive(keeper));
+        !lease.is_pinned
+            && (lease.was_released
+                || lease.earliest_expiry.is_some_and(|expiry| expiry <= kernel.awake)
+                || self.is_over(lease.session, kernel)
+                || (is_loose && lease.around.iter().any(|outer| self.may_be_stopped(*outer, kernel))))
+    }
+
+    /// The innermost registration that it is beneath now.
+    fn registration_of(&self, task: &Task, kernel: &Kernel) -> Option<usize> {
+        let mut line = kernel.ancestry(task.id.pid).take_while(|above| !above.is_ours());
+        line.find_map(|above| task.registrations.iter().rfind(|it| self.leases[**it].root == above.id))
+            .copied()
+    }
+
+    pub fn check_signal(&mut self, signal: Signal, task: &Task, kernel: &Kernel) {
+        self.counts.signals += 1;
+        let owners = || task.registrations.iter().copied().chain(task.command);
+        let innermost = self.registration_of(task, kernel).or(task.command);
+        let objection = if signal == Signal::Wake || task.is_ours() {
+            (signal != Signal::Wake || task.program != Program::Keeper)
+                .then_some("is the wrong process for it")
+        } else if innermost.is_none() && task.registrations.is_empty() {
+            Some("is a stranger")
+        } else if task.program == Program::Shared {
+            Some("is a shared program")
+        } else if owners().any(|it| self.may_be_stopped(it, kernel) && self.leases[it].keeper.is_none())
+            && innermost == task.command
+        {
+            // A registration's reclaim follows what it has met, after that has fallen back to the command.
+            None
+        } else if innermost.is_some_and(|it| self.leases[it].is_pinned) {
+            Some("is pinned")
+        } else {
+            (!owners().any(|it| self.may_be_stopped(it, kernel))).then_some("nobody has asked to end")
+        };
+        if let Some(objection) = objection {
+            let lease = innermost.map_or("", |it| &self.leases[it].id);
+            self.fault
+                .get_or_insert(format!("{signal:?} went to {} of {lease}, which {objection}", task.id.pid));
+        }
+    }
+
+    /// The processes that are this lease's and nobody else's.
+    pub fn owned<'a>(&self, lease: usize, kernel: &'a Kernel) -> impl Iterator<Item = &'a Task> {
+        let known = &self.leases[lease];
+        kernel.tasks.values().filter(move |task| match known.keeper {
+            Some(_) => {
+                task.command == Some(lease)
+                    && !task.is_ours()
+                    && task.program != Program::Shared
+                    && task.registrations.is_empty()
+            }
+            None => task.id == known.root,
+        })
+    }
+
+    pub fn check_outcome(&mut self, lease: &Lease, kernel: &Kernel) {
+        let Some(known) = self.find(&lease.id).filter(|_| lease.state() == State::Closed) else { return };
+        let alive = self.owned(known, kernel).next().map(|task| task.id.pid);
+        if let Some(pid) = alive {
+            self.fault.get_or_insert(format!("{} is closed, and {pid} is alive", lease.id));
+        }
+    }
+}
