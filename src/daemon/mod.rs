@@ -10,6 +10,7 @@ pub mod lock;
 mod logs;
 mod observer;
 mod peers;
+mod refusals;
 mod replies;
 mod requests;
 mod store;

@@ -17,6 +17,7 @@ use ostler_os::{clock, limits};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::refusals::Order;
 use crate::ipc::channel::{Break, Channel};
 
 const MAX_PEERS: usize = 10_000;
@@ -29,6 +30,8 @@ struct Connection {
     waits_for_room: bool,
     /// Its descriptor is needed.
     is_unwanted: bool,
+    /// Its latest order, with the request's id, for the journal should it be refused.
+    order: Option<(Option<u64>, Order)>,
 }
 
 pub struct Peers {
@@ -92,7 +95,7 @@ impl Peers {
         if self.all.len() < MAX_PEERS && self.crowd.add(channel.stream(), self.last_key).is_ok() {
             self.all.insert(
                 self.last_key,
-                Connection { channel, pid, waits_for_room: false, is_unwanted: false },
+                Connection { channel, pid, waits_for_room: false, is_unwanted: false, order: None },
             );
         } else {
             let refusal = Code::DaemonUnavailable
@@ -147,7 +150,18 @@ impl Peers {
         self.with_channel(key, |channel| channel.send(message));
     }
 
+    pub fn note_order(&mut self, caller: Caller, order: Order) {
+        if let Some(peer) = self.all.get_mut(&caller.peer) {
+            peer.order = Some((caller.request, order));
+        }
+    }
+
     pub fn reply(&mut self, caller: Caller, answer: Result<Value>) {
+        let order =
+            self.all.get_mut(&caller.peer).and_then(|it| it.order.take_if(|it| it.0 == caller.request));
+        if let (Some((_, order)), Err(failure)) = (order, &answer) {
+            order.note_failure(failure);
+        }
         if caller.request.is_some() {
             self.send(caller.peer, &Envelope::reply(caller.request, answer));
         }

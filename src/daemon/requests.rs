@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::observer::Observer;
+use super::refusals::{self, Order};
 use super::replies::Reply;
 use super::{Daemon, agents};
 use crate::ipc::channel::Break;
@@ -58,6 +59,9 @@ fn value(body: impl Serialize) -> Result<Option<Value>> {
 fn handle(daemon: &mut Daemon, caller: Caller, mut request: Request) -> Result<Option<Value>> {
     let peer = caller.peer;
     let registry = daemon.lifecycle.registry();
+    if let Some(order) = Order::of(&request, registry) {
+        daemon.peers.note_order(caller, order);
+    }
     if let Some(purpose) = Purpose::of(&request, |id| registry.needs_keeper(id)) {
         limits::headroom().check(purpose).inspect_err(|_| daemon.peers.hang_up(peer))?;
     }
@@ -77,9 +81,9 @@ fn handle(daemon: &mut Daemon, caller: Caller, mut request: Request) -> Result<O
         Request::Status {} => return value(daemon.with_guard(|guard, cx| guard.status(cx, peer))?),
         Request::Gate(call) => {
             let refusal = agents::refuse_broad_kill(daemon.views().trees, caller, call);
-            return value(
-                refusal.unwrap_or_else(|| daemon.with_guard(|guard, cx| guard.gate(cx, peer, call))),
-            );
+            let ruling = refusal.unwrap_or_else(|| daemon.with_guard(|guard, cx| guard.gate(cx, peer, call)));
+            refusals::note_ruling(call, &ruling);
+            return value(ruling);
         }
         Request::AgentSession { conversation, inherited } => {
             return value(agents::session_of(

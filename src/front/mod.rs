@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use ostler_core::model::event::{Cause, Part, Subject};
 use ostler_core::model::failure::{Code, Doing, Failure};
+use ostler_core::model::lease::Policy;
 use ostler_core::model::process::{Exit, FRONT_NAME, Named, Process, ProcessId};
 use ostler_core::model::time::Awake;
 use ostler_os::child::{self, Change, Launch};
@@ -16,7 +17,8 @@ use ostler_os::{clock, process, signal, streams};
 
 use crate::ipc::channel::Channel;
 use crate::keeper::{self, Parameters, Role, Summary, Task, ToFront, ToKeeper, Work};
-use crate::state::journal;
+use crate::state::home::Home;
+use crate::state::{journal, records};
 
 /// A hang-up may arrive just before the terminal is taken away.
 const TERMINAL_RECHECK: Duration = Duration::from_millis(250);
@@ -32,7 +34,9 @@ pub struct Ended {
 }
 
 struct Front {
+    home: Home,
     subject: Subject,
+    was_started_pinned: bool,
     role: Role,
     is_quiet: bool,
     stand_in: StandIn,
@@ -68,7 +72,8 @@ pub fn run(
 ) -> Result<Ended, Trouble> {
     process::set_own_name(FRONT_NAME);
     journal::play(Part::Front, Some(&parameters.home));
-    let subject = parameters.subject();
+    let (home, subject) = (parameters.home.clone(), parameters.subject());
+    let was_started_pinned = parameters.policy == Policy::Pinned;
     let is_captured = matches!(role, Role::Captured { .. });
     (launch.shares_terminal, launch.has_empty_stdin) = (!is_captured && streams::has_terminal(), is_captured);
     let stand_in =
@@ -79,7 +84,9 @@ pub fn run(
     child::adopt_orphans();
     let had_terminal = own.has_terminal;
     let mut front = Front {
+        home,
         subject,
+        was_started_pinned,
         role,
         is_quiet,
         stand_in,
@@ -184,6 +191,13 @@ impl Front {
         Ok(None)
     }
 
+    /// With no keeper to ask. The reclaim of a tree around a pin ends the pin's front, and must go no further.
+    fn is_protected(&self) -> bool {
+        let records = records::all(&self.home).into_iter().map(|record| record.lease);
+        let own = records.filter(|lease| Some(&lease.id) == self.subject.lease.as_ref());
+        own.max_by_key(|lease| lease.terms.revision).map_or(self.was_started_pinned, |it| it.is_protected())
+    }
+
     /// Waits for a command whose keeper has died. Gives `None` if the keeper took the status with it.
     fn follow_orphan(&self, root: ProcessId) -> Option<Exit> {
         let mut watchlist = Watchlist::default();
@@ -207,6 +221,12 @@ impl Front {
             wait.until(due);
             for caught in self.stand_in.take(self.keeper_pid) {
                 if let Some(forward) = caught.forward {
+                    if caught.is_request_to_end && self.is_protected() {
+                        let name = signal::name(forward);
+                        let why = format!("it is pinned, so its caller's {name} was not passed on");
+                        journal::spared(self.subject.clone(), &process::read(root), why);
+                        return Some(Exit::Signal(forward));
+                    }
                     let cause = Cause::forwarded(sender_of(caught).as_ref());
                     journal::signal([root], &[forward], self.subject.clone(), cause);
                 }

@@ -54,7 +54,12 @@ impl Agent<'_> {
         lease.lock = (manner == "dodging").then(|| self.stage.world.path(&format!("{}.lock", lease.name)));
         if let Some(inner) = inner {
             self.tally.note("pinned commands within a tree");
-            let inner = self.find_tree(inner, &session);
+            let mut inner = self.find_tree(inner, &session);
+            if rng.u8(..4) == 0 {
+                self.tally.note("keepers killed");
+                inner.lose_keeper("its keeper killed");
+                inner.members[0].keeper().kill();
+            }
             self.leases.push(inner.pinned_within(&lease));
         }
         self.add_decoy(&session, &lease.id);

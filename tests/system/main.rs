@@ -27,6 +27,7 @@ mod pins;
 mod places;
 mod pressure;
 mod promotion;
+mod refusals;
 mod register;
 mod relay;
 mod rescue;

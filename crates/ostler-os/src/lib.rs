@@ -4,6 +4,7 @@
 //! Linux and macOS share most of theirs in `unix`, which reaches what differs through `native`.
 
 #![allow(unsafe_code)]
+#![cfg_attr(not(test), deny(clippy::disallowed_methods))]
 
 mod common;
 pub use common::*;

@@ -75,13 +75,11 @@ pub fn spared(
 }
 
 /// Anyone may read `what`, so only `why` may quote a command.
-#[allow(dead_code)]
 pub fn refused(about: impl Into<Subject>, what: impl Display, why: impl Display) {
     tell(Kind::Refused, about.into(), Vec::new(), Cause::unasked(what).with_detail(why));
 }
 
 /// Anyone may read the message, so it must quote no command.
-#[allow(dead_code)]
 pub fn fault(about: impl Into<Subject>, message: impl Display) {
     tell(Kind::Fault, about.into(), Vec::new(), Cause::unasked(message));
 }

@@ -9,6 +9,7 @@ use crate::model::failure::{Code, Result};
 use crate::model::lease::{Lease, Reason, State, Stop};
 use crate::model::process::ProcessId;
 use crate::protocol::Ending;
+use crate::tree::left_alone::LeftAlone;
 use crate::tree::snapshot::snapshot;
 
 const MAX_REMEMBERED: usize = 64;
@@ -32,7 +33,9 @@ impl Endings {
         let sessions = step.registry.with_descendants(id);
         let owned = sessions.iter().flat_map(|session| step.registry.leases_of(session));
         let staying = owned.filter(|lease| lease.is_protected() && lease.is_running());
-        step.actions.extend(staying.map(Action::protected));
+        let spared: Vec<Action> =
+            staying.map(|lease| LeftAlone::lease(&step.known(), lease).into()).collect();
+        step.actions.extend(spared);
         let doomed = step.registry.end(id, stop);
         if let Some(holder) = holder {
             self.0.truncate(MAX_REMEMBERED - 1);

@@ -11,6 +11,7 @@ use crate::model::process::ProcessId;
 use crate::model::session::Link;
 use crate::protocol::{Event, Offer};
 use crate::text;
+use crate::tree::left_alone::LeftAlone;
 
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 /// A host's kind for a mere reminder, which nothing can close.
@@ -112,7 +113,9 @@ pub fn hear_gone(
             stop if lease.is_closed_by_host() => {
                 step.registry.close(&lease.id, stop.unwrap_or_else(Stop::exited), step.now);
             }
-            Some(_) if lease.is_protected() => step.actions.push(Action::protected(&lease)),
+            Some(_) if lease.is_protected() => {
+                step.actions.push(LeftAlone::lease(&step.known(), &lease).into())
+            }
             // The host ends a job's first process, and whatever else it started must go too.
             Some(stop) => step.registry.order_stop(&lease.id, stop),
             None => {}

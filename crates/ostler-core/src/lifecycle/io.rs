@@ -2,10 +2,11 @@
 
 use crate::model::event::{Cause, Subject};
 use crate::model::failure::{Failure, Result};
-use crate::model::lease::{Lease, Policy, Terms};
+use crate::model::lease::{Lease, Terms};
 use crate::model::process::{Named, Process, ProcessId, Seen};
 use crate::model::time::Moment;
 use crate::protocol::{Event, Request};
+use crate::tree::left_alone::LeftAlone;
 use crate::tree::reclaim::Signal;
 use crate::tree::scan::Table;
 use crate::tree::snapshot::Snapshot;
@@ -127,14 +128,8 @@ pub trait Machine: Table {
     fn listens(&self, process: &Process) -> Seen<bool>;
 }
 
-impl Action {
-    /// Says that a reclaim or the end of a session has passed over another lease.
-    pub(super) fn protected(lease: &Lease) -> Self {
-        let why = match lease.terms.policy {
-            Policy::Pinned => "it is pinned",
-            Policy::System => "it is a shared program",
-            Policy::Session => "it ends with a session of its own",
-        };
-        Self::Spared { about: lease.into(), processes: Vec::new(), why }
+impl From<LeftAlone> for Action {
+    fn from(LeftAlone { about, processes, why }: LeftAlone) -> Self {
+        Self::Spared { about, processes, why }
     }
 }

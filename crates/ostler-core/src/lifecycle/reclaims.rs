@@ -7,6 +7,7 @@ use super::known::Known;
 use super::{Action, Hosts, Machine, Step, recovery, remains, settle};
 use crate::model::lease::{Lease, Stop};
 use crate::model::process::{ProcessId, Unreadable};
+use crate::tree::left_alone::LeftAlone;
 use crate::tree::scan::snapshot_without_keeper;
 use crate::tree::snapshot::{Snapshot, snapshot};
 
@@ -51,7 +52,11 @@ pub fn advance_if_due(step: &mut Step<impl Machine>, id: &str) {
     if found.members.iter().any(|member| Some(member.id) == lease.root()) {
         step.registry.note_stopped(id, &stop);
     }
-    step.actions.extend(found.kept.iter().map(Action::protected));
+    let left_alone = LeftAlone::within(&step.known(), &lease, &found);
+    step.actions.extend(left_alone.into_iter().map(Action::from));
+    if let Some(message) = LeftAlone::unread(&found) {
+        step.fault(&lease, message);
+    }
     settle::lease_shared_programs(step, &lease, &found);
 
     let round = reclaim.advance(&found, step.now, || step.machine.wrappers(&found));

@@ -2,6 +2,7 @@
 
 pub mod eligibility;
 pub mod filters;
+pub mod left_alone;
 pub mod reclaim;
 pub mod scan;
 pub mod servers;

@@ -24,6 +24,7 @@ pub fn deliver(targets: &[ProcessId], signals: &[i32]) -> Vec<(Named, io::Result
     targets.iter().filter_map(|target| deliver_to(*target, signals)).collect()
 }
 
+#[allow(clippy::disallowed_methods, reason = "`deliver` is forbidden in its place")]
 fn deliver_to(id: ProcessId, signals: &[i32]) -> Option<(Named, io::Result<()>)> {
     let pid = as_pid(id.pid)?;
     // The handle is taken before the check, so the pid cannot change hands between check and signal.

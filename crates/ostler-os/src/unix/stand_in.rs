@@ -88,6 +88,7 @@ impl AsFd for StandIn {
     }
 }
 
+#[allow(clippy::disallowed_methods, reason = "it signals only this process")]
 pub(crate) fn raise(signal: i32) {
     // SAFETY: it takes only numbers.
     unsafe { libc::kill(libc::getpid(), signal) };

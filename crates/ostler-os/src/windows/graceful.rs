@@ -37,6 +37,7 @@ pub fn ask(targets: &HashSet<u32>) -> bool {
 }
 
 /// Ctrl-C reaches all who share the console, so it is sent only if each of them is meant.
+#[allow(clippy::disallowed_methods, reason = "only `deliver` leads here")]
 fn interrupt_and_leave(targets: &HashSet<u32>, seen: &mut HashSet<u32>) -> bool {
     let mut clients = vec![0; targets.len() + 1];
     // SAFETY: the list has that length, and stays empty if there are more. The others take only numbers.

@@ -77,6 +77,7 @@ fn ask_to_end(targets: &[ProcessId]) -> Vec<ProcessId> {
 }
 
 /// It exits with the code that a shell gives for that signal.
+#[allow(clippy::disallowed_methods, reason = "`deliver` is forbidden in its place")]
 fn terminate(id: ProcessId, signal: i32) -> io::Result<()> {
     let Some(process) = Handle::of(id, PROCESS_TERMINATE)? else { return Ok(()) };
     // SAFETY: it takes only a handle and a number.

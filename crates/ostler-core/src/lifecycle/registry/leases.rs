@@ -29,7 +29,7 @@ impl Registry {
         self.index.by_session.get(session).filter_map(|id| self.lease(id))
     }
 
-    pub(in crate::lifecycle) fn starting_with<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a Lease> {
+    pub fn starting_with<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a Lease> {
         let from_there = self.leases.range(prefix.to_owned()..).map(|(_, entry)| &entry.lease);
         from_there.take_while(move |lease| lease.id.starts_with(prefix))
     }

@@ -121,6 +121,7 @@ pub fn start_scope(scope: &Path, pids: [u32; 2]) -> io::Result<()> {
 }
 
 /// Runs one of systemd's clients. Their own time limits do not cover connecting to the bus.
+#[allow(clippy::disallowed_methods, reason = "it ends only the client that it has just started")]
 fn ask(program: &str, arguments: &[&str], deadline: Instant) -> io::Result<String> {
     let (mut output, writer) = io::pipe()?;
     let mut child = Command::new(program)

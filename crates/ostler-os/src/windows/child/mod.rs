@@ -97,6 +97,7 @@ impl Drop for Held {
     }
 }
 
+#[allow(clippy::disallowed_methods, reason = "the process has not yet run an instruction")]
 fn end(process: &Handle, code: i32) {
     // SAFETY: it takes only a handle and a number.
     unsafe { TerminateProcess(process.as_raw_handle(), code.cast_unsigned()) };
