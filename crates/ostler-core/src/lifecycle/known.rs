@@ -24,6 +24,20 @@ impl<'a, M: Machine> Known<'a, M> {
         self.liveness(id) == Liveness::Dead
     }
 
+    /// `Ok(true)` if it is surely gone. One that is out of our sight shows by its lock whether it lives.
+    pub fn is_keeper_gone(&self, keeper: ProcessId) -> Seen<bool> {
+        if self.process(keeper)?.is_some() {
+            return Ok(false);
+        }
+        if self.machine.is_foreign(keeper) && self.machine.is_record_held(keeper)? {
+            return Err(Unreadable::failed(
+                format!("keeper {}", keeper.pid),
+                "it is in another pid namespace",
+            ));
+        }
+        Ok(true)
+    }
+
     /// The open lease whose tree starts at this process.
     pub fn lease_at(&self, id: ProcessId) -> Option<&'a Lease> {
         self.registry.claim(id, |top| self.localize(top))

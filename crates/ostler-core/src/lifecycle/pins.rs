@@ -7,6 +7,9 @@ use super::{Machine, Step};
 use crate::model::lease::{Lease, Policy, State};
 use crate::model::process::{ProcessId, Seen};
 
+/// A keeper's report has to fit in one message. Further pins rest on their records alone.
+const MAX_PINS_TOLD: usize = 1000;
+
 /// How far a pin has come.
 #[derive(Debug, PartialEq)]
 pub enum Hold {
@@ -70,7 +73,9 @@ pub fn tell_keepers_around(step: &mut Step<impl Machine>, lease: &Lease) {
             BTreeSet::new()
         });
         for id in around.difference(&told) {
-            step.registry.amend(id, |terms| terms.pins.push(top));
+            if step.registry.lease(id).is_some_and(|around| around.terms.pins.len() < MAX_PINS_TOLD) {
+                step.registry.amend(id, |terms| terms.pins.push(top));
+            }
         }
     }
 }

@@ -41,7 +41,7 @@ pub fn advance_if_due(step: &mut Step<impl Machine>, id: &str) {
         recovery::verify(step, id);
         // A look from a keeper that has died unseen would find nothing.
         let keeper = step.registry.entry(id).and_then(|(lease, care)| care.live_keeper(lease));
-        if keeper.is_some_and(|keeper| step.machine.process(keeper) == Ok(None)) {
+        if keeper.is_some_and(|keeper| step.known().is_keeper_gone(keeper) == Ok(true)) {
             remains::lose_keeper(step, id, Vec::new());
         }
     }
@@ -81,10 +81,17 @@ pub fn advance_if_due(step: &mut Step<impl Machine>, id: &str) {
 /// Also gives the processes to start from the next time.
 fn look(known: &Known<impl Machine>, lease: &Lease, stop: &Stop) -> (Snapshot, Vec<ProcessId>) {
     let Some((_, care)) = known.registry.entry(&lease.id) else { return Default::default() };
-    let found = match care.remains() {
+    let mut found = match care.remains() {
         Some(_) => snapshot_without_keeper(known, lease, &care.tops(lease), Some(stop)),
         None => snapshot(known, lease, &care.tops(lease), Some(stop)),
     };
+    if let Some(keeper) = care.live_keeper(lease) {
+        match known.is_keeper_gone(keeper) {
+            Ok(false) => {}
+            Ok(true) => found.unreadable.push(Unreadable::failed("its tree", "its keeper has just died")),
+            Err(why) => found.unreadable.push(why),
+        }
+    }
     let met = members_or_unseen(known, &found, &care.met);
     (found, met)
 }

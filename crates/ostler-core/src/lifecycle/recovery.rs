@@ -141,11 +141,7 @@ fn check_keeper(step: &mut Step<impl Machine>, id: &str) {
     let unheard =
         step.registry.entry(id).filter(|(it, care)| it.state() != State::Closed && !care.is_connected());
     let Some(keeper) = unheard.and_then(|(lease, care)| care.live_keeper(lease)) else { return };
-    let machine = step.machine;
-    if machine.is_foreign(keeper)
-        && machine.is_record_held(keeper) == Ok(false)
-        && machine.process(keeper) == Ok(None)
-    {
+    if step.machine.is_foreign(keeper) && step.known().is_keeper_gone(keeper) == Ok(true) {
         remains::lose_keeper(step, id, Vec::new());
     } else {
         wake_keeper(step, id);
