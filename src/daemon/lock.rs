@@ -3,6 +3,7 @@
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use ostler_core::model::event::{Cause, Subject};
@@ -47,11 +48,26 @@ pub fn own_version() -> Option<Version> {
 }
 
 pub struct Lock {
-    home: Home,
-    file: File,
-    socket: Option<files::Identity>,
+    _file: File,
+    check: LockCheck,
     /// The daemon before this one ran in another boot.
     pub follows_a_reboot: bool,
+}
+
+/// Tells any thread whether the lock and the socket are still this daemon's.
+#[derive(Clone)]
+pub struct LockCheck {
+    home: Home,
+    file: Option<files::Identity>,
+    socket: Arc<Mutex<Option<files::Identity>>>,
+}
+
+impl LockCheck {
+    pub fn is_held(&self) -> bool {
+        let socket = self.socket.lock().unwrap_or_else(PoisonError::into_inner);
+        !is_replaced(&self.home.daemon_lock(), self.file)
+            && socket.is_none_or(|socket| !is_replaced(&self.home.socket(), Some(socket)))
+    }
 }
 
 impl Lock {
@@ -73,28 +89,34 @@ impl Lock {
         let _ = serde_json::to_vec(&own).map(|text| file.write_all(&text));
         let boots = former.map(|former| [former.process.boot, own.process.boot]);
         let follows_a_reboot = boots.is_some_and(|[then, now]| then != now && then != 0 && now != 0);
-        let socket = files::identity(&home.socket()).ok();
-        Ok((Self { home: home.clone(), file, socket, follows_a_reboot }, listener))
+        let socket = Arc::new(Mutex::new(files::identity(&home.socket()).ok()));
+        let check = LockCheck { home: home.clone(), file: files::identity_of(&file).ok(), socket };
+        Ok((Self { _file: file, check, follows_a_reboot }, listener))
+    }
+
+    pub fn check(&self) -> LockCheck {
+        self.check.clone()
     }
 
     /// For a change that this daemon makes itself.
     pub fn change_socket<T>(&mut self, change: impl FnOnce(&Path) -> T) -> T {
-        let result = change(&self.home.socket());
-        self.socket = files::identity(&self.home.socket()).ok();
+        let path = self.check.home.socket();
+        let mut socket = self.check.socket.lock().unwrap_or_else(PoisonError::into_inner);
+        let result = change(&path);
+        *socket = files::identity(&path).ok();
         result
     }
 
     /// If not, another daemon may be at work, and this one must act on nothing.
     pub fn is_held(&self) -> bool {
-        !is_replaced(&self.home.daemon_lock(), files::identity_of(&self.file).ok())
-            && self.socket.is_none_or(|socket| !is_replaced(&self.home.socket(), Some(socket)))
+        self.check.is_held()
     }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        if self.socket.is_some() && self.is_held() {
-            let _ = fs::remove_file(self.home.socket());
+        if self.check.socket.lock().is_ok_and(|socket| socket.is_some()) && self.is_held() {
+            let _ = fs::remove_file(self.check.home.socket());
         }
     }
 }

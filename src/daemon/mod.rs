@@ -66,7 +66,7 @@ impl Daemon {
     fn new(home: Home, notices: Notices, lock: Lock, listener: Listener) -> Result<Self> {
         let (store, registry) = Store::open(&home, lock.follows_a_reboot)?;
         Ok(Self {
-            guard: Guard::new(&home),
+            guard: Guard::new(&home, lock.check()),
             home,
             settings: Settings::default(),
             settings_stamp: None,

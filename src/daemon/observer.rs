@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 
-use ostler_core::guard::census::Footprint;
 use ostler_core::lifecycle;
 use ostler_core::model::failure::Failure;
 use ostler_core::model::lease::Lease;
@@ -116,10 +115,6 @@ impl World for Observer<'_> {
 
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {
         self.processes.is_on_spare_list(process)
-    }
-
-    fn footprint(&self, process: &Process) -> Footprint {
-        self.processes.footprint(process)
     }
 }
 

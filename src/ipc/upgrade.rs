@@ -23,9 +23,14 @@ pub fn is_due(home: &Home) -> bool {
 /// lock, so that no older client starts another.
 pub fn dismiss(home: &Home, deadline: Awake) -> Result<Vec<String>> {
     let mut daemon = Visit::if_running(home, deadline).ok_or_else(client::vanished)?;
-    let Status { pressure, .. } = daemon.ask(&Request::Status {})?;
-    // It would also inherit our memory cap, and take that for the machine.
-    if Gauge::default().read().is_ok_and(|own| own.total_bytes < pressure.total_bytes) {
+    let Status { daemon_pid, .. } = daemon.ask(&Request::Status {})?;
+    // It would also inherit our memory limit.
+    let gauge = Gauge::default();
+    let limit_of = |pid| {
+        let limits = gauge.group_of(pid).limits(&gauge.machine().ok()?);
+        limits.iter().map(|limit| limit.enclosure.limit_bytes).min()
+    };
+    if limit_of(std::process::id()).unwrap_or(u64::MAX) < limit_of(daemon_pid).unwrap_or(u64::MAX) {
         return Ok(Vec::new());
     }
     let Leases { leases } = daemon.ask(&Request::List(Filter::default()))?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ostler_core::guard::cap::Watchdog;
-use ostler_core::guard::census;
+use ostler_core::guard::members;
 use ostler_core::guard::victim::Verdict;
 use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::Awake;
@@ -12,6 +12,7 @@ use ostler_os::clock;
 use serde::{Deserialize, Serialize};
 
 use super::own_lease::OwnLease;
+use crate::machine::tree::Memory;
 use crate::state::verdicts;
 
 #[derive(Serialize, Deserialize)]
@@ -61,9 +62,9 @@ impl Cap {
         }
         let began = clock::worked();
         self.hear_kernel(own, false);
-        let snapshots = census::with_nested(&own.machine(false), &own.lease, &[own.keeper]);
-        self.condemned.retain(|id| census::processes(&snapshots).iter().any(|process| process.id == *id));
-        let must_weigh = self.watchdog.glance(&snapshots, now);
+        let snapshots = members::with_nested(&own.machine(false), &own.lease, &[own.keeper]);
+        self.condemned.retain(|id| members::processes(&snapshots).iter().any(|process| process.id == *id));
+        let must_weigh = self.watchdog.glance(&Memory, &snapshots, now);
         let glanced = clock::worked();
         if must_weigh {
             self.weigh(own);
@@ -73,12 +74,12 @@ impl Cap {
     }
 
     fn weigh(&mut self, own: &mut OwnLease) {
-        let mut snapshots = census::with_nested(&own.machine(true), &own.lease, &[own.keeper]);
+        let mut snapshots = members::with_nested(&own.machine(true), &own.lease, &[own.keeper]);
         for (_, snapshot) in &mut snapshots {
             snapshot.members.retain(|member| !self.condemned.contains(&member.id));
         }
-        let sentences = self.watchdog.weigh(&own.machine(true), &snapshots);
-        for (victim, mut verdict) in sentences {
+        let stops = self.watchdog.weigh(&own.machine(true), &Memory, &snapshots);
+        for (victim, mut verdict) in stops {
             let nested = victim.lease.keeper().filter(|keeper| *keeper != own.keeper);
             nested.into_iter().for_each(|keeper| verdicts::deliver(&own.home, keeper, &verdict));
             verdicts::carry_out(&victim, &verdict);

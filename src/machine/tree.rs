@@ -1,6 +1,6 @@
 //! Looking at real process trees, and signalling them.
 
-use ostler_core::guard::census::Footprint;
+use ostler_core::guard::members::{Footprint, Scale};
 use ostler_core::model::lease::{Lease, Outcome, Spared, Stop};
 use ostler_core::model::process::{Children, Liveness, Named, Process, ProcessId, Seen};
 use ostler_core::protocol::view::Usage;
@@ -49,6 +49,15 @@ impl<Claims: Fn(&Process) -> Seen<Option<Lease>>> World for Machine<'_, Claims> 
 
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {
         Ok(self.spare.is_some() && servers::is_spared(self, process)?)
+    }
+}
+
+/// Measures the memory of real processes.
+pub struct Memory;
+
+impl Scale for Memory {
+    fn unbacked_bytes(&self, process: &Process) -> u64 {
+        process::unbacked_bytes(process.id)
     }
 
     fn footprint(&self, process: &Process) -> Footprint {
@@ -136,7 +145,7 @@ pub fn ports_of(snapshot: &Snapshot, ports: &mut Ports) -> Vec<u16> {
 /// Summed resident sizes would count shared pages many times.
 pub fn memory_of(snapshot: &Snapshot) -> u64 {
     match snapshot.workload().collect::<Vec<_>>().as_slice() {
-        [only] => only.resident_bytes,
+        [only] => process::held_bytes(only),
         many => many.iter().map(|process| process::proportional_bytes(process)).sum(),
     }
 }

@@ -91,6 +91,11 @@ impl Home {
         self.state.join("records")
     }
 
+    /// The lists of the processes that the daemon has suspended.
+    pub fn suspended(&self) -> PathBuf {
+        self.state.join("suspended")
+    }
+
     pub fn journal(&self) -> PathBuf {
         self.state.join("journal")
     }

@@ -180,3 +180,67 @@ fn priority_and_cores_reach_grandchildren_and_not_the_caller() {
         assert_eq!(ran.stdout, format!("{lowered} 1\n{own}{own}{own}"));
     }
 }
+
+#[test]
+fn what_the_other_threads_hold_counts_after_the_main_one_has_exited() {
+    let world = World::new();
+    let program = "import ctypes, os, threading, time
+def work():
+    while open('/proc/self/stat').read().split()[2] != 'Z': time.sleep(0.01)
+    held = [b'x' * (40 << 20)]
+    print(flush=True)
+    while not os.path.exists('go'): time.sleep(0.01)
+    held += [b'x' * (1 << 20) for _ in range(200)]
+    time.sleep(300)
+threading.Thread(target=work).start()
+ctypes.CDLL(None).pthread_exit(None)";
+    world.write("threads.py", program);
+    let id = world.start_job("--memory 100M", "job", "exec python3 -IS threads.py >full");
+    world.read("full");
+    assert!(world.lease("job", "active")["memory_bytes"].as_u64().unwrap() >= 40 << 20);
+    world.write("go", "\n");
+    assert_eq!(world.sh(&format!("ostler wait {id} --json")).exits(137).json()["stopped_by"], "memory_cap");
+}
+
+#[test]
+fn swapped_memory_counts() {
+    let world = World::with_made_up_processes();
+    let swap_out = |name: &str| {
+        format!(
+            "for file in smaps_rollup status; do
+                sed -E 's/^(VmSwap|Swap|SwapPss):.*/\\1: 204800 kB/' /proc/$$/$file >{name}.$file
+                mount --bind {name}.$file /proc/$$/$file
+            done; exec idle {name}"
+        )
+    };
+    world.start_job("", "free", &swap_out("uncapped"));
+    world.process("uncapped");
+    assert!(world.lease("free", "active")["memory_bytes"].as_u64().unwrap() >= 200 << 20);
+    world.start_job("--memory 100M", "job", &swap_out("capped"));
+    assert_eq!(world.lease("job", "closed")["close_reason"], "memory_cap");
+}
+
+#[test]
+fn where_sharing_cannot_be_read_forks_do_not_add_up_and_one_hog_is_still_stopped() {
+    let world = World::new();
+    // The kernel then refuses `smaps_rollup`, which some kernels do not have at all.
+    let hidden = "import ctypes, runpy; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); runpy.run_path('bin/hog')";
+    world.write("hidden.py", hidden);
+    world.start_job("--memory 100M", "job", "exec python3 -IS hidden.py forks 40 6");
+    world.read("forks.full");
+    world.sh("ostler start --wait 1h --memory 100M -- python3 -IS hidden.py control 300").exits(137);
+    assert_eq!(world.lease("job", "active")["pids"].as_array().unwrap().len(), 7);
+}
+
+#[test]
+fn a_mapped_file_does_not_count_on_a_kernel_that_does_not_set_its_share_apart() {
+    let world = World::with_made_up_processes();
+    world.write("rollup", "00400000-7ffc00000000 ---p 00000000 00:00 0 [rollup]\nRss: 131072 kB\nPss: 131072 kB\nPrivate_Dirty: 4096 kB\n");
+    world.write("map.py", "import mmap, os, signal\nmapped = mmap.mmap(os.open('big', os.O_RDONLY), 0, prot=mmap.PROT_READ)\nprint(mapped.find(b'x'), flush=True)\nsignal.pause()");
+    world.ok("truncate --size 120M big");
+    let script = "mount --bind rollup /proc/$$/smaps_rollup; exec python3 -IS map.py >mapped";
+    world.start_job("--memory 80M", "mapper", script);
+    world.read("mapped");
+    world.sh("ostler start --wait 1h --memory 80M -- hog control 300").exits(137);
+    assert!(world.process("mapper").is_alive());
+}

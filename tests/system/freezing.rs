@@ -144,3 +144,24 @@ fn what_could_not_be_thawed_or_has_no_process_is_refused() {
     }
     assert_eq!(world.error("thaw zzzzzz", 1)["code"], "not_found");
 }
+
+#[test]
+fn a_new_daemon_resumes_what_was_frozen_when_all_of_ostler_was_killed() {
+    let world = World::new();
+    let script = "(setsid env -i PATH=$PATH idle orphan &); idle paused & idle child & wait";
+    let id = world.start_job("", "root", script);
+    let [paused, tree @ ..] = ["paused", "root", "orphan", "child"].map(|name| world.process(name));
+    paused.stop();
+    world.json(&format!("freeze {id}"));
+    // Stopped first, so that none of them acts on the death of another.
+    let own: Vec<Process> =
+        world.processes().into_iter().filter(|it| it.name().starts_with("ostler")).collect();
+    own.iter().for_each(Process::stop);
+    own.iter().rev().for_each(Process::kill);
+    assert_eq!(tree.each_ref().map(Process::is_stopped), [true; 3]);
+
+    world.daemon();
+    wait_until_running(&tree);
+    assert_eq!(world.lease("root", "active")["frozen"], false);
+    assert!(paused.is_stopped());
+}

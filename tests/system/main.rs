@@ -7,6 +7,7 @@ mod harness;
 
 mod agents;
 mod caps;
+mod cgroups;
 mod cleanup;
 mod contract;
 mod crashes;

@@ -107,3 +107,95 @@ fn a_daemon_that_was_started_again_still_rescues() {
         "memory_pressure"
     );
 }
+
+/// It takes a tenth of the memory, so growth of 300 MiB at the same time would count as the cause.
+fn a_stranger_takes_the_rest(world: &World) {
+    world.set_available(200);
+    world.let_the_guard_look();
+}
+
+fn world_with_little_left() -> World {
+    let world = World::with_made_up_memory("");
+    world.set_available(600);
+    world.leave_idle("", "neighbour");
+    world.let_the_guard_look();
+    world
+}
+
+#[test]
+fn what_a_process_held_before_it_was_registered_or_unpinned_is_no_growth() {
+    let world = world_with_little_left();
+    let id = world.start_job("--pin", "unpinned", "exec hog unpinned 300");
+    world.spawn("exec hog registered 300");
+    world.ok("await unpinned.full registered.full");
+    world.ok(&format!("ostler unpin {id} && ostler register --pid {}", world.process("registered").pid));
+    a_stranger_takes_the_rest(&world);
+    assert_alive([&world.process("unpinned"), &world.process("registered")], [true; 2]);
+}
+
+#[test]
+fn reading_a_mapped_file_is_no_growth() {
+    let world = world_with_little_left();
+    let program = "import mmap, os, signal, time
+held = b'x' * (300 << 20)
+print(file=open('full', 'w'))
+while not os.path.exists('go'): time.sleep(0.01)
+mapped = mmap.mmap(os.open('big', os.O_RDONLY), 0, prot=mmap.PROT_READ)
+print(mapped.find(b'x'), file=open('read', 'w'))
+signal.pause()";
+    world.write("map.py", program);
+    world.ok("truncate --size 300M big");
+    world.start_job("", "reader", "exec python3 -IS map.py");
+    world.read("full");
+    world.let_the_guard_look();
+    a_stranger_takes_the_rest(&world);
+    world.write("go", "\n");
+    wait_until("the file to be read", || world.path("read").exists() || !world.process("reader").is_alive());
+    world.let_the_guard_look();
+    assert!(world.process("reader").is_alive());
+}
+
+#[test]
+fn a_command_that_had_stopped_growing_is_not_blamed() {
+    let world = world_with_little_left();
+    let program = "held = b'x' * (300 << 20); print(flush=True); import signal; signal.pause()";
+    world.start_job("", "job", &format!("exec python3 -IS -c \"{program}\" >full"));
+    world.read("full");
+    world.let_the_guard_look();
+    a_stranger_takes_the_rest(&world);
+    assert!(world.process("job").is_alive());
+}
+
+#[test]
+fn a_runaway_is_stopped_while_the_daemons_loop_is_held_up() {
+    let world = World::with_made_up_memory("");
+    // As a debugger would, this stops the first thread alone. It goes on once the script has ended.
+    let holder = "import ctypes, os, subprocess, time
+daemon = subprocess.Popen(['ostler', 'daemon', 'run']).pid
+while not os.path.exists('hold'): time.sleep(0.01)
+SEIZE, INTERRUPT = 0x4206, 0x4207
+assert all(ctypes.CDLL(None).ptrace(it, daemon, None, None) == 0 for it in (SEIZE, INTERRUPT))
+os.waitpid(daemon, 0)
+print(file=open('held', 'w'))
+while not os.path.exists('let-go'): time.sleep(0.01)";
+    world.write("hold.py", holder);
+    world.spawn("exec python3 -IS hold.py");
+    wait_until("the daemon", || {
+        !world.daemons().is_empty() && !world.sh("find ostler -type s").stdout.is_empty()
+    });
+    let id = world.start_job("", "job", "await go; exec hog job 300");
+    world.spawn("exec mark registered sh -c 'await go; exec hog registered 300'");
+    world.ok(&format!("ostler register --label registered --pid {}", world.process("registered").pid));
+    let runaways = ["job", "registered"].map(|name| world.process(name));
+    world.set_available(300);
+    world.let_the_guard_look();
+
+    world.write("hold", "\n");
+    world.read("held");
+    world.write("go", "\n");
+    runaways.iter().for_each(Process::wait_until_gone);
+    world.write("let-go", "\n");
+    let result = world.sh(&format!("ostler wait {id} --json")).exits(137).json();
+    assert_eq!(result["stopped_by"], "memory_pressure");
+    assert_eq!(world.lease("registered", "closed")["close_reason"], "memory_pressure");
+}

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::guard::census::Footprint;
+use crate::guard::members::{Footprint, Scale};
 use crate::guard::memory::Reading;
 use crate::model::lease::{Command, Lease, Resource};
 use crate::model::process::{Children, Liveness, OWN_NAMES, Process, ProcessId, Seen, Unreadable};
@@ -82,6 +82,8 @@ pub struct FakeWorld {
     pub ids_given: Cell<u64>,
     /// Among how many processes every page is shared.
     pub sharers: u64,
+    /// The processes of which the system does not say what they share.
+    pub unconfirmed: Vec<u32>,
 }
 
 impl FakeWorld {
@@ -159,9 +161,21 @@ impl World for FakeWorld {
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {
         self.is_listed(process)
     }
+}
+
+impl Scale for FakeWorld {
+    fn unbacked_bytes(&self, process: &Process) -> u64 {
+        process.resident_bytes
+    }
 
     fn footprint(&self, process: &Process) -> Footprint {
+        if self.unconfirmed.contains(&process.id.pid) {
+            return Footprint::Unconfirmed { bytes: process.resident_bytes };
+        }
         let exclusive_bytes = if self.sharers > 1 { 0 } else { process.resident_bytes };
-        Footprint { proportional_bytes: process.resident_bytes / self.sharers.max(1), exclusive_bytes }
+        Footprint::Confirmed {
+            proportional_bytes: process.resident_bytes / self.sharers.max(1),
+            exclusive_bytes,
+        }
     }
 }

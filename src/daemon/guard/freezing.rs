@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use ostler_core::guard::census::{self, Snapshots};
+use ostler_core::guard::members::{self, Snapshots};
 use ostler_core::model::event::Cause;
 use ostler_core::model::failure::{Code, Doing, Result};
 use ostler_core::model::lease::{Lease, short_id};
@@ -18,7 +18,7 @@ const MAX_ROUNDS: u32 = 100;
 const ROUND_PAUSE: Duration = Duration::from_millis(1);
 
 pub fn with_nested(cx: &Context, lease: &Lease) -> Snapshots {
-    census::with_nested(&cx.trees().machine_with_spare_list(), lease, &cx.trees().tops_of(lease))
+    members::with_nested(&cx.trees().machine_with_spare_list(), lease, &cx.trees().tops_of(lease))
 }
 
 #[derive(Default)]
@@ -42,7 +42,7 @@ impl Freezer {
 
     pub fn freeze(&mut self, cx: &mut Context, lease: &Lease, caller: &[Process], by: &str) -> Result<()> {
         let snapshots = with_nested(cx, lease);
-        if census::processes(&snapshots).iter().any(|member| caller.iter().any(|it| it.id == member.id)) {
+        if members::processes(&snapshots).iter().any(|member| caller.iter().any(|it| it.id == member.id)) {
             let id = short_id(&lease.id);
             return Err(
                 Code::Refused.because(format!("lease {id} contains the caller, who could not thaw it"))
@@ -81,8 +81,10 @@ impl Freezer {
             // Its keeper must know before it sees the stop, or it would stop the front too.
             cx.send_terms(&lease.id);
             if !self.resumers.contains_key(&lease.id) {
-                self.resumers
-                    .insert(lease.id.clone(), Resumer::start((&lease).into()).doing("start a resumer")?);
+                self.resumers.insert(
+                    lease.id.clone(),
+                    Resumer::start(cx.home, (&lease).into()).doing("start a resumer")?,
+                );
             }
             let Some(resumer) = self.resumers.get_mut(&lease.id) else { continue };
             let running: Vec<ProcessId> =
@@ -110,11 +112,13 @@ impl Freezer {
 
 /// For a new daemon, in case a resumer died together with the old one.
 pub fn thaw_everything(cx: &mut Context) {
+    let listed = resumer::resume_listed(cx.home);
     let frozen: Vec<Lease> = cx.registry.leases().filter(|it| it.terms.frozen.is_some()).cloned().collect();
-    for (lease, snapshot) in cx.trees().snapshots(&frozen) {
+    // Without a list, as after a full disk, whatever is stopped in the tree goes on.
+    for (lease, snapshot) in cx.trees().snapshots(frozen.iter().filter(|it| !listed.contains(&it.id))) {
         let stopped: Vec<ProcessId> =
             snapshot.workload().filter(|it| it.is_stopped).map(|it| it.id).collect();
-        resumer::resume(&stopped, lease.into(), Cause::unasked("the daemon that had frozen it has gone"));
+        resumer::resume(&stopped, lease.into(), Cause::unasked(resumer::DAEMON_GONE));
     }
     frozen.iter().for_each(|lease| cx.registry.thaw(&lease.id, clock::now()));
 }

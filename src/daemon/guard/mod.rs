@@ -1,5 +1,6 @@
 //! The daemon's part in keeping the machine usable. The rules are in [`ostler_core::guard`].
 
+mod cgroups;
 mod freezing;
 mod grades;
 mod pacing;
@@ -10,10 +11,11 @@ mod usage;
 
 use std::time::Duration;
 
-use ostler_core::guard::census::Snapshots;
 use ostler_core::guard::gate::{Ruling, ToolCall};
 use ostler_core::guard::grade::Grade;
-use ostler_core::guard::memory::Reading;
+use ostler_core::guard::members::Snapshots;
+use ostler_core::guard::memory::Limits;
+use ostler_core::guard::rescue::{is_look_due, usual_pause};
 use ostler_core::guard::rules::Overrides;
 use ostler_core::lifecycle::Peer;
 use ostler_core::lifecycle::registry::Registry;
@@ -27,9 +29,11 @@ use ostler_core::protocol::view::{HostStats, SessionView, Status};
 use ostler_core::settings::Settings;
 use ostler_os::clock;
 
+use super::lock::LockCheck;
 use super::peers::Peers;
 use super::trees::Trees;
 use crate::state::home::Home;
+use cgroups::Cgroups;
 use freezing::Freezer;
 use grades::Grades;
 use pacing::Turns;
@@ -54,6 +58,12 @@ impl Context<'_> {
         self.trees().snapshots(wanted).map(|(lease, snapshot)| (lease.clone(), snapshot)).collect()
     }
 
+    /// The active leases that have processes, each with one at its top.
+    fn tops(&self) -> Vec<(String, ProcessId)> {
+        let active = self.registry.leases().filter(|lease| lease.state() == State::Active);
+        active.filter_map(|lease| Some((lease.id.clone(), *self.trees().tops_of(lease).first()?))).collect()
+    }
+
     /// Tells a lease's keeper its terms now, ahead of the ledger.
     fn send_terms(&mut self, id: &str) {
         if let Some((peer, terms)) = self.registry.take_unsent_terms(id) {
@@ -63,33 +73,44 @@ impl Context<'_> {
 }
 
 pub struct Guard {
+    cgroups: Cgroups,
     grades: Grades,
     rescuer: Rescuer,
     turns: Turns,
     freezer: Freezer,
     meter: Meter,
     next_sample: Awake,
+    available_at_look: u64,
 }
 
 impl Guard {
-    pub fn new(home: &Home) -> Self {
+    pub fn new(home: &Home, lock: LockCheck) -> Self {
         Self {
+            cgroups: Cgroups::default(),
             grades: Grades::default(),
-            rescuer: Rescuer::default(),
+            rescuer: Rescuer::new(home, lock),
             turns: Turns::new(home),
             freezer: Freezer::default(),
             meter: Meter::default(),
             next_sample: Awake::ZERO,
+            available_at_look: 0,
         }
     }
 
     /// For a new daemon, once it has taken in the records.
     pub fn recover(&mut self, cx: &mut Context) {
         freezing::thaw_everything(cx);
+        for session in cx.registry.sessions() {
+            self.rescuer.follow_session(&session.id, session.holder);
+        }
+        for lease in cx.registry.leases() {
+            self.rescuer.follow(cx.registry, lease);
+        }
     }
 
     pub fn adopt_settings(&mut self, cx: &mut Context) {
         self.grades.adopt_rules(&cx.settings.guard);
+        self.rescuer.adopt_settings(cx.settings);
         self.next_sample = Awake::ZERO;
         if !cx.settings.pacing {
             self.turns.stop(cx, &mut self.freezer);
@@ -117,24 +138,28 @@ impl Guard {
         if now < self.next_sample || self.next_sample(cx.registry).is_none() {
             return;
         }
-        let began = clock::worked();
-        let mut pause = self.grades.interval(&cx.settings.guard);
-        if let Ok(reading) = self.grades.sample(cx.peers) {
-            self.look_at_processes(cx, &reading);
-            pause = self.rescuer.pause(&reading, now, &cx.settings.guard, pause, clock::worked() - began);
+        self.rescuer.start();
+        self.hear_rescue(cx);
+        let (began, rules, mut pause) = (clock::worked(), &cx.settings.guard, self.grades.interval());
+        let tops = cx.tops();
+        if let Ok(limits) = self.cgroups.read(&tops) {
+            self.grades.sample(limits.machine, cx.peers);
+            self.look_at_processes(cx, &limits);
+            pause = usual_pause(&limits.common(), rules, pause, clock::worked() - began);
             pause = self.turns.pause(pause, clock::worked() - began, now);
         }
         self.next_sample = clock::awake() + pause;
     }
 
-    fn look_at_processes(&mut self, cx: &mut Context, reading: &Reading) {
-        let has_moved = self.rescuer.observe(reading, &cx.settings.guard);
+    fn look_at_processes(&mut self, cx: &mut Context, limits: &Limits) {
+        let reading = limits.common();
+        let has_moved = is_look_due(self.available_at_look, &reading, &cx.settings.guard);
         if has_moved || self.meter.is_due() || self.turns.is_look_due() {
+            self.available_at_look = reading.available_bytes;
             let snapshots = cx.snapshots(|lease| lease.state() == State::Active);
-            self.turns.pace(cx, &mut self.freezer, &snapshots, reading);
-            self.meter.note(cx.registry, &snapshots, reading);
+            self.turns.pace(cx, &mut self.freezer, &snapshots, limits);
+            self.meter.note(cx.registry, &snapshots, &reading);
             peaks::note_all(cx.registry, &snapshots);
-            self.rescuer.look(cx, snapshots, reading);
         }
     }
 
@@ -144,10 +169,10 @@ impl Guard {
             return;
         }
         if self.turns.introduce(cx.registry, id, true) {
-            match self.grades.sample(cx.peers) {
-                Ok(reading) => {
+            match self.cgroups.read(&cx.tops()) {
+                Ok(limits) => {
                     let snapshots = cx.snapshots(|lease| lease.state() == State::Active);
-                    self.turns.pace(cx, &mut self.freezer, &snapshots, &reading);
+                    self.turns.pace(cx, &mut self.freezer, &snapshots, &limits);
                 }
                 Err(_) => self.turns.note_running(id),
             }
@@ -159,6 +184,7 @@ impl Guard {
 
     /// Takes in a change to a lease or to its tops. A pin holds against the rescue once this has returned.
     pub fn follow(&mut self, cx: &mut Context, lease: &Lease) {
+        self.rescuer.follow(cx.registry, lease);
         if self.turns.follow(cx, &mut self.freezer, lease) {
             self.next_sample = Awake::ZERO;
         }
@@ -166,10 +192,17 @@ impl Guard {
     }
 
     /// Takes in that a session has opened, changed or ended.
-    pub fn follow_session(&mut self, _: &Registry, _: &str) {}
+    pub fn follow_session(&mut self, registry: &Registry, id: &str) {
+        self.rescuer.follow_session(id, registry.session(id).and_then(|session| session.holder));
+    }
 
     /// Orders the stop of what the rescue has killed, so that its death is not taken for its own.
-    pub fn hear_rescue(&mut self, _: &mut Context) {}
+    pub fn hear_rescue(&mut self, cx: &mut Context) {
+        for (id, verdict) in self.rescuer.take_stops() {
+            cx.registry.note_peak(&id, verdict.peak_bytes);
+            cx.registry.order_stop(&id, verdict.stop);
+        }
+    }
 
     /// `caller` is the process that asks, with its ancestors.
     pub fn freeze(&mut self, cx: &mut Context, lease: &Lease, caller: &[Process], by: &str) -> Result<()> {

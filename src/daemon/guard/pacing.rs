@@ -4,9 +4,11 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use ostler_core::guard::census::Snapshots;
-use ostler_core::guard::memory::Reading;
-use ostler_core::guard::pacing::sight::{self, Unit};
+use ostler_core::guard::members::Footprint;
+use ostler_core::guard::members::Snapshots;
+use ostler_core::guard::memory::Limits;
+use ostler_core::guard::pacing::exceptions::{self, Overruling};
+use ostler_core::guard::pacing::units::{self, Unit};
 use ostler_core::guard::pacing::{Arrival, Hold, Order, Pacer, Pacing, Room};
 use ostler_core::lifecycle::registry::Registry;
 use ostler_core::model::event::Cause;
@@ -62,33 +64,30 @@ impl Turns {
         self.pacer.arrive(arrival, if is_new { clock::awake() } else { lease.created.awake })
     }
 
-    pub fn pace(
-        &mut self,
-        cx: &mut Context,
-        freezer: &mut Freezer,
-        snapshots: &Snapshots,
-        reading: &Reading,
-    ) {
+    pub fn pace(&mut self, cx: &mut Context, freezer: &mut Freezer, snapshots: &Snapshots, limits: &Limits) {
         if !cx.settings.pacing {
             return;
         }
-        let (room, now) = (Room::new(reading, &cx.settings.guard), clock::awake());
+        let (room, now) = (Room::new(&limits.common(), &cx.settings.guard), clock::awake());
         let holders: HashSet<ProcessId> =
             cx.registry.sessions().filter_map(|session| session.holder).collect();
-        let units = sight::units(snapshots, &holders, room, weigh);
+        let mut units = units::units(snapshots, &holders, room, weigh);
+        units.iter_mut().for_each(|unit| unit.confine(limits, room, &cx.settings.guard));
         let known = self.pacer.known();
         let adopted: Vec<&Unit> =
             units.iter().filter(|unit| !known.contains(unit.lease.id.as_str())).collect();
         for unit in adopted {
             self.introduce(cx.registry, &unit.lease.id, false);
-            self.pacer.adopt(&unit.sight);
+            self.pacer.adopt(&unit.sample);
         }
-        self.pacer.observe(units.iter().map(|unit| &unit.sight), room, now);
+        self.pacer.observe(units.iter().map(|unit| &unit.sample), room, now);
 
         let (at_stake, mut ports) = (self.pacer.at_stake(room), Ports::default());
-        let is_needed =
-            |unit: &&Unit| at_stake.contains(&unit.lease.id.as_str()) && must_keep_running(unit, &mut ports);
-        for unit in units.iter().filter(is_needed).collect::<Vec<_>>() {
+        let needed = units.iter().filter(|unit| at_stake.contains(&unit.lease.id.as_str())).filter(|unit| {
+            let listens = || unit.processes.iter().any(|process| !ports.of(process.id).is_empty());
+            exceptions::must_keep_running(unit.lease, listens)
+        });
+        for unit in needed.collect::<Vec<_>>() {
             self.pacer.exempt(&unit.lease.id);
         }
         let orders = self.pacer.plan(room, now);
@@ -134,14 +133,11 @@ impl Turns {
     pub fn follow(&mut self, cx: &mut Context, freezer: &mut Freezer, lease: &Lease) -> bool {
         let Some(command) = lease.command() else { return false };
         let is_held = self.pacer.is_holding(&lease.id);
-        let is_overruled = !command.takes_turns
-            || is_held && (lease.terms.pacing.is_none() || lease.is_protected() && !lease.terms.is_queued());
-        if is_overruled {
+        let overruling = exceptions::overruling(lease, is_held);
+        if overruling == Some(Overruling::ForGood) {
             self.pacer.exempt(&lease.id);
         }
-        // A keeper that heard from us too late has started its command.
-        let is_late = lease.terms.is_queued() && !command.can_wait;
-        if is_held && (is_overruled || is_late) {
+        if is_held && overruling.is_some() {
             self.pacer.note_running(&lease.id, clock::awake());
             let_go(cx, freezer, lease, None);
         }
@@ -154,15 +150,8 @@ impl Turns {
         (command.ended.is_some() || lease.state() != State::Active) && self.pacer.hasten()
     }
 
-    /// A run that was cut short says little, and a server is always cut short.
     fn remember_peak(&mut self, id: &str, command: &Command) {
-        let is_telling = match &command.stopped {
-            Some(stop) => stop.reason.is_memory(),
-            None => {
-                command.exit.is_some_and(|exit| exit.signal().is_none_or(|it| it == ostler_os::signal::KILL))
-            }
-        };
-        let reported = Some(command.peak_memory_bytes).filter(|_| is_telling && command.takes_turns);
+        let reported = exceptions::telling_peak(command);
         if let Some((fingerprint, peak)) = command.fingerprint.zip(self.pacer.finish(id, reported)) {
             self.peaks.remember(fingerprint, peak, self.pacer.small());
         }
@@ -188,13 +177,10 @@ fn let_go(cx: &mut Context, freezer: &mut Freezer, outer: &Lease, warning: Optio
 }
 
 fn weigh(process: &Process, has_fork: bool) -> u64 {
-    match has_fork && process.resident_bytes >= WORTH_WEIGHING_BYTES {
-        true => process::footprint(process.id).proportional_bytes,
-        false => process::private_bytes(process.id),
+    if !has_fork || process.resident_bytes < WORTH_WEIGHING_BYTES {
+        return process::private_bytes(process.id);
     }
-}
-
-/// Someone may be waiting for its answer.
-fn must_keep_running(unit: &Unit, ports: &mut Ports) -> bool {
-    unit.lease.is_protected() || unit.processes.iter().any(|process| !ports.of(process.id).is_empty())
+    match process::footprint(process.id) {
+        Footprint::Confirmed { proportional_bytes: bytes, .. } | Footprint::Unconfirmed { bytes } => bytes,
+    }
 }

@@ -4,7 +4,8 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use ostler_core::guard::census::Snapshots;
+use ostler_core::guard::members::Snapshots;
+use ostler_core::guard::pacing::exceptions;
 use ostler_core::guard::pacing::peaks::Peaks;
 use ostler_core::lifecycle::registry::Registry;
 
@@ -14,11 +15,9 @@ use crate::state::home::Home;
 
 pub fn note_all(registry: &mut Registry, snapshots: &Snapshots) {
     for (lease, snapshot) in snapshots {
-        // Each change is a write to the ledger.
-        let Some(worth_noting) = lease.command().map(|it| it.peak_memory_bytes / 8 * 9) else { continue };
-        let may_be = snapshot.workload().map(|process| process.resident_bytes).sum::<u64>() > worth_noting;
-        if let Some(bytes) = may_be.then(|| tree::private_memory_of(snapshot)).filter(|it| *it > worth_noting)
-        {
+        let Some(command) = lease.command() else { continue };
+        let bytes = tree::private_memory_of(snapshot);
+        if exceptions::is_new_peak(command, bytes) {
             registry.note_peak(&lease.id, bytes);
         }
     }

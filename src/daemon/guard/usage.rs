@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use ostler_core::guard::census::{self, Snapshots};
+use ostler_core::guard::members::{self, Snapshots};
 use ostler_core::guard::memory::Reading;
 use ostler_core::guard::meter::{CpuMeter, History, Shares, Tally};
 use ostler_core::lifecycle::Peer;
@@ -58,7 +58,7 @@ impl Meter {
         if self.is_due() {
             self.due = clock::awake() + PERIOD;
             self.measure_cpu(snapshots, &loose_holders(registry, snapshots));
-            let held: u64 = census::processes(snapshots).iter().map(|process| process.resident_bytes).sum();
+            let held: u64 = members::processes(snapshots).iter().map(|process| process.resident_bytes).sum();
             self.history.note((reading.available_bytes + held).min(reading.total_bytes), clock::awake());
         }
     }
@@ -133,7 +133,7 @@ impl Meter {
 
 /// Agents that ostler did not start, each with its outermost session.
 fn loose_holders(registry: &Registry, snapshots: &Snapshots) -> Vec<(String, Process)> {
-    let mut counted: HashSet<ProcessId> = census::processes(snapshots).iter().map(|it| it.id).collect();
+    let mut counted: HashSet<ProcessId> = members::processes(snapshots).iter().map(|it| it.id).collect();
     let mut sessions: Vec<&Session> = registry.sessions().collect();
     sessions.sort_by_cached_key(|session| registry.lineage(&session.id).len());
     let loose = |session: &Session| {

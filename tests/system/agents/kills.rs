@@ -57,3 +57,18 @@ fn another_sessions_job_and_a_pin_are_out_of_reach() {
     world.json(&format!("pin {id}"));
     assert_contains(&other.refusal_of(&kill).unwrap(), "pinned");
 }
+
+#[test]
+fn a_script_that_takes_the_parser_long_passes_and_costs_the_daemon_nothing() {
+    let world = World::new();
+    let daemon = world.daemon();
+    let ticks = || -> u64 {
+        let stat = std::fs::read_to_string(format!("/proc/{}/stat", daemon.pid)).unwrap();
+        stat.split(' ').skip(13).take(2).map(|field| field.parse::<u64>().unwrap()).sum()
+    };
+    world.write("script", format!("{} kill", "a=(".repeat(30_000)));
+    let before = ticks();
+    assert_eq!(world.ok("ostler gate bash --session s --command \"$(cat script)\"").stdout, "allow\n");
+    assert!(ticks() - before < 50);
+    world.wait_until_empty();
+}

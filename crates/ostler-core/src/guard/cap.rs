@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::census::{self, Snapshots};
+use super::members::{self, Scale, Snapshots};
 use super::pause;
-use super::trail::Trail;
+use super::size_history::SizeHistory;
 use super::victim::{self, Verdict, Victim};
 use crate::model::lease::{Lease, Reason, Stop};
 use crate::model::time::Awake;
@@ -13,18 +13,17 @@ use crate::tree::snapshot::World;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// Whoever took the last such share of the cap is the cause.
-const STRETCH_SHARE: u64 = 8;
+const CAUSE_SHARE: u64 = 8;
 
 #[derive(Debug)]
 pub struct Watchdog {
     cap_bytes: u64,
     /// Where it acts. A kernel may hit any member, so beneath a kernel's cap this is lower.
     line_bytes: u64,
-    trail: Trail,
-    resident_bytes: u64,
-    /// By how much summed resident sizes were too high at the last weighing.
+    history: SizeHistory,
+    /// By how much the summed sizes were too high at the last weighing.
     overcount_bytes: u64,
-    /// Pages can stop being shared with no change in resident sizes, so a weighing goes stale.
+    /// Pages can stop being shared with no change in those sizes, so a weighing goes stale.
     weigh_again_at: Awake,
 }
 
@@ -33,8 +32,7 @@ impl Watchdog {
         Self {
             cap_bytes,
             line_bytes: if is_backed_by_kernel { cap_bytes / 10 * 9 } else { cap_bytes },
-            trail: Trail::default(),
-            resident_bytes: 0,
+            history: SizeHistory::default(),
             overcount_bytes: 0,
             weigh_again_at: Awake::ZERO,
         }
@@ -45,28 +43,31 @@ impl Watchdog {
     }
 
     /// The cheap look. Returns whether the tree has to be weighed.
-    pub fn glance(&mut self, snapshots: &Snapshots, now: Awake) -> bool {
-        let processes = census::processes(snapshots);
-        self.trail.extend(&processes, 0, self.cap_bytes / STRETCH_SHARE);
-        self.resident_bytes = processes.iter().map(|process| process.resident_bytes).sum();
-        if self.resident_bytes <= self.line_bytes {
+    pub fn glance(&mut self, scale: &impl Scale, snapshots: &Snapshots, now: Awake) -> bool {
+        self.history.note(scale, snapshots, 0, self.cap_bytes / CAUSE_SHARE, now);
+        if self.history.total() <= self.line_bytes {
             self.overcount_bytes = 0;
         }
-        self.resident_bytes > self.line_bytes && (self.headroom() == 0 || now >= self.weigh_again_at)
+        self.history.total() > self.line_bytes && (self.headroom() == 0 || now >= self.weigh_again_at)
     }
 
     /// The costly look. The first of `snapshots` is the lease that has the cap.
-    pub fn weigh<'a>(&mut self, world: &impl World, snapshots: &'a Snapshots) -> Vec<(Victim<'a>, Verdict)> {
-        let since = self.trail.since(self.cap_bytes / STRETCH_SHARE);
-        let members = census::take(world, snapshots, &[], since);
+    pub fn weigh<'a>(
+        &mut self,
+        world: &impl World,
+        scale: &impl Scale,
+        snapshots: &'a Snapshots,
+    ) -> Vec<(Victim<'a>, Verdict)> {
+        let since = self.history.since(self.cap_bytes / CAUSE_SHARE);
+        let members = members::weigh(world, scale, snapshots, &[], &self.history, since);
         let total: u64 = members.iter().map(|member| member.bytes).sum();
-        self.overcount_bytes = self.resident_bytes.saturating_sub(total);
+        self.overcount_bytes = self.history.total().saturating_sub(total);
         let victims = victim::choose(&members, |_| true, total.saturating_sub(self.line_bytes));
-        let sentence = |victim: Victim<'a>| {
+        let explain = |victim: Victim<'a>| {
             let verdict = victim.verdict(self.stop(&snapshots[0].0, &victim, total));
             (victim, verdict)
         };
-        victims.into_iter().map(sentence).collect()
+        victims.into_iter().map(explain).collect()
     }
 
     pub fn note_weighing(&mut self, work: Duration, now: Awake) {
@@ -78,7 +79,7 @@ impl Watchdog {
     }
 
     fn headroom(&self) -> u64 {
-        self.line_bytes.saturating_sub(self.resident_bytes.saturating_sub(self.overcount_bytes))
+        self.line_bytes.saturating_sub(self.history.total().saturating_sub(self.overcount_bytes))
     }
 
     fn stop(&self, capped: &Lease, victim: &Victim, total: u64) -> Stop {
@@ -121,10 +122,10 @@ mod tests {
         let (lease, mut watchdog) = (session_lease(10, 11), Watchdog::new(256 << 20, false));
         for (pid, mebibytes) in steps {
             world.resize(*pid, *mebibytes);
-            let snapshots = census::with_nested(&world, &lease, &[id(10)]);
-            if watchdog.glance(&snapshots, at(0).awake) {
+            let snapshots = members::with_nested(&world, &lease, &[id(10)]);
+            if watchdog.glance(&world, &snapshots, at(0).awake) {
                 let pids = |(victim, _): &(Victim, _)| victim.processes.iter().map(|id| id.pid).collect();
-                return watchdog.weigh(&world, &snapshots).iter().map(pids).collect();
+                return watchdog.weigh(&world, &world, &snapshots).iter().map(pids).collect();
             }
         }
         Vec::new()
@@ -187,5 +188,15 @@ mod tests {
         let mut world = session(&[(11, 10, "host"), (12, 11, "fork"), (13, 11, "fork"), (14, 11, "fork")]);
         world.sharers = 4;
         assert!(stopped(world, &[(11, 200), (12, 200), (13, 200), (14, 200)]).is_empty());
+    }
+
+    #[test]
+    fn unconfirmed_sizes_do_not_add_up_and_one_of_them_is_enough() {
+        let forks = || {
+            let world = session(&[(11, 10, "host"), (12, 11, "fork"), (13, 11, "fork"), (14, 11, "fork")]);
+            FakeWorld { unconfirmed: vec![12, 13, 14], ..world }
+        };
+        assert!(stopped(forks(), &[(11, 10), (12, 200), (13, 200), (14, 200)]).is_empty());
+        assert_eq!(stopped(forks(), &[(11, 10), (12, 200), (13, 300)]), [[13]]);
     }
 }

@@ -2,15 +2,15 @@
 
 pub mod broad_kill;
 pub mod cap;
-pub mod census;
 pub mod gate;
 pub mod grade;
+pub mod members;
 pub mod memory;
 pub mod meter;
 pub mod pacing;
 pub mod rescue;
 pub mod rules;
-mod trail;
+mod size_history;
 pub mod victim;
 
 use std::time::Duration;

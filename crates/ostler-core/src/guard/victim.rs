@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::census::{Member, lineage};
+use super::members::{Member, lineage};
 use crate::model::lease::{Lease, Stop};
 use crate::model::process::{Named, ProcessId};
 use crate::text;

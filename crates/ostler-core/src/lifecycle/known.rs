@@ -2,7 +2,6 @@
 
 use super::Machine;
 use super::registry::Registry;
-use crate::guard::census::Footprint;
 use crate::model::lease::Lease;
 use crate::model::process::{Children, Liveness, Process, ProcessId, Seen, Unreadable};
 use crate::text;
@@ -92,10 +91,6 @@ impl<M: Machine> World for Known<'_, M> {
 
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {
         self.machine.is_on_spare_list(process)
-    }
-
-    fn footprint(&self, process: &Process) -> Footprint {
-        self.machine.footprint(process)
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 
-use crate::guard::census::Footprint;
 use crate::model::lease::{Lease, Reason, State, Stop};
 use crate::model::process::{Children, Liveness, Process, ProcessId, Seen, Unreadable};
 use crate::model::session::DEFAULT_SESSION;
@@ -16,7 +15,6 @@ pub trait World {
     /// The lease whose tree starts at this process.
     fn claim(&self, process: &Process) -> Seen<Option<Lease>>;
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool>;
-    fn footprint(&self, process: &Process) -> Footprint;
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -77,10 +77,6 @@ impl World for View<'_> {
         }
     }
 
-    fn footprint(&self, _: &Process) -> ostler_core::guard::census::Footprint {
-        unimplemented!()
-    }
-
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {
         self.is_listed(process)
     }

@@ -1,13 +1,14 @@
-//! The memory that this process can really have.
+//! The memory that a process can really have.
 
 use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use ostler_core::guard::memory::Enclosure;
 pub use ostler_core::guard::memory::Reading;
+use ostler_core::guard::memory::{Enclosure, Limit};
 
-use super::cgroup::{Location, Version, field, number, text};
+use super::cgroup::{Location, Version, cap, field, number, text};
 
 const STRICT_OVERCOMMIT: u64 = 2;
 
@@ -15,13 +16,18 @@ pub fn read() -> io::Result<Reading> {
     Gauge::new().read()
 }
 
+/// The cgroup of a process.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Group(Option<Location>);
+
 /// For repeated readings. It finds our cgroup once, and follows changes to the limits around it.
 #[derive(Debug)]
 pub struct Gauge {
+    root: PathBuf,
     meminfo: PathBuf,
     overcommit: PathBuf,
     zfs_cache: PathBuf,
-    cgroup: Option<Location>,
+    own: Group,
 }
 
 impl Default for Gauge {
@@ -38,23 +44,26 @@ impl Gauge {
     /// Reads `proc` and the cgroup mounts beneath another folder than `/`.
     pub fn under(root: &Path) -> Self {
         Self {
+            root: root.to_owned(),
             meminfo: root.join("proc/meminfo"),
             overcommit: root.join("proc/sys/vm/overcommit_memory"),
             zfs_cache: root.join("proc/spl/kstat/zfs/arcstats"),
-            cgroup: Location::own(root),
+            own: Group(Location::own(root)),
         }
     }
 
     /// Only the machine's own figures are required. A cgroup that cannot be read limits nothing.
     pub fn read(&self) -> io::Result<Reading> {
         let machine = self.machine()?;
-        let Some(cgroup) = &self.cgroup else { return Ok(machine) };
-        let enclosures =
-            cgroup.lineage().filter_map(|folder| enclosure(folder, cgroup.version, machine.total_bytes));
-        Ok(enclosures.fold(machine, Reading::within))
+        Ok(self.own.limits(&machine).into_iter().map(|limit| limit.enclosure).fold(machine, Reading::within))
     }
 
-    fn machine(&self) -> io::Result<Reading> {
+    pub fn group_of(&self, pid: u32) -> Group {
+        Group(Location::of(&self.root, pid))
+    }
+
+    /// Without regard to any cgroup.
+    pub fn machine(&self) -> io::Result<Reading> {
         let complaint = |problem| format!("{}: {problem}", self.meminfo.display());
         let info = fs::read_to_string(&self.meminfo)
             .map_err(|error| io::Error::new(error.kind(), complaint(error.to_string())))?;
@@ -77,6 +86,20 @@ impl Gauge {
             (Some(size), Some(minimum)) => reading.with_shrinking_cache(size, minimum),
             _ => reading,
         })
+    }
+}
+
+impl Group {
+    /// The limits around it, innermost first.
+    pub fn limits(&self, machine: &Reading) -> Vec<Limit> {
+        let Some(cgroup) = &self.0 else { return Vec::new() };
+        let limit = |folder: &Path| {
+            let enclosure = enclosure(folder, cgroup.version, machine.total_bytes)?;
+            let mut hasher = DefaultHasher::new();
+            folder.hash(&mut hasher);
+            Some(Limit { id: hasher.finish(), is_cap: cap::is_cap(folder), enclosure })
+        };
+        cgroup.lineage().filter_map(limit).collect()
     }
 }
 

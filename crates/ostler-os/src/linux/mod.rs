@@ -8,6 +8,7 @@ pub mod place;
 pub mod ports;
 pub mod process;
 pub mod resident;
+mod sizes;
 mod table;
 
 pub use cgroup::cap;

@@ -1,7 +1,6 @@
 //! Reading processes. One that vanishes in the middle of a read is routine.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
 use std::fs;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -10,13 +9,13 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use ostler_core::guard::census::Footprint;
 use ostler_core::model::process::{
     Children, Details, Liveness, OWN_NAMES, Process, ProcessId, Seen, Unreadable,
 };
 use procfs::FromRead;
-use procfs::process::{SmapsRollup, Stat, StatFlags, StatM, Status};
+use procfs::process::{Stat, StatFlags, Status};
 
+pub use super::sizes::{footprint, held_bytes, private_bytes, proportional_bytes, unbacked_bytes};
 use super::table::SYSTEM;
 pub use crate::common::reads::*;
 
@@ -92,7 +91,16 @@ fn runs_ostler(pid: u32, name: &str) -> bool {
         || (file_name.starts_with("ostler") && file_name != name)
 }
 
+/// A thread that still runs, for a process whose main thread has exited. Only such a one shows its memory.
+pub(super) fn other_thread(pid: u32) -> Option<Stat> {
+    let threads = fs::read_dir(path(pid, "task")).ok()?.flatten();
+    let ids = threads.filter_map(|thread| thread.file_name().to_str()?.parse().ok());
+    ids.filter_map(stat).find(|thread| !matches!(thread.state, 'Z' | 'X'))
+}
+
 fn describe(stat: Stat) -> Process {
+    let thread = (stat.state == 'Z').then(|| other_thread(stat.pid.unsigned_abs())).flatten();
+    let (state, pages) = thread.map_or((stat.state, stat.rss), |thread| (thread.state, thread.rss));
     let ticks = stat.utime + stat.stime + stat.cutime.unsigned_abs() + stat.cstime.unsigned_abs();
     Process {
         id: ProcessId {
@@ -103,9 +111,9 @@ fn describe(stat: Stat) -> Process {
         },
         parent: stat.ppid.unsigned_abs(),
         group: stat.pgrp.unsigned_abs(),
-        is_stopped: stat.state == 'T',
+        is_stopped: state == 'T',
         has_terminal: stat.tty_nr != 0,
-        resident_bytes: stat.rss * procfs::page_size(),
+        resident_bytes: pages * procfs::page_size(),
         cpu_time: duration_of(ticks),
         is_ours: OWN_NAMES.contains(&stat.comm.as_str()) && runs_ostler(stat.pid.unsigned_abs(), &stat.comm),
         name: stat.comm.trim_end_matches(char::REPLACEMENT_CHARACTER).to_owned(),
@@ -261,31 +269,6 @@ pub fn try_details(process: &Process) -> Seen<Details> {
         has_headless_environment: try_variable(process.id, "MOZ_HEADLESS")?.is_some(),
         is_detached: session(process.id.pid)? != session(process.parent)?,
     })
-}
-
-/// Resident memory, with each shared page divided among its users. It costs more than a [`Process`].
-pub fn proportional_bytes(process: &Process) -> u64 {
-    rollup(process.id).get("Pss").copied().unwrap_or(process.resident_bytes)
-}
-
-pub fn footprint(id: ProcessId) -> Footprint {
-    let rollup = rollup(id);
-    let of = |name| rollup.get(name).copied();
-    let unbacked = of("Pss").map(|all| all.saturating_sub(of("Pss_File").unwrap_or(0)));
-    let proportional_bytes = unbacked.unwrap_or_else(|| private_bytes(id));
-    Footprint { proportional_bytes, exclusive_bytes: of("Private_Dirty").unwrap_or(proportional_bytes) }
-}
-
-/// Empty for a process that forbids being inspected.
-fn rollup(id: ProcessId) -> HashMap<String, u64> {
-    let all = SmapsRollup::from_file(path(id.pid, "smaps_rollup")).ok();
-    all.and_then(|mut all| all.memory_map_rollup.0.pop()).map(|only| only.extension.map).unwrap_or_default()
-}
-
-/// Resident memory that no file backs.
-pub fn private_bytes(id: ProcessId) -> u64 {
-    let pages = StatM::from_file(path(id.pid, "statm")).map_or(0, |it| it.resident.saturating_sub(it.shared));
-    pages * procfs::page_size()
 }
 
 /// Sets the name that `ps` shows, and by which ostler knows its own processes.

@@ -6,6 +6,7 @@ pub use ostler_core::guard::memory::Reading;
 use ostler_core::guard::memory::compressing::{Level, Statistics};
 
 use super::kernel::setting;
+pub use crate::common::one_memory::{Gauge, Group};
 
 pub fn read() -> io::Result<Reading> {
     // The counts are in the kernel's pages, which under Rosetta are not ours.
@@ -25,14 +26,4 @@ pub fn read() -> io::Result<Reading> {
         },
     };
     Ok(statistics.reading())
-}
-
-/// For repeated readings.
-#[derive(Debug, Default)]
-pub struct Gauge {}
-
-impl Gauge {
-    pub fn read(&self) -> io::Result<Reading> {
-        read()
-    }
 }

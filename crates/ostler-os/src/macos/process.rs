@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use mach2::mach_time::mach_timebase_info;
-use ostler_core::guard::census::Footprint;
+use ostler_core::guard::members::Footprint;
 use ostler_core::model::process::{
     Children, Details, Liveness, OWN_NAMES, Process, ProcessId, Seen, Unreadable,
 };
@@ -258,9 +258,17 @@ pub fn proportional_bytes(process: &Process) -> u64 {
     process.resident_bytes
 }
 
+pub fn held_bytes(process: &Process) -> u64 {
+    process.resident_bytes
+}
+
+pub fn unbacked_bytes(id: ProcessId) -> u64 {
+    private_bytes(id)
+}
+
 pub fn footprint(id: ProcessId) -> Footprint {
     let bytes = private_bytes(id);
-    Footprint { proportional_bytes: bytes, exclusive_bytes: bytes }
+    Footprint::Confirmed { proportional_bytes: bytes, exclusive_bytes: bytes }
 }
 
 /// Memory that no file backs, compressed or not.

@@ -11,9 +11,9 @@ pub fn awake() -> Awake {
     read(native::AWAKE_CLOCK)
 }
 
-/// The processor time that this process has used. Waiting for a disk or for a turn adds nothing.
+/// The processor time that this thread has used. Waiting for a disk or for a turn adds nothing.
 pub fn worked() -> Duration {
-    read(libc::CLOCK_PROCESS_CPUTIME_ID)
+    read(libc::CLOCK_THREAD_CPUTIME_ID)
 }
 
 fn read(clock: libc::clockid_t) -> Duration {

@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use ostler_core::model::time::{Awake, Moment};
 use windows_sys::Win32::Foundation::FILETIME;
+use windows_sys::Win32::System::Threading::{GetCurrentThread, GetThreadTimes};
 use windows_sys::Win32::System::WindowsProgramming::QueryUnbiasedInterruptTime;
-
-use super::process;
 
 fn of_ticks(ticks: u64) -> Duration {
     Duration::from_nanos(ticks) * 100
@@ -24,9 +23,12 @@ pub fn awake() -> Awake {
     of_ticks(ticks)
 }
 
-/// The processor time that this process has used. Waiting for a disk or for a turn adds nothing.
+/// The processor time that this thread has used. Waiting for a disk or for a turn adds nothing.
 pub fn worked() -> Duration {
-    process::own_id().map(process::own_cpu_time).unwrap_or_default()
+    let [mut created, mut exited, mut kernel, mut user] = [FILETIME::default(); 4];
+    // SAFETY: it only fills in the four times.
+    unsafe { GetThreadTimes(GetCurrentThread(), &mut created, &mut exited, &mut kernel, &mut user) };
+    duration_of(kernel) + duration_of(user)
 }
 
 pub fn now() -> Moment {

@@ -7,6 +7,7 @@ use windows_sys::Win32::System::ProcessStatus::{GetPerformanceInfo, PERFORMANCE_
 use windows_sys::Win32::System::SystemInformation::{GlobalMemoryStatusEx, MEMORYSTATUSEX};
 
 use super::{check, size};
+pub use crate::common::one_memory::{Gauge, Group};
 
 pub fn read() -> io::Result<Reading> {
     let mut status = MEMORYSTATUSEX { dwLength: size::<MEMORYSTATUSEX>(), ..Default::default() };
@@ -28,14 +29,4 @@ fn commit_of_machine() -> io::Result<u64> {
     // SAFETY: it only fills in the struct, whose size it is given.
     check(unsafe { GetPerformanceInfo(&mut system, size::<PERFORMANCE_INFORMATION>()) })?;
     Ok(system.CommitLimit.saturating_sub(system.CommitTotal) as u64 * system.PageSize as u64)
-}
-
-/// For repeated readings.
-#[derive(Debug, Default)]
-pub struct Gauge {}
-
-impl Gauge {
-    pub fn read(&self) -> io::Result<Reading> {
-        read()
-    }
 }

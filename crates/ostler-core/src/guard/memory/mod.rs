@@ -1,12 +1,15 @@
 //! Memory as the workload feels it.
 
 pub mod compressing;
+mod limits;
 
 use serde::{Deserialize, Serialize};
 
+pub use limits::{Limit, Limits};
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reading {
-    /// The machine's memory, or the tightest limit around us.
+    /// The machine's memory, or the tightest limit around a process.
     pub total_bytes: u64,
     /// What can still be had without swapping. Caches that would give way count.
     pub available_bytes: u64,
@@ -14,13 +17,22 @@ pub struct Reading {
     pub commit_available_bytes: Option<u64>,
 }
 
-/// A group of processes that we are in, and that shares a limit.
+/// A group of processes that shares a limit.
 #[derive(Debug, Clone, Copy)]
 pub struct Enclosure {
     pub limit_bytes: u64,
     pub used_bytes: u64,
     /// The part of `used_bytes` that is only cache.
     pub reclaimable_bytes: u64,
+}
+
+impl Enclosure {
+    /// As if it were the whole machine.
+    pub fn reading(self) -> Reading {
+        let held = self.used_bytes.saturating_sub(self.reclaimable_bytes);
+        let available_bytes = self.limit_bytes.saturating_sub(held);
+        Reading { total_bytes: self.limit_bytes, available_bytes, commit_available_bytes: None }
+    }
 }
 
 impl Reading {
@@ -34,10 +46,9 @@ impl Reading {
     /// The smallest limit need not have the least room, since others may have filled a wider one.
     #[must_use]
     pub fn within(self, enclosure: Enclosure) -> Self {
-        let held = enclosure.used_bytes.saturating_sub(enclosure.reclaimable_bytes);
         Self {
             total_bytes: self.total_bytes.min(enclosure.limit_bytes),
-            available_bytes: self.available_bytes.min(enclosure.limit_bytes.saturating_sub(held)),
+            available_bytes: self.available_bytes.min(enclosure.reading().available_bytes),
             ..self
         }
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::sight::Sight;
+use super::units::Sample;
 use crate::model::time::Awake;
 
 /// Growth and peaks fade from a guess over about this long.
@@ -59,10 +59,10 @@ impl Growth {
     }
 
     /// A change of less than `step` is noise.
-    pub fn observe(&mut self, sight: &Sight, step: u64, now: Awake) {
+    pub fn observe(&mut self, sample: &Sample, step: u64, now: Awake) {
         let passed = now.saturating_sub(std::mem::replace(&mut self.looked_at, now));
         let faded = |bytes: u64| (bytes as f64 * passed.div_duration_f64(MEMORY_SPAN + passed)) as u64;
-        let held = sight.held_bytes;
+        let held = sample.held_bytes;
         (self.held, self.highest, self.watched) = (held, self.highest.max(held), self.watched + passed);
         self.recent_peak = held.max(self.recent_peak - faded(self.recent_peak.saturating_sub(held)));
         self.settled =
@@ -75,10 +75,10 @@ impl Growth {
         let period = now.saturating_sub(self.work.0);
         if period >= WORK_PERIOD {
             // The sum falls when a process leaves the tree, and that is progress too.
-            if sight.cpu_time.abs_diff(self.work.1) >= period / IDLE_SHARE {
+            if sample.cpu_time.abs_diff(self.work.1) >= period / IDLE_SHARE {
                 self.progressed_at = now;
             }
-            self.work = (now, sight.cpu_time);
+            self.work = (now, sample.cpu_time);
         }
     }
 

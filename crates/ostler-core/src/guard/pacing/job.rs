@@ -4,7 +4,7 @@ use std::hash::Hasher;
 use std::time::Duration;
 
 use super::growth::Growth;
-use super::sight::Sight;
+use super::units::Sample;
 use super::{Hold, Pacing, REST, Room};
 use crate::model::time::Awake;
 use crate::text;
@@ -78,13 +78,13 @@ impl Job {
         }
     }
 
-    pub fn observe(&mut self, sight: Option<&Sight>, room: Room, now: Awake) {
-        (self.is_counted, self.cap) = (sight.is_some(), sight.and_then(|sight| sight.cap));
+    pub fn observe(&mut self, sample: Option<&Sample>, room: Room, now: Awake) {
+        (self.is_counted, self.cap) = (sample.is_some(), sample.and_then(|sample| sample.cap));
         if self.phase != Phase::Running {
             self.growth.skip_to(now);
         }
-        if let Some(sight) = sight {
-            self.growth.observe(sight, room.small / STEPS_PER_SMALL, now);
+        if let Some(sample) = sample {
+            self.growth.observe(sample, room.small / STEPS_PER_SMALL, now);
             // What holds much and rests for long is a server of some kind, even with no port.
             self.is_exempt |= self.growth.held >= room.small && !self.is_active(REST, now);
         }

@@ -1,20 +1,21 @@
 //! Letting commands that cannot all fit in memory take turns.
 //!
 //! Each large command has a claim: the memory that it is still expected to take. One that is known to
-//! be large starts once its claim fits beside the others, and one that grows into the claims of its
-//! elders is suspended.
+//! be large starts once its claim fits beside the others, and one that grows into the claims of older
+//! commands is suspended.
 
 mod admission;
+pub mod exceptions;
 mod growth;
 mod job;
 pub mod peaks;
 mod room;
-pub mod sight;
 #[cfg(test)]
 mod simulation;
 mod suspension;
 #[cfg(test)]
 mod tests;
+pub mod units;
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -26,7 +27,7 @@ pub use job::Arrival;
 use job::{Job, Phase};
 pub use room::Room;
 use room::{LEAST_SMALL, Promises};
-use sight::Sight;
+use units::Sample;
 
 /// The longest that a command waits to start, and the longest that it is suspended in all.
 pub const LONGEST_HOLD: Duration = Duration::from_secs(30 * 60);
@@ -113,9 +114,9 @@ impl Pacer {
         is_queued
     }
 
-    /// It was running before anyone watched it, so what it holds at first sight is not growth.
-    pub fn adopt(&mut self, sight: &Sight) {
-        self.job(&sight.id).into_iter().for_each(|job| job.growth.begin_at(sight.held_bytes));
+    /// It was running before anyone watched it, so what it holds when it is first seen is not growth.
+    pub fn adopt(&mut self, sample: &Sample) {
+        self.job(&sample.id).into_iter().for_each(|job| job.growth.begin_at(sample.held_bytes));
     }
 
     /// Its first process has ended. Gives the peak to remember, the first time.
@@ -156,13 +157,13 @@ impl Pacer {
         self.jobs.iter().any(|job| job.phase != Phase::Running)
     }
 
-    /// A command that is not among the sights is a part of another, or an agent.
-    pub fn observe<'a>(&mut self, sights: impl IntoIterator<Item = &'a Sight>, room: Room, now: Awake) {
+    /// A command that is not among the samples is a part of another, or an agent.
+    pub fn observe<'a>(&mut self, samples: impl IntoIterator<Item = &'a Sample>, room: Room, now: Awake) {
         (self.next_look, self.last_room) = (now + HELD_LOOK_PERIOD, Some(room));
-        let sights: HashMap<&str, &Sight> =
-            sights.into_iter().map(|sight| (sight.id.as_str(), sight)).collect();
+        let samples: HashMap<&str, &Sample> =
+            samples.into_iter().map(|sample| (sample.id.as_str(), sample)).collect();
         for job in &mut self.jobs {
-            job.observe(sights.get(job.id.as_str()).copied(), room, now);
+            job.observe(samples.get(job.id.as_str()).copied(), room, now);
         }
     }
 

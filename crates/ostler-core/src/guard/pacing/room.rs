@@ -1,4 +1,4 @@
-//! The memory that commands share: the machine's, or that under a cap around them.
+//! The memory that commands share: the machine's, or that under a cap or a cgroup's limit.
 
 use std::collections::BTreeMap;
 
@@ -11,10 +11,16 @@ const MIB: u64 = 1 << 20;
 pub(super) const LEAST_SMALL: u64 = 16 * MIB;
 const MOST_SMALL: u64 = 256 * MIB;
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cap {
+    Keeper(ProcessId),
+    Cgroup(u64),
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Room {
-    /// The keeper that enforces the cap, if this is the room under one.
-    cap: Option<ProcessId>,
+    /// Who enforces the cap, if this is the room under one.
+    cap: Option<Cap>,
     pub(super) available: u64,
     /// What is available above the reserve.
     pub(super) spare: u64,
@@ -33,7 +39,16 @@ impl Room {
     }
 
     pub(super) fn under_cap(self, keeper: ProcessId, available: u64) -> Self {
-        Self { cap: Some(keeper), available, spare: available.saturating_sub(self.small), ..self }
+        Self {
+            cap: Some(Cap::Keeper(keeper)),
+            available,
+            spare: available.saturating_sub(self.small),
+            ..self
+        }
+    }
+
+    pub(super) fn under_limit(self, id: u64, reading: &Reading, rules: &Rules) -> Self {
+        Self { cap: Some(Cap::Cgroup(id)), small: self.small, ..Self::new(reading, rules) }
     }
 
     pub(super) fn contains(self, job: &Job) -> bool {
@@ -43,7 +58,7 @@ impl Room {
 
 /// What has been promised of each room.
 #[derive(Debug, Default)]
-pub(super) struct Promises(BTreeMap<Option<ProcessId>, u64>);
+pub(super) struct Promises(BTreeMap<Option<Cap>, u64>);
 
 impl Promises {
     pub fn of(&self, room: Room) -> u64 {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::peaks::Peaks;
-use super::sight::Sight;
+use super::units::Sample;
 use super::{Arrival, Hold, Order, Pacer, Room};
 use crate::fixtures::id;
 use crate::guard::memory::Reading;
@@ -222,7 +222,7 @@ impl Machine {
 
     fn look(&mut self) {
         let live = self.runs.iter().enumerate().filter(|(_, run)| run.is_live());
-        let sight = |(at, run): (usize, &Run)| Sight {
+        let sample = |(at, run): (usize, &Run)| Sample {
             id: at.to_string(),
             held_bytes: run.held,
             cpu_time: run.cpu_time,
@@ -230,8 +230,8 @@ impl Machine {
                 .left_under_cap(&run.script)
                 .map(|left| self.room().under_cap(id(run.script.session as u32), left)),
         };
-        let (sights, room): (Vec<Sight>, _) = (live.map(sight).collect(), self.room());
-        self.pacer.observe(&sights, room, self.now);
+        let (samples, room): (Vec<Sample>, _) = (live.map(sample).collect(), self.room());
+        self.pacer.observe(&samples, room, self.now);
         for (id, order) in self.pacer.plan(room, self.now) {
             let run = &mut self.runs[id.parse::<usize>().unwrap()];
             match order {

@@ -27,7 +27,7 @@ impl Pacer {
             }
             promised.add(job, machine, claim);
         }
-        // The youngest first, so that of two which could wait for each other the elder goes on.
+        // The youngest first, so that of two which could wait for each other the older goes on.
         for (at, short) in leaders.into_iter().rev() {
             match short.into_iter().any(|room| self.had_better_wait(at, room, now)) {
                 true => suspend(&mut self.jobs[at], now),
@@ -38,7 +38,7 @@ impl Pacer {
         line
     }
 
-    /// For a command that takes nothing from its elders, but may not fit until another has ended.
+    /// For a command that takes nothing from older commands, but may not fit until another has ended.
     fn had_better_wait(&self, at: usize, room: Room, now: Awake) -> bool {
         let job = &self.jobs[at];
         let mut others = self

@@ -236,14 +236,14 @@ fn a_new_daemon_does_not_take_what_it_finds_for_growth() {
         let reading =
             Reading { total_bytes: 4096 * MIB, available_bytes: 600 * MIB, commit_available_bytes: None };
         let room = Room::new(&reading, &Default::default());
-        let sights = ["a", "b"].map(|id| Sight {
+        let samples = ["a", "b"].map(|id| Sample {
             id: id.to_owned(),
             held_bytes: 900 * MIB,
             cpu_time: Duration::ZERO,
             cap: None,
         });
-        for sight in &sights {
-            let id = &sight.id;
+        for sample in &samples {
+            let id = &sample.id;
             pacer.arrive(
                 Arrival {
                     id,
@@ -256,10 +256,10 @@ fn a_new_daemon_does_not_take_what_it_finds_for_growth() {
                 now,
             );
             if are_adopted {
-                pacer.adopt(sight);
+                pacer.adopt(sample);
             }
         }
-        pacer.observe(&sights, room, now);
+        pacer.observe(&samples, room, now);
         pacer.plan(room, now).len()
     };
     assert_eq!((orders(false), orders(true)), (1, 0));

@@ -73,8 +73,7 @@ fn beneath(own: &Location) -> Result<Base, &'static str> {
     if !tree::is_writable(folder) {
         return Err("is not writable");
     }
-    let is_cap = |parent: &&Path| tree::name(parent).starts_with(PREFIX) && tree::name(parent).ends_with(CAP);
-    if let Some(cap) = folder.parent().filter(is_cap).filter(|_| folder.ends_with(MEMBERS)) {
+    if let Some(cap) = folder.parent().filter(|parent| is_cap(parent)).filter(|_| folder.ends_with(MEMBERS)) {
         return Ok(Base::Cap(cap.into()));
     }
     if let Some(base) = folder.parent().filter(|_| folder.ends_with(ASIDE)) {
@@ -88,6 +87,10 @@ fn beneath(own: &Location) -> Result<Base, &'static str> {
         return Err("is not delegated");
     }
     Ok(if is_root { Base::Root(folder.into()) } else { Base::Own(folder.into()) })
+}
+
+pub(crate) fn is_cap(folder: &Path) -> bool {
+    tree::name(folder).starts_with(PREFIX) && tree::name(folder).ends_with(CAP)
 }
 
 fn is_stranger(pid: u32) -> bool {

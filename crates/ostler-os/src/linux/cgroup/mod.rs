@@ -9,14 +9,14 @@ use std::path::{Component, Path, PathBuf};
 
 use procfs::process::MountInfo;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Version {
     V1,
     V2,
 }
 
 /// Where a process is in the hierarchy that has the memory controller.
-#[derive(Debug)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Location {
     pub version: Version,
     pub folder: PathBuf,
@@ -26,7 +26,12 @@ pub struct Location {
 
 impl Location {
     pub fn own(root: &Path) -> Option<Self> {
-        let (version, path) = membership(&text(&root.join("proc/self/cgroup")))?;
+        Self::of(root, "self")
+    }
+
+    /// The kernel gives another process's cgroup as we see it, so it is found under our mounts.
+    pub fn of(root: &Path, pid: impl std::fmt::Display) -> Option<Self> {
+        let (version, path) = membership(&text(&root.join(format!("proc/{pid}/cgroup"))))?;
         // A later mount hides an earlier one.
         text(&root.join("proc/self/mountinfo")).lines().rev().find_map(|line| {
             let info = MountInfo::from_line(line).ok().filter(|info| match version {

@@ -9,7 +9,7 @@ use std::os::windows::io::IntoRawHandle;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use ostler_core::guard::census::Footprint;
+use ostler_core::guard::members::Footprint;
 use ostler_core::model::process::{Details, Liveness, Process, ProcessId, Seen, Unreadable};
 use windows_sys::Win32::Foundation::{ERROR_ACCESS_DENIED, ERROR_INVALID_PARAMETER};
 use windows_sys::Win32::System::Threading::PROCESS_QUERY_INFORMATION;
@@ -125,11 +125,19 @@ pub fn proportional_bytes(process: &Process) -> u64 {
     private_bytes(process.id)
 }
 
+pub fn held_bytes(process: &Process) -> u64 {
+    process.resident_bytes
+}
+
+pub fn unbacked_bytes(id: ProcessId) -> u64 {
+    private_bytes(id)
+}
+
 pub fn footprint(id: ProcessId) -> Footprint {
     let memory = ask(id, Handle::memory);
     // What was committed and never touched is no cause of a shortage of physical memory.
     let exclusive_bytes = memory.PagefileUsage.min(memory.WorkingSetSize) as u64;
-    Footprint { proportional_bytes: memory.PagefileUsage as u64, exclusive_bytes }
+    Footprint::Confirmed { proportional_bytes: memory.PagefileUsage as u64, exclusive_bytes }
 }
 
 /// What it has committed, which is what a job's limit counts.

@@ -4,14 +4,16 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use super::Room;
-use crate::guard::census::Snapshots;
+use crate::guard::members::Snapshots;
+use crate::guard::memory::Limits;
+use crate::guard::rules::Rules;
 use crate::model::lease::Lease;
 use crate::model::process::{Process, ProcessId};
 use crate::tree::snapshot::Snapshot;
 
 /// What a command and all that is nested in it hold, and have done.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Sight {
+pub struct Sample {
     pub id: String,
     pub held_bytes: u64,
     pub cpu_time: Duration,
@@ -21,9 +23,17 @@ pub struct Sight {
 
 /// A command with the processes of every lease within it.
 pub struct Unit<'a> {
-    pub sight: Sight,
+    pub sample: Sample,
     pub lease: &'a Lease,
     pub processes: Vec<&'a Process>,
+}
+
+impl Unit<'_> {
+    /// Narrows its room to that of a cgroup which does not hold every command.
+    pub fn confine(&mut self, limits: &Limits, machine: Room, rules: &Rules) {
+        let rooms = limits.only_around(&self.lease.id).map(|(id, it)| machine.under_limit(id, &it, rules));
+        self.sample.cap = rooms.chain(self.sample.cap).min_by_key(|room| room.spare);
+    }
 }
 
 /// A command within a running one is a part of it, so it never waits for it. An agent takes no turns,
@@ -46,13 +56,13 @@ pub fn units<'a>(
         let processes: Vec<&Process> = parts.iter().flat_map(|(_, snapshot)| snapshot.workload()).collect();
         if !command.holds_session && !processes.iter().any(is_agent) {
             nested.extend(inner);
-            let sight = Sight {
+            let sample = Sample {
                 id: lease.id.clone(),
                 held_bytes: held_by(&processes, machine, &weigh),
                 cpu_time: processes.iter().map(|process| process.cpu_time).sum(),
                 cap: None,
             };
-            units.push(Unit { sight, lease, processes });
+            units.push(Unit { sample, lease, processes });
         } else if let Some(cap) = command.cap_bytes.filter(|_| parts.len() > 1) {
             let room =
                 machine.under_cap(command.keeper, cap.saturating_sub(held_by(&processes, machine, &weigh)));
@@ -64,7 +74,7 @@ pub fn units<'a>(
     }
     units.retain(|unit| !nested.contains(&unit.lease.id));
     for unit in units.iter_mut().filter(|unit| !unit.lease.is_protected()) {
-        unit.sight.cap = caps.get(&unit.lease.id).copied();
+        unit.sample.cap = caps.get(&unit.lease.id).copied();
     }
     units
 }
@@ -102,7 +112,6 @@ fn with_inner<'a>(outer: &'a (Lease, Snapshot), snapshots: &'a Snapshots) -> Vec
 mod tests {
     use super::*;
     use crate::fixtures::{FakeWorld, at, command_lease, id, reading, session_lease};
-    use crate::guard::rules::Rules;
     use crate::model::process::KEEPER_NAME;
     use crate::tree::snapshot::snapshot;
 
@@ -123,8 +132,9 @@ mod tests {
         let (snapshots, machine) =
             ([20, 10].map(with_snapshot).into(), Room::new(&reading(1024, 800), &Rules::default()));
         let weigh = |process: &Process, has_fork| process.resident_bytes / if has_fork { 2 } else { 1 };
-        let in_mib =
-            |Unit { sight, .. }| (sight.id, sight.held_bytes >> 20, sight.cap.map(|it| it.available >> 20));
+        let in_mib = |Unit { sample, .. }| {
+            (sample.id, sample.held_bytes >> 20, sample.cap.map(|it| it.available >> 20))
+        };
         units(&snapshots, &holders.iter().copied().collect(), machine, weigh)
             .into_iter()
             .map(in_mib)

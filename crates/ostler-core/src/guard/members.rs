@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::trail::Mark;
+use super::size_history::{Mark, SizeHistory};
 use crate::hosts::has_hosts_name;
 use crate::model::lease::{Lease, Reason, Resource};
 use crate::model::process::{Process, ProcessId};
@@ -11,12 +11,23 @@ use crate::tree::snapshot::{Snapshot, World, snapshot};
 /// What these start, perhaps through a shell, is the agent proper.
 const LAUNCHERS: [&str; 9] = ["npx", "npm", "pnpm", "pnpx", "yarn", "bunx", "uv", "uvx", "mise"];
 
-/// What a process holds that no file backs.
-#[derive(Debug, Clone, Copy)]
-pub struct Footprint {
-    /// With each shared page divided among its users.
-    pub proportional_bytes: u64,
-    pub exclusive_bytes: u64,
+/// What a process holds that no file backs, in memory or in swap.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Footprint {
+    Confirmed {
+        /// With each shared page divided among its users.
+        proportional_bytes: u64,
+        exclusive_bytes: u64,
+    },
+    /// The system does not say how much of this other processes hold too.
+    Unconfirmed { bytes: u64 },
+}
+
+/// Measures memory.
+pub trait Scale {
+    /// Cheap, at the price of counting a shared page in full.
+    fn unbacked_bytes(&self, process: &Process) -> u64;
+    fn footprint(&self, process: &Process) -> Footprint;
 }
 
 /// Leases with their processes. No process is in two.
@@ -65,10 +76,12 @@ pub struct Member<'a> {
 }
 
 /// `holders` adds to those that the leases themselves name.
-pub fn take<'a>(
+pub(super) fn weigh<'a>(
     world: &impl World,
+    scale: &impl Scale,
     snapshots: &'a Snapshots,
     holders: &[ProcessId],
+    history: &SizeHistory,
     since: Option<&Mark>,
 ) -> Vec<Member<'a>> {
     let mut members = Vec::new();
@@ -85,13 +98,10 @@ pub fn take<'a>(
                 continue;
             }
             places.insert(process.id.pid, members.len());
-            let footprint = world.footprint(process);
-            // A fork seems to grow by all that its parent holds.
-            let growth = since.map_or(0, |mark| mark.growth_of(process)).min(footprint.exclusive_bytes);
-            let bytes = footprint.proportional_bytes;
-            members.push(Member { process, lease, parent: None, bytes, growth, is_agent: false });
+            members.push(Member { process, lease, parent: None, bytes: 0, growth: 0, is_agent: false });
         }
     }
+    count_memory(&mut members, scale, history, since);
     for member in &mut members {
         let line = std::iter::successors(Some(member.process.parent), |pid| skipped.get(pid).copied());
         member.parent = line.take(skipped.len() + 1).find_map(|pid| places.get(&pid).copied());
@@ -104,6 +114,35 @@ pub fn take<'a>(
         }
     }
     members
+}
+
+/// Never comes to more than they really hold. Those that are unconfirmed may all share their pages, with each
+/// other and with the rest, so together they count as the largest of them.
+fn count_memory(members: &mut [Member], scale: &impl Scale, history: &SizeHistory, since: Option<&Mark>) {
+    let (mut shared, mut unconfirmed) = (0, Vec::new());
+    for member in members {
+        let id = member.process.id;
+        // A fork seems to grow by all that its parent holds.
+        let growth = since.map_or(0, |mark| history.growth(id, mark));
+        match scale.footprint(member.process) {
+            Footprint::Confirmed { proportional_bytes, exclusive_bytes } => {
+                (member.bytes, member.growth) = (proportional_bytes, growth.min(exclusive_bytes));
+                shared += proportional_bytes.saturating_sub(exclusive_bytes);
+            }
+            Footprint::Unconfirmed { bytes } => {
+                unconfirmed.push((member, bytes, growth.min(history.growth_in_view(id))));
+            }
+        }
+    }
+    if let Some((member, bytes, growth)) =
+        unconfirmed.iter_mut().max_by_key(|(_, bytes, growth)| (*growth, *bytes))
+    {
+        (member.bytes, member.growth) = (*growth.min(bytes), *growth);
+    }
+    let grown: u64 = unconfirmed.iter().map(|(member, ..)| member.bytes).sum();
+    if let Some((member, bytes, _)) = unconfirmed.iter_mut().max_by_key(|(_, bytes, _)| *bytes) {
+        member.bytes += bytes.saturating_sub(shared + grown);
+    }
 }
 
 /// A member, its parent, and so on.
