@@ -8,6 +8,7 @@ import { Resources } from './core/resources.js';
 import { Sessions } from './core/sessions.js';
 import { hours, Settings } from './core/settings.js';
 import { Spawns } from './core/spawns.js';
+import { DEFAULTS } from './definitions.js';
 
 /**
  * @typedef {object} Plugin
@@ -44,7 +45,8 @@ export function apply(ctx, config, parts) {
   const settings = new Settings();
   const bridge = new Bridge();
   const following = parts.add('following conversations');
-  settings.follow(following, { keepClosedHours: hours(72) }, (it) => bridge.keepClosedFor(it.keepClosedHours));
+  const keepClosedHours = hours(DEFAULTS.keepClosedHours);
+  settings.follow(following, { keepClosedHours }, (it) => bridge.keepClosedFor(it.keepClosedHours));
   const sessions = new Sessions(ctx, following, bridge);
   const calls = new Calls(ctx, following, sessions);
   const spawns = new Spawns(sessions, calls);

@@ -49,42 +49,32 @@ export interface Lease {
   pacing: Pacing | null;
 }
 
-/** What `ostler wait` and `ostler notices` both say of a command. */
-export interface Summary {
-  id: string;
-  label: string;
-  status: 'running' | 'finished' | 'lost';
-  exit_code: number | null;
-  signal: number | null;
-  stopped_by: string | null;
-  explanation: string | null;
-  duration_ms: number;
-  peak_memory_bytes: number;
-  pacing: Pacing | null;
-}
-
-export interface Result extends Summary {
+/** A command's output since the last reading. */
+export interface Reading {
   output: string;
-  next_offset: number;
-  ports: number[];
-  notes: string[];
+  /** The output and ostler's notes on it, as the model gets them. */
+  lines: string[];
+  label?: string;
+  listening?: string | null;
 }
 
-export interface Notice extends Summary {
-  tail: string;
+/** What there is to say once the host's process for a command has ended. */
+export interface Ending {
+  /** Unless it simply exited. */
+  why?: string | null;
+  /** For the host's notice. */
+  details: string[];
+  /** A pinned command outlives its job. */
+  is_running?: boolean;
+  was_stopped?: boolean;
+  /** False if somebody ended it on purpose. */
+  is_news?: boolean;
 }
 
 export interface Stats {
   grade: string;
-  raw_grade: string;
-  summary: string;
-  total_bytes: number;
-  available_bytes: number;
-  commit_available_bytes: number | null;
-  denied_calls: number;
-  delayed_calls: number;
-  samples: number;
-  frozen_pids: number[];
+  /** What `resource_guard` answers, of which the pill reads these. */
+  guard: Record<'totalMb' | 'availPhysMb' | 'delayedCalls' | 'deniedCalls', number>;
   cpu_percent: number | null;
   tree: { memory_bytes: number; cpu_percent: number | null; process_count: number };
 }

@@ -3,3 +3,4 @@
 pub mod bridge;
 pub mod hook;
 pub mod mcp;
+mod tools;

@@ -188,6 +188,9 @@ Examples:
         owner: OwnerOptions,
         #[arg(long, value_parser = parse_duration)]
         keep_closed: Option<Duration>,
+        /// Only print the plugin's `definitions.js`
+        #[arg(long)]
+        definitions: bool,
     },
 }
 
@@ -230,7 +233,7 @@ pub enum Host {
 }
 
 fn host_parser() -> impl TypedValueParser<Value = Host> {
-    let dsh = PossibleValue::new(hosts::DSH).help("DeepSeek Harness");
+    let dsh = PossibleValue::new(hosts::dsh::NAME).help("DeepSeek Harness");
     let others = hosts::ALL.map(|host| PossibleValue::new(host.name).help(host.title));
     PossibleValuesParser::new([dsh].into_iter().chain(others))
         .map(|name| hosts::named(&name).map_or(Host::Dsh, Host::Agent))

@@ -15,6 +15,7 @@ use ostler_os::{clock, streams};
 use super::arguments::Logs;
 use super::output::print;
 use super::{Context, results};
+use crate::ipc::channel::Channel;
 use crate::ipc::client;
 use crate::say;
 use crate::state::home::Home;
@@ -97,14 +98,35 @@ pub fn logs(context: &Context, options: Logs) -> Result<ExitCode> {
         .map_or(Ok(0), |count| start_of_last_lines(&reader, count))
         .doing(&action)?
         .max(options.from);
-    let mut printer =
-        Printer { reader, lease: lease.id, offset, cleaner: (!options.raw).then(Cleaner::default) };
+    let (cleaner, sink) = ((!options.raw).then(Cleaner::default), |bytes: &[u8], _: u64| print(bytes));
+    let mut printer = Printer { reader, lease: lease.id, offset, cleaner, sink };
     if follows {
-        follow(context, &mut printer, &Changes::of(&path).doing(&action)?)?;
+        let changes = Changes::of(&path).doing(&action)?;
+        let connect = || client::connect(&context.home, clock::awake() + client::START_PATIENCE);
+        while !printer.follow(connect()?, Until::Closing, &changes)? {}
     }
-    printer.catch_up().doing(&action)?;
-    printer.cleaner.map(|cleaner| print(cleaner.finish().as_bytes()));
+    printer.finish().doing(&action)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Gives `sink` a command's output as text, with the offset that follows it, until the command has ended.
+pub fn stream(
+    home: &Home,
+    lease: &Lease,
+    offset: u64,
+    daemon: Channel,
+    sink: impl FnMut(&[u8], u64) -> bool,
+) -> Result<()> {
+    let path = home.log(&lease.id);
+    let action = format!("read {}", path.display());
+    files::private().open(&path).doing(&action)?;
+    let (reader, changes) = (Reader::open(&path, lease).doing(&action)?, Changes::of(&path).doing(&action)?);
+    let mut printer =
+        Printer { reader, lease: lease.id.clone(), offset, cleaner: Some(Cleaner::default()), sink };
+    if !printer.follow(daemon, Until::Result, &changes)? {
+        return Err(client::vanished());
+    }
+    printer.finish().doing(&action)
 }
 
 /// The lines are those of the log's last part, after any gap.
@@ -140,14 +162,16 @@ fn after_line_feeds(bytes: &[u8], start: u64, end: u64, count: &mut usize) -> Op
     })
 }
 
-struct Printer {
+struct Printer<Sink> {
     reader: Reader,
     lease: String,
     offset: u64,
     cleaner: Option<Cleaner>,
+    /// Takes bytes and the offset after them, and returns whether its reader is still there.
+    sink: Sink,
 }
 
-impl Printer {
+impl<Sink: FnMut(&[u8], u64) -> bool> Printer<Sink> {
     /// Prints up to where the log ends now, and returns whether our own reader is still there.
     fn catch_up(&mut self) -> io::Result<bool> {
         let end = self.reader.read(0, 0)?.length;
@@ -168,25 +192,33 @@ impl Printer {
     }
 
     fn pass_on(&mut self, bytes: &[u8]) -> bool {
-        let Some(cleaner) = &mut self.cleaner else { return print(bytes) };
+        let Some(cleaner) = &mut self.cleaner else { return (self.sink)(bytes, self.offset) };
         cleaner.feed(bytes);
-        print(cleaner.take_settled().as_bytes())
+        (self.sink)(cleaner.take_settled().as_bytes(), self.offset)
     }
-}
 
-/// Returns when the lease is no longer active, or when our own reader has left.
-fn follow(context: &Context, printer: &mut Printer, changes: &Changes) -> Result<()> {
-    let stdout = streams::stdout();
-    loop {
-        let mut daemon = client::connect(&context.home, clock::awake() + client::START_PATIENCE)?;
-        daemon.send(&Call::new(Some(1), &Request::Wait { id: printer.lease.clone(), until: Until::Closing }));
+    fn finish(mut self) -> io::Result<()> {
+        self.catch_up()?;
+        if let Some(cleaner) = self.cleaner {
+            (self.sink)(cleaner.finish().as_bytes(), self.offset);
+        }
+        Ok(())
+    }
+
+    /// Returns true when the lease has come that far or our own reader has left, and false if the daemon has.
+    fn follow(&mut self, mut daemon: Channel, until: Until, changes: &Changes) -> Result<bool> {
+        let stdout = streams::stdout();
+        daemon.send(&Call::new(Some(1), &Request::Wait { id: self.lease.clone(), until }));
         while !daemon.is_broken() {
             changes.clear();
             // Only Linux tells of a reader that has left before a write fails.
-            let is_read = printer.catch_up().doing("read the log")?
-                && printer.cleaner.as_mut().is_none_or(|cleaner| print(cleaner.take_lines().as_bytes()));
+            let is_read = self.catch_up().doing("read the log")?
+                && self
+                    .cleaner
+                    .as_mut()
+                    .is_none_or(|it| (self.sink)(it.take_lines().as_bytes(), self.offset));
             if !is_read {
-                return Ok(());
+                return Ok(true);
             }
             let mut wait = Wait::default();
             wait.on(changes, Interest::Read, false);
@@ -195,8 +227,9 @@ fn follow(context: &Context, printer: &mut Printer, changes: &Changes) -> Result
             let has_reader_left = wait.until(None).contains(&true);
             daemon.exchange();
             if has_reader_left || matches!(daemon.next_line(), Ok(Some(_))) {
-                return Ok(());
+                return Ok(true);
             }
         }
+        Ok(false)
     }
 }

@@ -12,8 +12,8 @@ mod manual;
 mod metrics;
 pub mod output;
 pub mod owner;
-mod register;
-mod results;
+pub mod register;
+pub mod results;
 mod setup;
 pub mod status;
 mod tables;
@@ -167,8 +167,11 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
         }
         Command::Completions { shell } => Ok(manual::completions(shell)),
         Command::Man { folder } => manual::pages(&folder, output),
-        Command::Bridge { owner, keep_closed } => {
-            bridge::serve(&context()?.home, owner::resolve(owner)?, keep_closed)
+        Command::Bridge { definitions: true, .. } => {
+            Ok(output.show(&(), crate::setup::dsh::bundle::definitions))
+        }
+        Command::Bridge { owner, keep_closed, .. } => {
+            bridge::serve(context()?.home, owner::resolve(owner)?, keep_closed)
         }
     }
 }

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use ostler_core::hosts;
-use ostler_core::model::failure::{Code, Result};
-use ostler_core::model::process::Process;
+use ostler_core::model::failure::{Code, Doing, Result};
+use ostler_core::model::process::{Process, ProcessId};
 use ostler_core::model::session::{self, DEFAULT_SESSION, Owner, SESSION_VARIABLE};
 use ostler_core::protocol::Request;
 use ostler_os::{clock, process};
 
 use super::arguments::OwnerOptions;
-use crate::ipc::client::Visit;
+use crate::ipc::client::Connection;
 use crate::state::home::Home;
 
 /// What is left of the second within which a command starts, whatever is wrong with the daemon.
@@ -29,7 +29,7 @@ pub fn current() -> Option<String> {
     }
     let conversation = variables().find_map(|it| std::env::var(it.conversation?).ok());
     let ask = || -> Option<String> {
-        let mut daemon = Visit::if_running(&Home::locate().ok()?, clock::awake() + PATIENCE)?;
+        let mut daemon = Connection::if_running(&Home::locate().ok()?, clock::awake() + PATIENCE)?;
         daemon.ask(&Request::AgentSession { conversation, inherited: inherited() }).ok()?
     };
     ask().or_else(inherited)
@@ -43,6 +43,12 @@ pub fn resolve(options: OwnerOptions) -> Result<Owner> {
         return Err(Code::Refused.because("session default cannot have a holder; name one with --session"));
     }
     Ok(Owner { session, holder, parent: options.parent, inherited: inherited() })
+}
+
+/// The processes above this one, the nearest first.
+pub fn ancestors() -> Result<Vec<ProcessId>> {
+    let own = process::own().doing("read this process")?.id;
+    Ok(process::ancestry(own).iter().skip(1).map(|it| it.id).collect())
 }
 
 pub fn live_process(pid: u32) -> Result<Process> {

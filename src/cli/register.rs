@@ -35,7 +35,7 @@ pub fn register(context: Context, options: Register) -> Result<ExitCode> {
 }
 
 /// Workers that inherited the socket belong to the process that they inherited it from.
-fn listener_of(port: u16) -> Result<ProcessId> {
+pub fn listener_of(port: u16) -> Result<ProcessId> {
     let all: Vec<ProcessId> = ports::listeners(port).iter().map(|process| process.id).collect();
     let is_top =
         |id: &ProcessId| !process::ancestry(*id).iter().skip(1).any(|ancestor| all.contains(&ancestor.id));

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use ostler_core::hosts::{news, words};
 use ostler_core::model::failure::{Code, Result};
 use ostler_core::model::lease::{Lease, Stop, short_id};
 use ostler_core::output::render;
@@ -15,8 +16,9 @@ use ostler_os::{clock, stand_in};
 
 use super::arguments::Wait;
 use super::output::print;
-use super::{Context, OWN_FAILURE, logs};
+use super::{Context, OWN_FAILURE, logs, owner};
 use crate::ipc::client;
+use crate::state::home::Home;
 use crate::{say, warn};
 
 const STILL_RUNNING: u8 = 124;
@@ -44,24 +46,32 @@ pub fn wait(context: &Context, options: Wait) -> Result<ExitCode> {
         client::ask_until(&context.home, &request, deadline)?
             .map_or_else(|| outlook(context, &id, Until::Now), Ok)?
     };
-    show(context, found, options.budget)
+    let parent = owner::ancestors().unwrap_or_default().first().copied();
+    let takes_notice = news::is_for(&found.lease, owner::current().as_deref(), parent);
+    print_result(context, found, options.budget, takes_notice)
 }
 
-/// Prints a result, and acknowledges its notice once that has worked.
-pub fn show(
-    context: &Context,
+/// Prints a result for the caller that started its command.
+pub fn show(context: &Context, found: Outlook, budget: Option<usize>) -> Result<ExitCode> {
+    print_result(context, found, budget, true)
+}
+
+/// `list` is asked only if another lease may hold the port that the command failed on.
+pub fn result(
+    home: &Home,
     Outlook { lease, view, twins }: Outlook,
-    budget: Option<usize>,
-) -> Result<ExitCode> {
+    budget: usize,
+    list: impl FnOnce(Filter) -> Result<Leases>,
+) -> Result<CommandResult> {
     let command = lease.command().ok_or_else(client::vanished)?;
     let mut summary = Summary::new(&lease, command, clock::now());
     summary.peak_memory_bytes = summary.peak_memory_bytes.max(view.memory_bytes);
-    let captured = logs::captured(&context.home, &lease, 0, budget.unwrap_or(context.settings.output_budget));
+    let captured = logs::captured(home, &lease, 0, budget);
 
     let mut related = Vec::new();
     if summary.exit_code.is_some_and(|code| code != 0) && result::blames_a_port(&captured.output) {
         let filter = Filter { asker: view::reader_of(&lease).map(str::to_owned), ..Filter::default() };
-        let mut others = context.ask::<Leases>(&Request::List(filter)).unwrap_or_default().leases;
+        let mut others = list(filter).unwrap_or_default().leases;
         others.retain(|other| other.id != lease.id);
         related = result::port_holders(&[&command.text, &captured.output], &others);
     }
@@ -75,18 +85,30 @@ pub fn show(
         .chain(related.iter().map(Related::in_words))
         .collect();
     let (policy, expires_at, ports, processes) = (view.policy, view.expires_at, view.ports, view.processes);
-    let result = CommandResult { summary, captured, policy, expires_at, ports, processes, related, notes };
+    Ok(CommandResult { summary, captured, policy, expires_at, ports, processes, related, notes })
+}
 
+/// A notice is acknowledged only once its result has been printed.
+fn print_result(
+    context: &Context,
+    found: Outlook,
+    budget: Option<usize>,
+    takes_notice: bool,
+) -> Result<ExitCode> {
+    let (has_notice, exit) =
+        (found.lease.has_notice(), found.lease.command().and_then(|command| command.exit));
+    let budget = budget.unwrap_or(context.settings.output_budget);
+    let result = result(&context.home, found, budget, |filter| context.ask(&Request::List(filter)))?;
     let is_delivered =
         if context.output.is_json { context.output.json(&result) } else { tell_a_person(&result) };
-    if is_delivered && lease.has_notice() {
-        context
-            .ask::<bool>(&Request::Acknowledge { ids: vec![lease.id.clone()] })
-            .err()
-            .into_iter()
-            .for_each(warn);
+    if is_delivered
+        && has_notice
+        && takes_notice
+        && let Err(failure) = context.ask::<bool>(&Request::Acknowledge { ids: vec![result.summary.id] })
+    {
+        warn(failure);
     }
-    Ok(match (result.summary.status, command.exit) {
+    Ok(match (result.summary.status, exit) {
         (Progress::Running, _) => STILL_RUNNING.into(),
         (_, Some(exit)) => stand_in::exit_code(exit.as_shell_code()),
         (_, None) => OWN_FAILURE.into(),
@@ -98,7 +120,7 @@ fn tell_a_person(result: &CommandResult) -> bool {
     if result.summary.status == Progress::Lost {
         say(format_args!("the command {}", result.summary.in_words()));
     }
-    result.notes.iter().cloned().chain(result.what_remains()).for_each(say);
+    result.notes.iter().cloned().chain(words::what_remains_in_a_shell(result)).for_each(say);
     is_delivered
 }
 
@@ -107,15 +129,15 @@ pub fn notices(context: &Context, session: Option<String>, acknowledged: Vec<Str
         context.ask::<bool>(&Request::Acknowledge { ids: acknowledged })?;
     }
     let leases: Vec<Lease> = context.ask(&Request::Notices { session })?;
-    let notices: Vec<Notice> = leases.iter().filter_map(|lease| notice(context, lease)).collect();
+    let notices: Vec<Notice> = leases.iter().filter_map(|lease| notice(&context.home, lease)).collect();
     Ok(context.output.show(&serde_json::json!({ "notices": notices }), || match notices.as_slice() {
         [] => "No notices.".to_owned(),
         notices => notices.iter().map(in_words).collect::<Vec<_>>().join("\n\n"),
     }))
 }
 
-fn notice(context: &Context, lease: &Lease) -> Option<Notice> {
-    let captured = logs::captured(&context.home, lease, 0, 3 * TAIL_CHARS);
+pub fn notice(home: &Home, lease: &Lease) -> Option<Notice> {
+    let captured = logs::captured(home, lease, 0, 3 * TAIL_CHARS);
     let tail = render::last_lines(render::last_chars(&captured.output, TAIL_CHARS), TAIL_LINES).to_owned();
     Some(Notice {
         summary: Summary::new(lease, lease.command()?, clock::now()),
@@ -125,12 +147,8 @@ fn notice(context: &Context, lease: &Lease) -> Option<Notice> {
 }
 
 fn in_words(Notice { summary, tail, .. }: &Notice) -> String {
-    let (label, peak) =
-        (text::shorten(&text::printable(&summary.label), 60), text::size(summary.peak_memory_bytes));
-    let first =
-        format!("Lease {} ({label}) {}; peak memory {peak}.", short_id(&summary.id), summary.in_words());
     let explanation = summary.explanation.as_deref().map(text::printable);
-    [first]
+    [words::ended(short_id(&summary.id), summary)]
         .into_iter()
         .chain(explanation)
         .chain(tail.lines().map(|line| format!("  | {line}")))

@@ -139,7 +139,7 @@ pub fn ask_until<T: DeserializeOwned>(
     while quick_deaths < TRIES {
         let mut channel = connect(home, clock::awake() + START_PATIENCE)?;
         let asked_at = clock::awake();
-        match converse(&mut channel, request, deadline)? {
+        match converse(&mut channel, request, deadline, show_warning)? {
             Heard::Reply(reply) => return reply.into_answer().map(Some),
             Heard::OutOfTime => return Ok(None),
             // A long wait may see any number of daemons, but a request that kills them must not repeat.
@@ -151,7 +151,12 @@ pub fn ask_until<T: DeserializeOwned>(
 }
 
 /// Waits for the reply for as long as the daemon shows signs of life.
-fn converse(channel: &mut Channel, request: &Request, deadline: Option<Awake>) -> Result<Heard> {
+fn converse(
+    channel: &mut Channel,
+    request: &Request,
+    deadline: Option<Awake>,
+    mut hear: impl FnMut(Event),
+) -> Result<Heard> {
     channel.send(&Call::new(Some(REQUEST_ID), request));
     let (mut is_pinged, mut silence) = (false, PATIENCE);
     loop {
@@ -168,7 +173,7 @@ fn converse(channel: &mut Channel, request: &Request, deadline: Option<Awake>) -
             Err(_) => return Ok(Heard::Gone),
         };
         is_pinged = false;
-        if let Some(reply) = reply_in(&line)?.filter(|reply| reply.id != Some(PING_ID)) {
+        if let Some(reply) = read_line(&line, &mut hear)?.filter(|reply| reply.id != Some(PING_ID)) {
             return Ok(Heard::Reply(reply));
         }
     }
@@ -176,6 +181,16 @@ fn converse(channel: &mut Channel, request: &Request, deadline: Option<Awake>) -
 
 /// Gives `None` for an event, and shows a warning.
 pub fn reply_in(line: &[u8]) -> Result<Option<Envelope>> {
+    read_line(line, show_warning)
+}
+
+fn show_warning(event: Event) {
+    if let Event::Warning { message, .. } = event {
+        crate::warn(message);
+    }
+}
+
+fn read_line(line: &[u8], hear: impl FnOnce(Event)) -> Result<Option<Envelope>> {
     let message: Envelope = serde_json::from_slice(line).map_err(|_| {
         Code::BadMessage
             .because("what answers on ostler's socket is not the daemon: its reply is not JSON-RPC")
@@ -183,25 +198,43 @@ pub fn reply_in(line: &[u8]) -> Result<Option<Envelope>> {
     if message.method.is_none() {
         return Ok(Some(message));
     }
-    if let Ok(Event::Warning { message, .. }) = message.into_call() {
-        crate::warn(message);
+    if let Ok(event) = message.into_call() {
+        hear(event);
     }
     Ok(None)
 }
 
-/// A few requests under one deadline, for a caller that would rather do without than wait.
-pub struct Visit {
+/// A few requests to one daemon.
+pub struct Connection {
     channel: Channel,
-    deadline: Awake,
+    /// For them all, if the caller would rather do without than wait.
+    deadline: Option<Awake>,
+    /// What the daemon has said unasked, if the caller wants that. Otherwise a warning is shown.
+    events: Option<Vec<Event>>,
 }
 
-impl Visit {
+impl Connection {
     pub fn new(home: &Home, deadline: Awake) -> Result<Self> {
-        Ok(Self { channel: connect(home, deadline)?, deadline })
+        Ok(Self { channel: connect(home, deadline)?, deadline: Some(deadline), events: None })
     }
 
     pub fn if_running(home: &Home, deadline: Awake) -> Option<Self> {
-        Some(Self { channel: dial(home).ok()?, deadline })
+        Some(Self { channel: dial(home).ok()?, deadline: Some(deadline), events: None })
+    }
+
+    pub fn keeping_events(channel: Channel) -> Self {
+        Self { channel, deadline: None, events: Some(Vec::new()) }
+    }
+
+    pub fn events(&self) -> &[Event] {
+        self.events.as_deref().unwrap_or_default()
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.events().iter().filter_map(|event| match event {
+            Event::Warning { message, .. } => Some(message.clone()),
+            _ => None,
+        })
     }
 
     /// It is carried out before any later request, and gets no reply.
@@ -210,7 +243,11 @@ impl Visit {
     }
 
     pub fn ask<T: DeserializeOwned>(&mut self, request: &Request) -> Result<T> {
-        match converse(&mut self.channel, request, Some(self.deadline))? {
+        let hear = |event| match &mut self.events {
+            Some(events) => events.push(event),
+            None => show_warning(event),
+        };
+        match converse(&mut self.channel, request, self.deadline, hear)? {
             Heard::Reply(reply) => reply.into_answer(),
             Heard::Gone => Err(vanished()),
             Heard::OutOfTime => Err(hung()),

@@ -9,7 +9,7 @@ use ostler_os::process;
 use serde::de::IgnoredAny;
 
 use crate::daemon::lifecycle;
-use crate::ipc::client::{self, Visit};
+use crate::ipc::client::{self, Connection};
 use crate::state::home::Home;
 
 /// A new daemon would inherit our sandbox, so a client in one leaves the old daemon alone.
@@ -22,7 +22,7 @@ pub fn is_due(home: &Home) -> bool {
 /// Has the daemon leave, and gives the leases that it thawed on its way out. The caller holds the start
 /// lock, so that no older client starts another.
 pub fn dismiss(home: &Home, deadline: Awake) -> Result<Vec<String>> {
-    let mut daemon = Visit::if_running(home, deadline).ok_or_else(client::vanished)?;
+    let mut daemon = Connection::if_running(home, deadline).ok_or_else(client::vanished)?;
     let Status { daemon_pid, .. } = daemon.ask(&Request::Status {})?;
     // It would also inherit our memory limit.
     let gauge = Gauge::default();
@@ -39,7 +39,7 @@ pub fn dismiss(home: &Home, deadline: Awake) -> Result<Vec<String>> {
 }
 
 pub fn freeze_again(home: &Home, leases: Vec<String>, deadline: Awake) {
-    let Some(mut daemon) = Visit::if_running(home, deadline) else { return };
+    let Some(mut daemon) = Connection::if_running(home, deadline) else { return };
     let target = |id: &String| Target { id: id.clone(), by: "an upgrade".to_owned(), ..Target::default() };
     // A thaw is answered once the keeper has found the new daemon, which it must before it sees a stop.
     for request in [Request::Thaw, Request::Freeze] {

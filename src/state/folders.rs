@@ -12,7 +12,7 @@ use ostler_core::storage::place::{self, Choice, Folder, Owner, Place};
 use ostler_os::{clock, files, place as system, process};
 
 use crate::daemon::lock::Identity;
-use crate::ipc::client::{self, Visit};
+use crate::ipc::client::{self, Connection};
 use crate::state::files::is_draft;
 use crate::state::home::Home;
 use crate::state::records::{self, Entry};
@@ -191,7 +191,7 @@ impl Folder for StateFolder {
             // One of the first release does not know the question.
             Ok(_) => {
                 sees_all
-                    || Visit::if_running(&self.home, clock::awake() + PATIENCE)
+                    || Connection::if_running(&self.home, clock::awake() + PATIENCE)
                         .is_some_and(|mut daemon| daemon.ask(&Request::SeesMe {}).unwrap_or(true))
             }
             // A sandbox that blocks the socket gets no daemon of its own either.

@@ -7,6 +7,7 @@ pins_outlive_a_stop_and_the_host() {
   # What `ostler setup dsh` does, without pnpm.
   mkdir -p "$profile/node_modules"
   cp -r /guest/plugins/dsh "$profile/node_modules/dsh-ostler"
+  ostler bridge --definitions >"$profile/node_modules/dsh-ostler/definitions.js"
   jq --null-input '{dependencies: {"dsh-ostler": "*"},
     dsh: {profile: {bundles: ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-headless", "dsh-ostler"]}}}' >"$profile/package.json"
   echo '[{insert: [{id: model, name: "file:///guest/tests/guest/programs/dsh-model.mjs"}]}]' >"$profile/cordis.patch.yml"

@@ -95,7 +95,7 @@ fn names_stay_text_and_sessions_make_a_bounded_number_of_series() {
 fn a_file_is_replaced_whole_or_left_as_it_was() {
     let world = World::new();
     world.ok("mkdir out; echo old >out/o.prom; ln out/o.prom opened");
-    world.ok("umask 022; ostler metrics --output out/o.prom");
+    world.ok("umask 077; ostler metrics --output out/o.prom");
     assert_eq!(parse(&world.ok("cat out/o.prom").stdout)["ostler_sessions"], 0.0);
     assert_eq!(world.ok("cat opened; ls out; stat -c %a out/o.prom").stdout, "old\no.prom\n644\n");
 

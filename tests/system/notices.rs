@@ -73,6 +73,19 @@ fn wait_acknowledges_only_a_result_that_it_delivered() {
 }
 
 #[test]
+fn only_its_own_sessions_wait_takes_a_notice() {
+    let world = World::new();
+    let id = world.start_job("--session mine --parent above", "job", "await go; echo done");
+    world.write("go", "\n");
+    for stranger in ["OSTLER_SESSION=other", "OSTLER_SESSION=above", ""] {
+        assert_eq!(world.ok(&format!("{stranger} ostler wait {id}")).stdout, "done\n");
+        assert_eq!(world.notices("--session mine").len(), 1, "{stranger}");
+    }
+    world.ok(&format!("OSTLER_SESSION=mine ostler wait {id}"));
+    assert_eq!(world.notices("").len(), 0);
+}
+
+#[test]
 fn twenty_notices_survive_a_client_that_drops_and_a_daemon_that_dies() {
     let world = World::new();
     // Opening a named pipe waits for its other end, so one writer sets them all off.

@@ -2,17 +2,24 @@
 
 import { BINARY } from '../binary.js';
 import { canBeWoken, Jobs, meansOwnerIsGone } from '../core/host.js';
-import { detailsOf } from '../core/notices.js';
-import { fenced, messageOf, remark, whyEnded } from '../core/text.js';
+import { messageOf } from '../core/text.js';
+import { remark, say } from '../core/words.js';
 import { sandboxLines } from './sandbox.js';
 
-const MOVED = '[Command moved to background]';
+const MOVED = say('MOVED');
 
 /**
  * @typedef {import('../types.js').Agent} Agent
  * @typedef {import('./command.js').Command} Command
  * @typedef {import('@deepseek-ai/dsh-jobs').JobOutcome} JobOutcome
- * @typedef {{command: Command, lastLines: string[], endLiveOutput?: () => Promise<void>}} Job
+ */
+
+/**
+ * @typedef {object} Job
+ * @property {Command} command
+ * @property {string[]} lastLines
+ * @property {string} [untold] its lease, if that has ended with a notice for the model
+ * @property {() => Promise<void>} [endLiveOutput]
  */
 
 export class Background {
@@ -66,7 +73,7 @@ export class Background {
       (outcome) => settle(outcome),
       (error) => settle({ status: 'failed', detail: messageOf(error) }),
     );
-    return { jobId, heading: `${MOVED} It is job ${jobId}. ${this.#advice(jobId, owner)}` };
+    return { jobId, heading: `${MOVED} ${say('IS_JOB', { job: jobId })} ${this.#advice(jobId, owner)}` };
   }
 
   /**
@@ -79,10 +86,12 @@ export class Background {
     const job = this.#jobs.get(exec.agent)?.get(value.job?.id);
     if (!job) return result;
     // That a command did not start is news for the model, and no fault of ours.
-    const { output, notes } = await job.command.read().catch((error) => ({ output: '', notes: [messageOf(error)] }));
+    const { lines } = await job.command.read().catch((error) => ({ lines: [remark(messageOf(error))] }));
     const isRunning = value.job.status === 'running';
     const last = isRunning ? [`${MOVED} ${this.#advice(value.job.id, exec.agent)}`] : job.lastLines;
-    const text = [...fenced(output), ...notes.map(remark), ...last].join('\n');
+    // The host sends no notice of an end that the model has read.
+    if (job.untold && value.job.finishedAt !== undefined) this.#plugin.notices.toldByResult(exec, job.untold);
+    const text = [...lines, ...last].join('\n');
     return { ...result, value: { ...value, text } };
   }
 
@@ -96,12 +105,15 @@ export class Background {
     const { child, leaseId = '' } = job.command;
     const { notices } = this.#plugin;
     await child.done;
-    const [{ summary, tail }] = await Promise.all([job.command.conclusion(), job.endLiveOutput?.()]);
-    notices.followed.delete(leaseId);
+    const [ending] = await Promise.all([job.command.ending(), job.endLiveOutput?.()]);
+    const isKilled = child.status === 'killed';
+    if (!leaseId || ending.is_running) notices.followed.delete(leaseId);
+    else if (ending.is_news === false) notices.acknowledge(leaseId);
+    else job.untold = leaseId;
     const sandbox = sandboxLines(child);
-    job.lastLines = [...whyEnded(summary).map(remark), ...sandbox];
-    if (owner) notices.amend(owner, jobId, () => [...detailsOf(summary, tail), ...sandbox]);
-    const status = child.status === 'killed' || summary?.stopped_by ? 'killed' : 'completed';
+    job.lastLines = [...(ending.why ? [remark(ending.why)] : []), ...sandbox];
+    if (owner) notices.amend(owner, jobId, () => ({ leaseId: job.untold, lines: [...ending.details, ...sandbox] }));
+    const status = isKilled || ending.was_stopped ? 'killed' : 'completed';
     return { status, detail: child.signal ? `signal: ${child.signal}` : `exit code: ${child.exitCode}` };
   }
 
@@ -110,13 +122,7 @@ export class Background {
    * @param {Agent | undefined} agent
    */
   #advice(jobId, agent) {
-    if (canBeWoken(this.#plugin.ctx, agent)) {
-      return 'Do not poll: you are woken when it ends. Go on with other work, or end your turn.';
-    }
-    return (
-      'Do not poll. Nothing will wake you after your final answer, which ends this session: if you ' +
-      `need the result, call job_output {"job_id":"${jobId}","wait":true} first.`
-    );
+    return say(canBeWoken(this.#plugin.ctx, agent) ? 'WILL_WAKE' : 'WILL_NOT_WAKE', { job: jobId });
   }
 }
 
@@ -125,14 +131,11 @@ export class Background {
  * @param {unknown} error why the host did not take it
  */
 function refusal({ child, leaseId }, error) {
-  const why = `DSH did not take it as a job: ${messageOf(error)}.`;
+  const why = messageOf(error);
   if (leaseId === undefined) {
     child.kill();
-    throw new Error(`the command was stopped, since ostler is not there to keep it and ${why}`);
+    throw new Error(say('NOT_KEPT', { why }));
   }
   const program = /^[\w/.-]+$/.test(BINARY) ? BINARY : `'${BINARY.replaceAll("'", "'\\''")}'`;
-  return (
-    `It runs as lease ${leaseId}. ${why} Do not poll. Nothing will wake you, but your first step ` +
-    `after its end is told of it. \`${program} logs ${leaseId}\` prints its output.`
-  );
+  return say('NOT_A_JOB', { lease: leaseId, why, program });
 }

@@ -1,21 +1,22 @@
 // A running command of `run_command`. The host's shell service holds its process; ostler captures
 // its output and decides when it moves to the background.
 
-import { setTimeout as sleep } from 'node:timers/promises';
-import { currentResult, followLog, report } from '../core/cli.js';
+import { isUnavailable } from '../core/bridge.js';
 import { newLeaseId } from '../core/spawns.js';
 import { messageOf } from '../core/text.js';
+import { remark, say } from '../core/words.js';
+import { pause, PlainCommand } from './plain.js';
 
-const TAIL = { lines: 20, characters: 3000 };
 /** What ostler exits with when it has started nothing. */
 const OWN_FAILURE = 125;
 /** A keeper that was killed promotes nothing. */
 const OVERDUE_MS = 5000;
+const LAST_OUTPUT_MS = 500;
 
 /**
  * @typedef {import('@deepseek-ai/dsh-shell').ShellProcess} ShellProcess
- * @typedef {import('../types.js').Result} Result
- * @typedef {{output: string, notes: string[], ports?: number[], label?: string}} Reading
+ * @typedef {import('../types.js').Reading} Reading
+ * @typedef {Reading & {next_offset: number, is_running?: boolean}} Result
  * @typedef {CapturedCommand | PlainCommand} Command
  */
 
@@ -34,59 +35,11 @@ export async function startCommand({ bridge, calls, spawns }, startInShell, { wa
   const choice = { verb: hasDaemon ? 'start' : 'exec', options, leaseId };
   const child = await spawns.choose(choice, startInShell);
   const isCaptured = hasDaemon && calls.current?.leaseIds.includes(leaseId);
-  return isCaptured ? new CapturedCommand(child, waitMs, leaseId) : new PlainCommand(child, waitMs);
-}
-
-/** What is left without ostler: a timer, and the output as the host has kept it. */
-class PlainCommand {
-  /** @type {string | undefined} */
-  leaseId;
-  #waitMs;
-  #unread = '';
-
-  /**
-   * @param {ShellProcess} child
-   * @param {number} waitMs
-   */
-  constructor(child, waitMs) {
-    this.child = child;
-    this.#waitMs = waitMs;
-  }
-
-  /**
-   * Returns when the command is due to move to the background, or has ended.
-   * @param {AbortSignal} signal
-   */
-  async promotion(signal) {
-    await pause(this.#waitMs, signal);
-  }
-
-  /** @returns {Promise<Reading>} the output since the last reading */
-  async read() {
-    const output = this.#peek();
-    this.#unread = '';
-    return { output, notes: [] };
-  }
-
-  /** @returns {Promise<{summary?: Result, tail: string}>} */
-  async conclusion() {
-    return { tail: this.#peek().slice(-TAIL.characters) };
-  }
-
-  /** The host's output can be read only once, and that is for the model. */
-  showLive() {
-    return async () => {};
-  }
-
-  #peek() {
-    const { delta, lossy, stdoutSpillPath, stderrSpillPath } = this.child.readOutput();
-    const files = [stdoutSpillPath, stderrSpillPath].filter(Boolean).join(' and ');
-    if (lossy) this.#unread += `[output is left out here${files && `; it is in ${files}`}]\n`;
-    return (this.#unread += delta);
-  }
+  return isCaptured ? new CapturedCommand(bridge, child, waitMs, leaseId) : new PlainCommand(child, waitMs);
 }
 
 class CapturedCommand {
+  #bridge;
   #waitMs;
   /** @type {number | undefined} where the next reading begins, once there has been one */
   #offset;
@@ -94,11 +47,13 @@ class CapturedCommand {
   #atPromotion;
 
   /**
+   * @param {import('../core/bridge.js').Bridge} bridge
    * @param {ShellProcess} child
    * @param {number} waitMs
    * @param {string} leaseId
    */
-  constructor(child, waitMs, leaseId) {
+  constructor(bridge, child, waitMs, leaseId) {
+    this.#bridge = bridge;
     this.child = child;
     this.leaseId = leaseId;
     this.#waitMs = waitMs;
@@ -119,74 +74,77 @@ class CapturedCommand {
    */
   async #keepersWord(window, signal) {
     try {
-      this.#atPromotion = await report('wait', [this.leaseId, '--until-promoted'], signal);
+      const result = await this.#bridge.insist('plugin.result', { id: this.leaseId, until: 'promotion' }, { timeoutMs: 0 });
+      if (signal.aborted) return;
+      this.#atPromotion = result;
     } catch {
       // The daemon is away, and the command runs on.
       return window;
     }
     // Only the host can tell a sandbox's denial, and it does so once its process has exited.
-    if (this.#atPromotion?.status !== 'running') await this.child.done;
+    if (!this.#atPromotion?.is_running) await this.child.done;
   }
 
   /** @returns {Promise<Reading>} the output since the last reading */
   async read() {
     try {
-      return await (this.#offset === undefined ? this.#readFirst() : this.#readOn());
+      const result = await this.#next();
+      this.#offset = result.next_offset;
+      return result;
     } catch (error) {
       const { status, exitCode } = this.child;
       const wasNotRun = status !== 'running' && (exitCode === null || exitCode === OWN_FAILURE);
       if (wasNotRun && Object(error).code === 'not_found') {
-        throw new Error(`the command did not start: ${this.child.readOutput().delta.replace('[stderr]\n', '')}`);
+        throw new Error(say('DID_NOT_START', { why: this.child.readOutput().delta.replace('[stderr]\n', '') }));
       }
-      const later = `\`ostler logs ${this.leaseId}\` has it later`;
-      return { output: '', notes: [`the output cannot be read now (${messageOf(error)}); ${later}.`] };
+      return { output: '', lines: [remark(say('UNREADABLE', { why: messageOf(error), lease: this.leaseId }))] };
     }
   }
 
-  /** @returns {Promise<{summary?: Result, tail: string}>} */
-  async conclusion() {
-    const tailOptions = [`--tail=${TAIL.lines}`, `--budget=${TAIL.characters}`];
-    // It does not wait, since a pinned command outlives the host's process for it.
-    const [summary, log] = await Promise.all([
-      currentResult(this.leaseId, '--budget=0').catch(() => undefined),
-      report('logs', [this.leaseId, ...tailOptions]).catch(() => undefined),
-    ]);
-    return { summary, tail: log?.output ?? '' };
+  /** @returns {Promise<import('../types.js').Ending>} */
+  ending() {
+    return this.#bridge.insist('plugin.ending', { id: this.leaseId }).catch(() => ({ details: [] }));
   }
 
-  /** @param {import('../core/host.js').LiveOutput} output */
+  /**
+   * Passes on the output as it is written.
+   * @param {import('../core/host.js').LiveOutput} output
+   * @returns {() => Promise<void>} to call once the job has ended
+   */
   showLive(output) {
-    return followLog(this.leaseId, (text) => output.append(text));
+    let [from, isWanted] = [0, true];
+    /** @param {{id: string, text: string, next_offset: number}} event */
+    const append = ({ id, text, next_offset }) => {
+      if (id !== this.leaseId) return;
+      from = next_offset;
+      output.append(text);
+    };
+    const follow = async () => {
+      while (isWanted) {
+        try {
+          return await this.#bridge.request('plugin.follow', { id: this.leaseId, from }, { timeoutMs: 0 });
+        } catch (error) {
+          if (!isUnavailable(error)) return;
+          await new Promise((resolve) => this.#bridge.once('ready', resolve));
+        }
+      }
+    };
+    this.#bridge.on('output', append);
+    const followed = follow();
+    return async () => {
+      isWanted = false;
+      // A pinned command would keep it going.
+      await Promise.race([followed, pause(LAST_OUTPUT_MS)]);
+      this.#bridge.off('output', append);
+    };
   }
 
-  async #readFirst() {
-    const isCurrent = (this.#atPromotion?.status === 'running') === (this.child.status === 'running');
-    const result = (isCurrent && this.#atPromotion) || (await currentResult(this.leaseId));
+  /** @returns {Result | Promise<Result>} */
+  #next() {
+    const [id, early] = [this.leaseId, this.#atPromotion];
     this.#atPromotion = undefined;
-    this.#offset = result.next_offset;
-    return { ...result, notes: [...result.notes, ...whyHeld(result)] };
+    if (this.#offset !== undefined) return this.#bridge.insist('plugin.read', { id, from: this.#offset });
+    const isCurrent = early?.is_running === (this.child.status === 'running');
+    return early && isCurrent ? early : this.#bridge.insist('plugin.result', { id, until: 'now' });
   }
-
-  async #readOn() {
-    const { output, next_offset } = await report('logs', [this.leaseId, `--from=${this.#offset}`]);
-    this.#offset = next_offset;
-    // Only silence needs explaining.
-    const isSilent = output === '' && this.child.status === 'running';
-    return { output, notes: isSilent ? whyHeld(await currentResult(this.leaseId, '--budget=0')) : [] };
-  }
-}
-
-/** @param {Result} result */
-function whyHeld({ pacing }) {
-  if (!pacing) return [];
-  const state = pacing.state === 'waiting' ? 'queued for memory and has not started' : 'suspended until memory returns';
-  return [`it is ${state}, in place ${pacing.place}: ${pacing.reason}. It goes on by itself, so do not run it again.`];
-}
-
-/**
- * @param {number} ms
- * @param {AbortSignal} signal cuts it short
- */
-function pause(ms, signal) {
-  return sleep(ms, undefined, { signal }).catch(() => {});
 }

@@ -10,18 +10,17 @@ import {
   validateEscalationArgs,
 } from '@deepseek-ai/dsh-sandbox';
 import { workingDirectory } from '../core/host.js';
+import { say } from '../core/words.js';
 
 export const ESCALATION_PARAMETERS = /** @type {const} */ ({
   sandbox_permissions: {
     type: 'string',
     enum: ESCALATION_TARGETS,
-    description:
-      'Only to retry, once, a command that the sandbox has just denied: the narrowest wider mode ' +
-      'that is enough. The user has to approve it.',
+    description: say('WIDER_SANDBOX'),
   },
   justification: {
     type: 'string',
-    description: 'Goes with sandbox_permissions: a sentence that tells the user why it is needed.',
+    description: say('JUSTIFICATION'),
   },
 });
 
@@ -34,7 +33,7 @@ export const ESCALATION_PARAMETERS = /** @type {const} */ ({
  */
 export async function requestFor(ctx, args, exec) {
   const { command, cwd, justification = '' } = args;
-  if (command.trim() === '') throw new Error('the command is empty');
+  if (command.trim() === '') throw new Error(say('EMPTY_COMMAND'));
   let sandboxPolicy = policyOf(ctx, exec);
   // Some models fill in every parameter, with the present mode and an empty reason.
   const isPresentMode = sandboxPolicy !== undefined && args.sandbox_permissions === sandboxPolicy.mode;
@@ -45,11 +44,11 @@ export async function requestFor(ctx, args, exec) {
 
   const workdir = path.resolve(await workingDirectory(ctx, exec, sandboxPolicy?.workspaceRoot), cwd ?? '');
   if (!fs.statSync(workdir, { throwIfNoEntry: false })?.isDirectory()) {
-    throw new Error(`the command cannot start in ${workdir}, which is not a folder`);
+    throw new Error(say('NO_FOLDER', { folder: workdir }));
   }
 
   if (requestedMode !== undefined) {
-    if (!sandboxPolicy) throw new Error('this shell has no sandbox, so sandbox_permissions does not apply');
+    if (!sandboxPolicy) throw new Error(say('NO_SANDBOX'));
     const { agent, callId, name: toolName, signal } = exec;
     const mode = await approveEscalation(
       { requestedMode, justification, effectiveMode: sandboxPolicy.mode, subject: 'command' },
@@ -62,7 +61,7 @@ export async function requestFor(ctx, args, exec) {
 
 /** @param {import('@deepseek-ai/dsh-shell').ShellProcess} child one that has ended */
 export function sandboxLines({ sandbox }) {
-  if (sandbox?.runnerFailed) return [`[sandbox: ${sandbox.mode} mode could not be set up, so nothing ran]`];
+  if (sandbox?.runnerFailed) return [say('SANDBOX_FAILED', { mode: sandbox.mode })];
   return sandbox?.denied ? [sandboxDenialMarker(sandbox.mode), escalationHintMarker('command')] : [];
 }
 

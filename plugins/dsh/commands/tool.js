@@ -3,12 +3,14 @@
 import { defineTool } from '@deepseek-ai/dsh-tools';
 import { shellStarter } from '../core/host.js';
 import { milliseconds } from '../core/settings.js';
-import { fenced, remark, warn } from '../core/text.js';
+import { warn } from '../core/text.js';
+import { parametersOf, refuseUnknown, say } from '../core/words.js';
+import { DEFAULTS, RUN_COMMAND } from '../definitions.js';
 import { Background } from './background.js';
 import { startCommand } from './command.js';
 import { ESCALATION_PARAMETERS, requestFor, sandboxLines } from './sandbox.js';
 
-const NAME = 'run_command';
+const NAME = RUN_COMMAND.name;
 const MAX_LABEL_CHARACTERS = 500;
 const BASH = { shell: 'bash', compare: 'cmp or sha256sum' };
 const POWERSHELL = { shell: 'PowerShell', compare: 'Get-FileHash' };
@@ -18,26 +20,12 @@ const POWERSHELL = { shell: 'PowerShell', compare: 'Get-FileHash' };
  * @param {object} service the host's shell service
  */
 function textsFor(service) {
-  const { shell, compare } = 'pwshPath' in service ? POWERSHELL : BASH;
-  return {
-    description:
-      `Run a ${shell} command in a fresh shell, with empty stdin. A short command returns its ` +
-      'exit code and output. A long one, or a server, moves to the background by itself and becomes a ' +
-      'job, so add no `&`, `nohup` or timeout.',
-    section:
-      `${NAME} takes ${shell} script text, as you would type it at a prompt. Never wrap the ` +
-      'whole command in quotes, or the shell looks for a program of that name. Put what ssh is to run ' +
-      'remotely in single quotes, so that the local shell does not expand it. To tell whether two ' +
-      `files are the same, compare their bytes (${compare}) and not their printed text, which ` +
-      'hides line endings and encodings.',
-  };
+  const dialect = 'pwshPath' in service ? POWERSHELL : BASH;
+  return { description: RUN_COMMAND.description.replace('{shell}', dialect.shell), section: say('SHELL_ADVICE', dialect) };
 }
 
-const PARAMETERS = /** @type {const} */ ({
-  command: { type: 'string', required: true },
-  cwd: { type: 'string', description: 'Default: the working directory, against which a relative path resolves.' },
-  description: { type: 'string', description: 'A few words that label it for the user.' },
-});
+const PARAMETERS = parametersOf(RUN_COMMAND);
+const WITH_ESCALATION = { ...PARAMETERS, ...ESCALATION_PARAMETERS };
 const REPLY = /** @type {const} */ ({
   type: 'object',
   additionalProperties: false,
@@ -53,9 +41,10 @@ const REPLY = /** @type {const} */ ({
 /**
  * @typedef {import('@deepseek-ai/dsh-tools').InferValue<typeof REPLY>} Reply
  * @typedef {import('./command.js').Command} Command
+ * @typedef {Parameters<typeof requestFor>[1] & {description?: string}} Arguments
  */
 
-const SETTINGS = { waitMsBeforeAsync: milliseconds(10_000) };
+const SETTINGS = { waitMsBeforeAsync: milliseconds(DEFAULTS.waitMsBeforeAsync) };
 
 /** @param {import('../plugin.js').Plugin} plugin */
 export function apply(plugin) {
@@ -69,11 +58,12 @@ export function apply(plugin) {
   /**
    * @param {import('../types.js').Context} scope one that injects `shell`
    * @param {ReturnType<typeof shellStarter>} start
-   * @param {Parameters<typeof requestFor>[1] & {description?: string}} args
+   * @param {Arguments} args
    * @param {import('../types.js').ToolExecution} exec
    * @returns {Promise<Reply>}
    */
   async function run(scope, start, args, exec) {
+    refuseUnknown(NAME, args, WITH_ESCALATION);
     if (!ctx.get('jobs')) throw new Error(`${NAME} needs DSH's jobs service, which is not loaded`);
     const request = await requestFor(scope, args, exec);
     exec.signal.throwIfAborted();
@@ -85,14 +75,16 @@ export function apply(plugin) {
     try {
       await windowOf(command, exec.signal);
       // This one look decides, so a command that ends with its window is reported once.
-      if (child.status !== 'running' && waitMs > 0) return await finished(command);
+      if (child.status !== 'running' && waitMs > 0) {
+        if (leaseId) notices.toldByResult(exec, leaseId);
+        return await finished(command);
+      }
       // The lease's label has its credentials masked.
-      const { output, notes, ports = [], label: masked } = await command.read();
+      const { output, lines, listening, label: masked } = await command.read();
       const job = background.adopt(command, masked || label || args.command, exec);
       jobId = job.jobId;
       if (calls.current) calls.current.jobId = jobId;
-      const listening = ports.length > 0 ? [`It is listening on port ${ports.join(', ')}.`] : [];
-      const text = [job.heading, ...listening, ...fenced(output), ...notes.map(remark)].join('\n');
+      const text = [job.heading, ...(listening ? [listening] : []), ...lines].join('\n');
       replies.set(exec, text);
       return { kind: 'background', text, output, ...(jobId && { jobId }) };
     } finally {
@@ -108,10 +100,13 @@ export function apply(plugin) {
     const tool = defineTool({
       name: NAME,
       description: texts.description,
-      parameters: confines ? { ...PARAMETERS, ...ESCALATION_PARAMETERS } : PARAMETERS,
+      parameters: confines ? WITH_ESCALATION : PARAMETERS,
       output: { schema: REPLY, render: (_args, { text }) => [{ type: 'text', text }] },
-      execute: (args, exec) => run(scope, start, args, exec),
-      presentCall: ({ command, cwd, description }) => ({ card: 'terminal', title: command, cwd, description }),
+      execute: (args, exec) => run(scope, start, /** @type {Arguments} */ (args), exec),
+      presentCall(args) {
+        const { command, cwd, description } = /** @type {Arguments} */ (args);
+        return { card: 'terminal', title: command, cwd, description };
+      },
       finalizeContent(exec, { isError, content }) {
         const text = replies.get(exec);
         return isError && text && exec.signal.aborted ? [{ type: 'text', text: `${text}\n` }, ...content] : undefined;
@@ -142,11 +137,10 @@ async function windowOf(command, signal) {
  * @returns {Promise<Reply>}
  */
 async function finished(command) {
-  const { output, notes } = await command.read();
+  const { output, lines } = await command.read();
   const { exitCode, signal } = command.child;
-  if (exitCode === null && signal === null) throw new Error(`the command did not start: ${output}`);
-  const status = signal ? `[killed by signal: ${signal}]` : `[exit code: ${exitCode}]`;
-  const body = output === '' && notes.length === 0 ? ['(no output)'] : fenced(output);
-  const text = [...body, ...notes.map(remark), ...sandboxLines(command.child), status].join('\n');
+  if (exitCode === null && signal === null) throw new Error(say('DID_NOT_START', { why: output }));
+  const status = signal ? say('KILLED', { signal }) : say('EXIT_CODE', { code: exitCode });
+  const text = [...(lines.length > 0 ? lines : [say('NO_OUTPUT')]), ...sandboxLines(command.child), status].join('\n');
   return { kind: 'foreground', text, output, ...(exitCode !== null && { exitCode }) };
 }

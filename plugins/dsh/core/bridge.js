@@ -1,18 +1,19 @@
-// The connection to the daemon: JSON-RPC lines through a child, `ostler bridge`, which knows
-// where the socket is and starts the daemon.
+// The plugin's one line to ostler: JSON-RPC through a child, `ostler bridge`, which starts the daemon
+// and passes requests on to it. It answers those that begin with `plugin.` itself.
 
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { EventEmitter } from 'node:events';
+import { EventEmitter, once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { BINARY } from '../binary.js';
 import { messageOf, warn } from './text.js';
 
 const ANSWER_MS = 5000;
 /** These are answered once something has been reclaimed. */
-const SLOW_METHODS = ['end', 'release', 'sweep'];
+const SLOW_METHODS = ['end', 'release', 'sweep', 'plugin.tool'];
 const SLOW_ANSWER_MS = 60_000;
 const RETRY_MS = { first: 100, longest: 5000 };
+const MAX_TRIES = 3;
 const MAX_UNDELIVERED = 1000;
 const MAX_STDERR_CHARACTERS = 1000;
 const UNAVAILABLE = 'daemon_unavailable';
@@ -31,7 +32,7 @@ export class Failure extends Error {
 
 /**
  * @typedef {object} RequestOptions
- * @property {number} [timeoutMs] after which the daemon counts as hung
+ * @property {number} [timeoutMs] after which the daemon counts as hung; 0 for never
  * @property {(message: string) => void} [onWarning]
  */
 
@@ -40,7 +41,7 @@ export class Failure extends Error {
  * @property {(result: any) => void} resolve
  * @property {(failure: Failure) => void} reject
  * @property {(message: string) => void} onWarning
- * @property {NodeJS.Timeout} timer
+ * @property {NodeJS.Timeout | undefined} timer
  */
 
 /** Emits the daemon's events by name, `ready` on each connection, and `down` on each failure. */
@@ -129,7 +130,7 @@ export class Bridge extends EventEmitter {
     if (!this.isReady) return Promise.reject(new Failure(UNAVAILABLE, this.#problem));
     const id = ++this.#requestCount;
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => this.#fail('the daemon does not answer'), timeoutMs);
+      const timer = timeoutMs > 0 ? setTimeout(() => this.#fail('the daemon does not answer'), timeoutMs) : undefined;
       this.#pending.set(id, { resolve, reject, onWarning, timer });
       // The daemon cannot parse half of a surrogate pair, which a model can put in a label.
       const line = JSON.stringify({ jsonrpc: '2.0', id, method, params }, (_key, value) =>
@@ -165,6 +166,34 @@ export class Bridge extends EventEmitter {
     } finally {
       this.#undelivered -= 1;
     }
+  }
+
+  /**
+   * Like `request`, but it outlasts a restart of the daemon, so it must be safe to repeat.
+   * @param {string} method
+   * @param {object} params
+   * @param {RequestOptions} [options]
+   * @returns {Promise<any>}
+   */
+  async insist(method, params, options) {
+    for (let tries = 1; ; tries += 1) {
+      try {
+        return await this.request(method, params, options);
+      } catch (error) {
+        if (!isUnavailable(error) || tries === MAX_TRIES || this.#state === 'stopped') throw error;
+        // The bridge may answer that its daemon has gone just before it goes itself.
+        await once(this, 'ready', { signal: AbortSignal.timeout(ANSWER_MS) }).catch(() => Promise.reject(error));
+      }
+    }
+  }
+
+  /**
+   * What a tool's result may say of a lease. Nothing, if the daemon is away.
+   * @param {string} id
+   * @returns {Promise<{leftovers?: string, terms?: string, outlives_kill?: string}>}
+   */
+  async describe(id) {
+    return (await this.unlessDown(this.request('plugin.describe', { id }))) ?? {};
   }
 
   /**

@@ -1,7 +1,7 @@
 // Follows each tool call: what it started, what it returned, and what the model is told of that.
 
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { remark } from './text.js';
+import { remark } from './words.js';
 
 /** The host's page reads a command's status from the last line of its result. */
 const STATUS_LINE = /\n\[(exit code|killed by signal|status): [^\]\n]+\]$|$/;

@@ -57,6 +57,16 @@ export function announcedJobId({ source, content: [first] }) {
 }
 
 /**
+ * The id of the message, or of the call whose result, an event adds to a conversation.
+ * @param {import('@deepseek-ai/dsh-session').SessionEvent} event
+ * @returns {string | undefined}
+ */
+export function storedId(event) {
+  if (event.type === 'user/message') return event.data.id;
+  return event.type === 'tool/result' ? event.data.message.source.callId : undefined;
+}
+
+/**
  * A headless host exits with its agent's last answer, and a subagent is disposed of with its own.
  * @param {Context} ctx
  * @param {Agent | undefined} agent

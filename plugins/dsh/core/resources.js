@@ -14,7 +14,7 @@ import { messageOf } from './text.js';
 
 /**
  * @typedef {import('../types.js').Lease} Lease
- * @typedef {{reason?: string, by?: string, explanation?: string}} Why
+ * @typedef {{job?: {action: 'leave' | 'stop_unless_command' | 'stop', notice: string | null}}} Why
  * @typedef {(reference: string, why: Why) => Promise<void>} Closer rejects if it cannot close it
  */
 
@@ -90,7 +90,7 @@ export class Resources {
  * @param {number} minutes
  * @returns {{secs: number, nanos: number} | null}
  */
-export function ttlOf(minutes) {
+function ttlOf(minutes) {
   const ms = Math.ceil(minutes * 60_000);
   return ms === 0 ? null : { secs: Math.floor(ms / 1000), nanos: (ms % 1000) * 1e6 };
 }

@@ -5,11 +5,9 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import path from 'node:path';
 import { BINARY } from '../binary.js';
-import { binaryWorks } from './cli.js';
+import { LEASE_ID } from '../definitions.js';
 import { isPersonsTerminal } from './host.js';
-
-const ID_ALPHABET = '0123456789abcdefghjkmnpqrstvwxyz';
-const ID_LENGTH = 12;
+import { binaryWorks } from './probe.js';
 
 /**
  * @typedef {object} Spec
@@ -27,7 +25,8 @@ const ID_LENGTH = 12;
  */
 
 export function newLeaseId() {
-  return Array.from(randomBytes(ID_LENGTH), (byte) => ID_ALPHABET[byte % 32]).join('');
+  const { alphabet, length } = LEASE_ID;
+  return Array.from(randomBytes(length), (byte) => alphabet[byte % alphabet.length]).join('');
 }
 
 export class Spawns {

@@ -5,6 +5,8 @@ import z from '@deepseek-ai/schemastery';
 import { milliseconds } from '../core/settings.js';
 import { warn } from '../core/text.js';
 import { serve } from '../core/web.js';
+import { parametersOf, refuseUnknown } from '../core/words.js';
+import { RESOURCE_GUARD } from '../definitions.js';
 import { Gate } from './gate.js';
 import { collectHeap, MEBIBYTE, Readings } from './readings.js';
 
@@ -49,17 +51,20 @@ export function apply({ ctx, part, settings, bridge, sessions, spawns }) {
   });
 
   const readings = new Readings(bridge);
+  const { name, description } = RESOURCE_GUARD;
+  const parameters = parametersOf(RESOURCE_GUARD);
   const tool = defineTool({
-    name: 'resource_guard',
-    description:
-      "Read the machine's memory pressure. Heavy tools are delayed at the grade warn and refused " +
-      'at critical.',
-    parameters: {},
+    name,
+    description,
+    parameters,
     output: {
       schema: { type: 'json' },
       render: (_args, guard) => [{ type: 'text', text: JSON.stringify(guard) }],
     },
-    execute: async () => (await readings.take()).guard,
+    async execute(args) {
+      refuseUnknown(name, args, parameters);
+      return (await readings.take()).guard;
+    },
   });
   let intervalMs = 0;
   /** @type {Record<string, import('../core/web.js').Route>} */

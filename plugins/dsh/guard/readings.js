@@ -19,25 +19,12 @@ export class Readings {
   async take() {
     /** @type {import('../types.js').Stats} */
     const stats = await this.#bridge.request('stats', { root_pid: this.#rootPid });
-    const { commit_available_bytes: commit, tree } = stats;
+    const { guard, tree } = stats;
     const heap = v8.getHeapStatistics();
     return {
       grade: stats.grade,
       cpuPercent: stats.cpu_percent,
-      guard: {
-        grade: stats.grade,
-        rawGrade: stats.raw_grade,
-        summary: stats.summary,
-        totalMb: megabytes(stats.total_bytes),
-        availPhysMb: megabytes(stats.available_bytes),
-        availCommitMb: commit === null ? null : megabytes(commit),
-        loadPercent: Math.round(100 - (100 * stats.available_bytes) / stats.total_bytes),
-        deniedCalls: stats.denied_calls,
-        delayedCalls: stats.delayed_calls,
-        samples: stats.samples,
-        frozenPids: stats.frozen_pids,
-        win32: process.platform === 'win32',
-      },
+      guard,
       heap: { usedMb: megabytes(heap.used_heap_size), limitMb: megabytes(heap.heap_size_limit) },
       tree: {
         memoryMb: megabytes(tree.memory_bytes),

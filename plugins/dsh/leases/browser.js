@@ -4,12 +4,13 @@ import z from '@deepseek-ai/schemastery';
 import { callTool, isOwnCall } from '../core/host.js';
 import { milliseconds, minutes } from '../core/settings.js';
 import { messageOf, warn } from '../core/text.js';
+import { DEFAULTS } from '../definitions.js';
 
 const KIND = 'browser-tab';
 const ALREADY_GONE = /not found|no such|no tab|already (closed|finished)/i;
 
 const SETTINGS = {
-  tabTtlMinutes: minutes(240),
+  tabTtlMinutes: minutes(DEFAULTS.tabTtlMinutes),
   autoCloseBrowser: z.boolean().default(true),
   browserIdleCloseMs: milliseconds(600_000),
   sweepIntervalMs: milliseconds(60_000, 100),

@@ -1,19 +1,15 @@
 // Leases the host's background jobs, and says why when ostler stops one.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { currentResult } from '../core/cli.js';
 import { Jobs, startedJobId } from '../core/host.js';
 import { minutes } from '../core/settings.js';
-import { remark, termsOf, whyEnded } from '../core/text.js';
+import { remark } from '../core/words.js';
+import { DEFAULTS } from '../definitions.js';
 
 const KIND = 'job';
 const SPAWN_MS = 5000;
-/** Nobody asked for these, so they wake the agent. */
-const SURPRISES = ['ttl', 'memory_cap', 'memory_pressure'];
-/** The model has the result of these. */
-const OWN_TOOLS = ['job_kill', 'lease_release', 'lease_sweep'];
 
-const SETTINGS = { jobTtlMinutes: minutes(360) };
+const SETTINGS = { jobTtlMinutes: minutes(DEFAULTS.jobTtlMinutes) };
 
 /** @param {import('../plugin.js').Plugin} plugin */
 export function apply({ ctx, part, settings, bridge, calls, notices, resources, sessions }) {
@@ -39,22 +35,23 @@ export function apply({ ctx, part, settings, bridge, calls, notices, resources, 
     const command = leased.get(id);
     leased.delete(id);
     await resources.gone(KIND, id, 'job_kill');
-    const lease = command && (await bridge.unlessDown(bridge.request('list', { id: command })))?.leases[0];
-    if (lease?.state === 'active' && lease.policy === 'pinned') {
-      notes.push(`lease ${lease.id} is pinned, so its command runs on. lease_release with force ends it.`);
-    }
+    const note = command && (await bridge.describe(command)).outlives_kill;
+    if (note) notes.push(note);
   }
 
   /**
    * Asked for, since a job may end before the daemon has said that it is being stopped.
    * @param {import('../types.js').Agent} agent
    * @param {string} id
+   * @returns {Promise<{why: string, leaseId: string} | undefined>}
    */
   async function explain(agent, id) {
     const command = unexplained.get(agent)?.get(id);
     unexplained.get(agent)?.delete(id);
-    if (!command || !bridge.isReady) return [];
-    return whyEnded(await currentResult(command, '--budget=0').catch(() => undefined));
+    if (!command) return undefined;
+    /** @type {import('../types.js').Ending | undefined} */
+    const ending = await bridge.unlessDown(bridge.request('plugin.ending', { id: command }));
+    return ending?.why ? { why: ending.why, leaseId: command } : undefined;
   }
 
   ctx.inject(['jobs'], (scope) => {
@@ -64,23 +61,22 @@ export function apply({ ctx, part, settings, bridge, calls, notices, resources, 
     scope.effect(() => () => void (jobs = undefined));
   });
 
-  resources.closeWith(KIND, async (id, { reason = '', by = '', explanation }) => {
-    // The host itself is stopping it, and knows whether to tell the model.
-    if (reason === 'cancelled') return;
-    // The keeper stops the command. The host would send no notice of a job that we had it kill.
-    if (SURPRISES.includes(reason) && leased.get(id)) return;
+  resources.closeWith(KIND, async (id, { job }) => {
+    if (job?.action === 'leave' || (job?.action === 'stop_unless_command' && leased.get(id))) return;
     const owner = jobs?.isLive(id) ? jobs.ownerOf(id) : undefined;
     await jobs?.stop(id);
-    if (owner && explanation && reason !== 'session_end' && !OWN_TOOLS.includes(by)) {
-      notices.tell(owner, `Background job ${id} has ended. ${explanation}`);
-    }
+    if (owner && job?.notice) notices.tell(owner, job.notice);
   });
 
   calls.observe(part, async ({ exec, jobId, leaseIds, spawned, notes }, result) => {
     if (exec.name === 'job_kill' && !result.isError) await killed(Object(exec.arguments).job_id, notes);
     // The host sends no notice of a job that ends while the model waits for it.
     if (exec.name === 'job_output' && exec.agent && Object(result.value).job?.finishedAt !== undefined) {
-      notes.push(...(await explain(exec.agent, Object(exec.arguments).job_id)));
+      const explained = await explain(exec.agent, Object(exec.arguments).job_id);
+      if (explained) {
+        notes.push(explained.why);
+        notices.toldByResult(exec, explained.leaseId);
+      }
     }
     const id = jobId ?? startedJobId(result);
     if (id === undefined || leased.has(id) || !jobs) return;
@@ -94,7 +90,10 @@ export function apply({ ctx, part, settings, bridge, calls, notices, resources, 
     if (command && exec.agent && jobId === undefined) {
       const { agent } = exec;
       unexplained.set(agent, (unexplained.get(agent) ?? new Map()).set(id, command));
-      notices.amend(agent, id, async () => (await explain(agent, id)).map(remark));
+      notices.amend(agent, id, async () => {
+        const explained = await explain(agent, id);
+        return { leaseId: explained?.leaseId, lines: explained ? [remark(explained.why)] : [] };
+      });
     }
     const offer = resources.offer({
       kind: KIND,
@@ -106,6 +105,7 @@ export function apply({ ctx, part, settings, bridge, calls, notices, resources, 
     });
     if (!jobs.isLive(id)) settled(id);
     const lease = await offer;
-    if (lease?.state === 'active') notes.push(termsOf(lease));
+    const terms = lease && (await bridge.describe(lease.id)).terms;
+    if (terms) notes.push(terms);
   });
 }

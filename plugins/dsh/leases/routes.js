@@ -2,7 +2,6 @@
 
 import { Failure } from '../core/bridge.js';
 import { serve } from '../core/web.js';
-import { change, everyLease } from './requests.js';
 
 const by = 'the panel';
 
@@ -11,7 +10,7 @@ export function apply({ ctx, part, bridge }) {
   serve({ ctx, part }, '/resource-lease/api', {
     '/leases': {
       method: 'GET',
-      answer: async () => ({ ok: true, leases: await everyLease(bridge) }),
+      answer: async () => ({ ok: true, leases: await bridge.request('plugin.leases') }),
     },
     '/release': {
       method: 'POST',
@@ -39,6 +38,18 @@ export function apply({ ctx, part, bridge }) {
       answer: async () => ({ ok: true, ...(await bridge.request('sweep', { dry_run: false, by })) }),
     },
   });
+}
+
+/**
+ * @param {import('../core/bridge.js').Bridge} bridge
+ * @param {'pin' | 'unpin' | 'freeze' | 'thaw'} method
+ * @param {{id: string, by: string}} params
+ */
+async function change(bridge, method, params) {
+  /** @type {string[]} */
+  const warnings = [];
+  const lease = await bridge.request(method, params, { onWarning: (message) => warnings.push(message) });
+  return { lease, warnings };
 }
 
 /** @param {Record<string, unknown>} body */

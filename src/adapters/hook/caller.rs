@@ -15,7 +15,7 @@ use ostler_os::{clock, process};
 
 use crate::cli::owner;
 use crate::daemon::lifecycle;
-use crate::ipc::client::{self, Visit};
+use crate::ipc::client::{self, Connection};
 use crate::state::home::Home;
 
 /// A tool waits no longer than this for a daemon that is hung.
@@ -43,23 +43,23 @@ impl Caller {
         Ok(Self { host, process, conversations, conversation, session, home: Home::locate()? })
     }
 
-    pub fn visit(&self) -> Result<Visit> {
-        self.visit_within(PATIENCE)
+    pub fn connect(&self) -> Result<Connection> {
+        self.connect_within(PATIENCE)
     }
 
-    fn visit_within(&self, patience: Duration) -> Result<Visit> {
+    fn connect_within(&self, patience: Duration) -> Result<Connection> {
         // Otherwise each of a tool's hooks would wait for it in turn.
         if lifecycle::running(&self.home).and_then(process::read).is_some_and(|daemon| daemon.is_stopped) {
             return Err(client::hung());
         }
-        Visit::new(&self.home, clock::awake() + patience)
+        Connection::new(&self.home, clock::awake() + patience)
     }
 
     /// Any call opens the session, since a host may have missed its start, or someone may have ended it.
-    pub fn open(&self) -> Result<Visit> {
+    pub fn open(&self) -> Result<Connection> {
         let (session, holder) = (self.session.clone(), Some(self.process.id));
         let owner = Owner { session, holder, parent: None, inherited: owner::inherited() };
-        let mut daemon = self.visit()?;
+        let mut daemon = self.connect()?;
         daemon.tell(&Request::Host { owner, keep_closed: None });
         Ok(daemon)
     }
@@ -77,7 +77,7 @@ impl Caller {
         if input.ends_session(self.conversations, may_be_wanted)? {
             let by = format!("the end of its conversation in {}", self.host.title);
             let ending = Ending { session: self.session.clone(), by, ..Ending::default() };
-            let mut daemon = self.visit_within(END_PATIENCE)?;
+            let mut daemon = self.connect_within(END_PATIENCE)?;
             // Hosts give this hook less time than a reclaim may take.
             daemon.tell(&Request::End(ending));
             daemon.ask::<bool>(&Request::Ping {})?;
@@ -86,7 +86,7 @@ impl Caller {
     }
 
     fn owns_nothing(&self) -> Result<bool> {
-        let Sessions { sessions } = self.visit()?.ask(&Request::Sessions {})?;
+        let Sessions { sessions } = self.connect()?.ask(&Request::Sessions {})?;
         Ok(sessions.iter().all(|it| {
             it.parent.as_ref() != Some(&self.session) && (it.id != self.session || it.lease_count == 0)
         }))

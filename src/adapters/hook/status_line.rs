@@ -9,7 +9,7 @@ use super::caller::Caller;
 use crate::cli::output;
 
 pub fn print(caller: &Caller) -> Result<()> {
-    let mut daemon = caller.visit()?;
+    let mut daemon = caller.connect()?;
     let Leases { leases } =
         daemon.ask(&Request::List(Filter { session: Some(caller.session.clone()), ..Filter::default() }))?;
     let Status { pressure, .. } = daemon.ask(&Request::Status {})?;

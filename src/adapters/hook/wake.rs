@@ -88,7 +88,7 @@ impl<'a> Watcher<'a> {
 
     /// Returns when any of these leases has moved on, or the daemon has gone.
     fn wait(&mut self, leases: Vec<String>) -> Result<()> {
-        let mut daemon: Channel = self.caller.visit()?.into_channel();
+        let mut daemon: Channel = self.caller.connect()?.into_channel();
         for (number, id) in (0..).zip(&leases) {
             let until = if self.finished.contains(id) { Until::Closing } else { Until::Result };
             daemon.send(&Call::new(Some(number), &Request::Wait { id: id.clone(), until }));

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
-use super::relay::Errand;
+use super::relay::Task;
 use crate::state::home::{HOME_VARIABLE, Home};
 
 /// A command's document, and the warnings that came with it.
@@ -31,7 +31,7 @@ struct Failed {
 pub struct Children {
     /// Found at the start, since an upgrade may take our own file away.
     program: PathBuf,
-    pub home: Home,
+    home: Home,
 }
 
 impl Children {
@@ -48,15 +48,15 @@ impl Children {
     }
 
     pub async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
-        Ok(self.relay(&Errand { request, as_host: None }).await?.body)
+        self.relay(&Task::Ask(request)).await
     }
 
-    pub async fn relay<T: DeserializeOwned>(&self, errand: &Errand) -> Result<Report<T>> {
-        let input = serde_json::to_vec(errand).doing("write a request")?;
+    pub async fn relay<T: DeserializeOwned>(&self, task: &Task) -> Result<T> {
+        let input = serde_json::to_vec(task).doing("write a request")?;
         if input.len() > MAX_REQUEST_BYTES {
             return Err(Code::Usage.because(format!("that is over the limit of {MAX_REQUEST_BYTES} bytes")));
         }
-        feed(&mut self.command(["mcp", "--relay"]), &input).await
+        Ok(feed(&mut self.command(["mcp", "--relay"]), &input).await?.body)
     }
 }
 

@@ -5,6 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use include_dir::{Dir, DirEntry, include_dir};
+use ostler_core::hosts::dsh;
 use ostler_core::model::failure::{Doing, Result};
 use serde_json::Value;
 
@@ -32,6 +33,7 @@ impl Bundle {
         *client = join_client(parts.values().chain([&*client]));
         let binary = serde_json::to_string(binary).doing("record the path of ostler")?;
         files.insert(Path::new("binary.js"), format!("export const BINARY = {binary};\n").into_bytes());
+        files.insert(Path::new("definitions.js"), definitions().into_bytes());
         Self::pack(files)
     }
 
@@ -74,6 +76,13 @@ impl Bundle {
     }
 }
 
+/// The module that `definitions.d.ts` describes.
+pub fn definitions() -> String {
+    let definitions = dsh::definitions();
+    let exports = definitions.as_object().into_iter().flatten();
+    exports.map(|(name, value)| format!("export const {name} = {value:#};\n")).collect()
+}
+
 fn sources() -> Files {
     let mut files = Files::new();
     collect(&SOURCE, &mut files);
@@ -95,4 +104,22 @@ fn join_client<'a>(scripts: impl Iterator<Item = &'a Vec<u8>>) -> Vec<u8> {
     let blocks: String =
         scripts.map(|script| format!("{{\n{}}}\n", String::from_utf8_lossy(script))).collect();
     format!("'use strict';\n{{\nconst parts = [];\n{blocks}}}\n").into_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use ostler_core::hosts::words::PHRASES;
+
+    use super::*;
+
+    /// The type checker then finds any phrase that the plugin asks for and ostler does not have.
+    #[test]
+    fn the_plugins_types_name_exactly_the_phrases_that_it_gets() {
+        let types = SOURCE.get_file("definitions.d.ts").unwrap().contents_utf8().unwrap();
+        let named: BTreeSet<&str> =
+            types.lines().filter_map(|line| line.strip_prefix("  | '")?.split('\'').next()).collect();
+        assert_eq!(named, PHRASES.iter().map(|(name, _)| *name).collect());
+    }
 }

@@ -1,6 +1,6 @@
 //! Installs the plugin into profiles of DeepSeek Harness, through DSH's own `plugin` command.
 
-mod bundle;
+pub mod bundle;
 mod layout;
 mod profile;
 mod program;

@@ -180,7 +180,7 @@ test('a command that the host refuses as a job stays leased, and its end is told
   assert.equal(await use(bash(/`(\S+ logs \w+)`/.exec(told)[1])), 'early\nlate\n');
   const notices = noticesOf(world, /Eleventh/);
   assert.equal(notices.length, 1);
-  assert.match(notices[0], new RegExp(`^Lease ${id} \\(Eleventh\\) finished with exit code 0\\..*late\n\`\`\`$`, 's'));
+  assert.match(notices[0], new RegExp(`^Lease ${id} \\(Eleventh\\) exited with 0 after .*late\n\`\`\`$`, 's'));
 });
 
 test('a headless agent is told that nothing will wake it, and how to wait', async (world) => {
@@ -248,7 +248,7 @@ for (const [setting, signal] of [
     world.write('go', '');
     await leaseOf(world, 'Long', 'closed');
     await (await startWeb(world)).prompt(session, ['resumed']);
-    assert.match(noticesOf(world, /\(Long\)/)[0], /finished with exit code 0.*survived/s);
+    assert.match(noticesOf(world, /\(Long\)/)[0], /exited with 0 after .*survived/s);
   });
 }
 

@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { bash, findProcess, runCommand, runHeadless, test } from '../harness/index.mjs';
+import { bash, call, findProcess, runCommand, runHeadless, test } from '../harness/index.mjs';
 import { ended, leaseIdIn, setUp, started, UNCONFINED } from '../harness/plugin.mjs';
 
 test("a kill by name is refused unless it hits only what is the conversation's own", async (world) => {
@@ -26,4 +26,16 @@ test("a kill by name is refused unless it hits only what is the conversation's o
     () => ended('./worker 301'),
   ], UNCONFINED);
   assert.ok(stranger.running);
+});
+
+test('the command of a tool that is no shell is not taken for a kill on this machine', async (world) => {
+  await setUp(world, 'headless');
+  fs.copyFileSync('/bin/sleep', path.join(world.work, 'worker'));
+  world.start(['./worker', '300']);
+  await runHeadless(world, [
+    call('ssh_run', { command: 'pkill worker' }),
+    ({ result }) => assert.equal(result, 'sent pkill worker'),
+    bash('pkill worker'),
+    ({ result }) => assert.match(result, /BROAD_KILL_REFUSED/),
+  ], { ...UNCONFINED, plugins: [new URL('fixtures/probe.mjs', import.meta.url)] });
 });

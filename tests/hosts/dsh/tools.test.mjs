@@ -1,6 +1,8 @@
 // The five `lease_*` tools, as a model calls them.
 
 import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import path from 'node:path';
 import { bash, call, eventually, findProcess, runCommand, subagent, test } from '../harness/index.mjs';
 import {
   assertServes,
@@ -98,6 +100,19 @@ test('lease_register takes a process, a port or a reminder, once', async (world)
   await ended(server(8001));
 });
 
+test('an unknown argument is refused, and a registered lease lasts for default_ttl', async (world) => {
+  const { use, ask } = await startWithPlugin(world, UNCONFINED);
+  const leaseId = leaseIdIn(await use(bash('sleep 601 &')));
+  assert.match(await use(call('lease_pin', { leaseId, pin: false })), /^Error: .*no argument "pin".*pinned/);
+  assert.equal((await leaseOf(world, 'sleep 601 &')).policy, 'session');
+  assert.match(await use(runCommand('touch made', { workdir: '/' })), /^Error: .*no argument "workdir".*cwd/);
+  assert.deepEqual(fs.readdirSync(world.work), []);
+
+  fs.appendFileSync(path.join(world.env.OSTLER_HOME, 'config.toml'), '[leases]\ndefault_ttl = "7m"\n');
+  const { expires_at, created_at } = await ask('lease_register', { label: 'a bucket' });
+  assert.equal(Math.round((Date.parse(expires_at) - Date.parse(created_at)) / 60_000), 7);
+});
+
 test('in the sandbox nothing is left over, and a pid is never taken for one outside', async (world) => {
   const { host, session, use, ask } = await startWithPlugin(world);
   const round = [bash('echo brief'), ({ result }) => assert.equal(result, 'brief\n')];
@@ -160,7 +175,9 @@ test("a model can end its subagent's leases, but not another live session's", as
   const child = world.model.script([bash('sleep 602 &'), () => gate.promise]);
   await use(subagent(child));
   await started('sleep 602');
-  await ask('lease_release', { leaseId: (await leaseOf(world, 'sleep 602 &')).id });
+  const { id } = await leaseOf(world, 'sleep 602 &');
+  assert.deepEqual(labelsOf(await ask('lease_list')), ['sleep 601 &', 'sleep 602 &']);
+  await ask('lease_release', { leaseId: id });
   assert.equal(findProcess('sleep 602'), undefined);
   gate.resolve('finished');
   await eventually(() => world.model.throwIfUnfinished());

@@ -115,7 +115,7 @@ for (const [version, mode] of Object.entries(ERAS)) {
     const mcp = await connect(world, { mode, argv: KILLABLE });
     assert.match(
       await mcp.text('run_command', { command: 'setsid sleep 301 &' }),
-      /still running: 1 process/,
+      /still running: \w+ \(pid \d+\)/,
     );
     const reply = await mcp.text('run_command', { command: 'sleep 302 &' });
     const pinned = await mcp.json('lease_pin', JSON.parse(/lease_pin (\{.*\})/.exec(reply)[1]));
@@ -280,7 +280,7 @@ test('bad arguments get a reason, and a killed daemon or bad settings stop no re
     ['run_command', {}, /command/],
     ['run_command', { command: ' ' }, /1 to 100000 bytes/],
     ['run_command', { command: `touch made #${'x'.repeat(100_000)}` }, /1 to 100000 bytes/],
-    ['run_command', { command: 'touch made', cwd: 'nowhere' }, /no directory nowhere/],
+    ['run_command', { command: 'touch made', cwd: 'nowhere' }, /nowhere, which is not a folder/],
     ['lease_register', { kind: 'process' }, /needs a pid or a port/],
     ['lease_register', { pid: 1, ttlMinutes: -1 }, /ttlMinutes/],
     ['lease_register', { port: 70_000 }, /70000/],
@@ -298,6 +298,36 @@ test('bad arguments get a reason, and a killed daemon or bad settings stop no re
   setWindow(world, 'soon');
   assert.match((await mcp.json('lease_release', { leaseId })).warnings[0], /config\.toml:\d+/);
   assert.ok(!findProcess('sleep 301'));
+});
+
+test('an unknown argument is refused, and a registered lease lasts for default_ttl', async (world) => {
+  const mcp = await connect(world, { env: { OSTLER_SESSION: 'mine' } });
+  const leaseId = await leave(world, 301, '--session=mine');
+  assert.match(await mcp.refusal('lease_pin', { leaseId, pin: false }), /no argument "pin".*pinned/);
+  assert.equal((await world.ostler('list')).leases[0].policy, 'session');
+  assert.match(await mcp.refusal('run_command', { command: 'touch made', workdir: '/' }), /"workdir".*cwd/);
+  assert.deepEqual(fs.readdirSync(world.work), []);
+
+  fs.appendFileSync(path.join(world.env.OSTLER_HOME, 'config.toml'), '[leases]\ndefault_ttl = "7m"\n');
+  const { expires_at, created_at } = await mcp.json('lease_register', { pid: findProcess('sleep 301').pid });
+  assert.equal(Math.round((Date.parse(expires_at) - Date.parse(created_at)) / 60_000), 7);
+});
+
+test('at the end of its input the server gives up an open call and leaves, and the job runs on', async (world) => {
+  const start = ['start', '--session=mine', '--wait=0s', '--json', '--', 'sleep', '301'];
+  const { id: job_id } = JSON.parse((await world.start(['ostler', ...start]).exited()).stdout);
+  const server = spawn('ostler', ['mcp'], { env: { ...world.env, OSTLER_SESSION: 'mine' } });
+  const send = (id, method, params) => server.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id, method, params })}\n`);
+  let heard = '';
+  server.stdout.on('data', (bytes) => (heard += bytes));
+  send(1, 'initialize', { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'test', version: '0' } });
+  send(2, 'tools/call', { name: 'job_output', arguments: { job_id, wait: true } });
+  await running(/^\S+ --json wait /);
+  server.stdin.end();
+  assert.deepEqual(await once(server, 'close'), [0, null]);
+  assert.match(heard, /"id":2.*cancelled/);
+  await waitFor('the wait to go', () => !findProcess(/^\S+ --json wait /));
+  assert.ok(findProcess('sleep 301'));
 });
 
 test('calls past the limit are refused at once, and waiting ones are still answered', async (world) => {

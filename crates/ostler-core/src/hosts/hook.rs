@@ -26,7 +26,7 @@ const TOOL_NAMES: [(&str, &[&str]); 6] = [
     ("web_fetch", &["webfetch"]),
     ("web_search", &["websearch", "google_web_search"]),
 ];
-const SHELL_TOOLS: [&str; 3] = ["bash", "shell", "pwsh"];
+const SHELL_TOOLS: [&str; 4] = ["bash", "shell", "pwsh", "run_command"];
 /// Any other reason may be a conversation that was cleared, resumed or set aside.
 const FINAL_REASONS: [&str; 3] = ["exit", "prompt_input_exit", "deleted"];
 
@@ -61,6 +61,13 @@ fn command_in<'de, D: Deserializer<'de>>(tool_input: D) -> Result<Option<String>
     }
     let found = serde_json::from_str::<ToolInput>(<&RawValue>::deserialize(tool_input)?.get());
     Ok(found.ok().map(|it| it.command).filter(|command| command.len() <= MAX_SCRIPT_BYTES))
+}
+
+/// A host's call as the gate should see it. Unless the tool is a shell, its `command` may be meant for
+/// another machine.
+pub fn for_gate(mut call: ToolCall) -> ToolCall {
+    call.command.take_if(|_| !SHELL_TOOLS.iter().any(|shell| shell.eq_ignore_ascii_case(&call.tool)));
+    call
 }
 
 pub enum Reply {
@@ -102,9 +109,11 @@ impl Input {
         let name = self.tool_name.to_lowercase();
         let known = TOOL_NAMES.iter().find(|(_, names)| names.contains(&name.as_str()));
         let tool = known.map_or(name.as_str(), |(tool, _)| tool);
-        // Another tool's `command` may be meant for another machine.
-        let command = self.command.clone().filter(|_| SHELL_TOOLS.contains(&tool));
-        ToolCall { tool: tool.to_owned(), command, session: Some(session.to_owned()) }
+        for_gate(ToolCall {
+            tool: tool.to_owned(),
+            command: self.command.clone(),
+            session: Some(session.to_owned()),
+        })
     }
 
     pub fn answer(&self, host: &Profile, reply: Reply) -> Value {

@@ -4,19 +4,20 @@
 
 pub mod claude;
 pub mod codex;
+pub mod dsh;
 mod gemini;
 pub mod hook;
 pub mod news;
 mod opencode;
 pub mod profile;
+pub mod tools;
+pub mod words;
 pub mod zshenv;
 
 use crate::model::process::{Process, ProcessId};
 use profile::Profile;
 
 pub static ALL: [&Profile; 4] = [&claude::PROFILE, &codex::PROFILE, &gemini::PROFILE, &opencode::PROFILE];
-/// Its plugin talks to the daemon, so it has no hooks and needs no profile.
-pub const DSH: &str = "dsh";
 
 /// What may stand between a host and its hook.
 const GO_BETWEENS: [&str; 12] =
@@ -28,7 +29,7 @@ pub fn named(name: &str) -> Option<&'static Profile> {
 
 pub fn has_hosts_name(process: &Process) -> bool {
     let name = process.name.split(' ').next().unwrap_or_default();
-    name == DSH || ALL.iter().any(|it| it.name == name || it.other_process_names.contains(&name))
+    name == dsh::NAME || ALL.iter().any(|it| it.name == name || it.other_process_names.contains(&name))
 }
 
 /// Whether a hook of this host, or of this conversation in it, would call its session so.

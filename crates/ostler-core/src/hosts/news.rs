@@ -4,12 +4,14 @@
 //! it, and the model reads that with a tool.
 
 use crate::model::lease::{Lease, Reason, short_id};
+use crate::model::process::ProcessId;
+use crate::model::session::DEFAULT_SESSION;
 use crate::model::time::Moment;
 use crate::protocol::result::Summary;
 use crate::text;
 
 /// The rest come with the following calls.
-const MAX_AT_ONCE: usize = 10;
+pub const MAX_AT_ONCE: usize = 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Route {
@@ -25,13 +27,26 @@ pub struct News {
     pub ids: Vec<String>,
 }
 
+/// Whether a command's end is worth a turn of the model. What somebody ended on purpose is not.
+pub fn wakes(stopped_by: Option<Reason>) -> bool {
+    match stopped_by {
+        None | Some(Reason::Exited | Reason::Ttl | Reason::MemoryCap | Reason::MemoryPressure) => true,
+        Some(Reason::Release | Reason::Cancelled | Reason::SessionEnd) => false,
+    }
+}
+
+/// Whether a caller that has read a result has thereby heard its notice. Anyone else leaves the notice for
+/// the lease's own session. A caller in no session counts as the session's if the holder has started it.
+pub fn is_for(lease: &Lease, session: Option<&str>, parent: Option<ProcessId>) -> bool {
+    let is_holders =
+        || parent.is_some() && lease.terms.lineage.first().and_then(|link| link.holder) == parent;
+    session
+        .map_or_else(|| lease.session == DEFAULT_SESSION || is_holders(), |session| session == lease.session)
+}
+
 pub fn of(leases: &[Lease], route: Route, now: Moment) -> Option<News> {
     let summaries = leases.iter().filter_map(|lease| Some(Summary::new(lease, lease.command()?, now)));
-    // What somebody ended on purpose is not worth a turn.
-    let is_worth_it = |summary: &Summary| {
-        route == Route::Context
-            || !matches!(summary.stopped_by, Some(Reason::Release | Reason::Cancelled | Reason::SessionEnd))
-    };
+    let is_worth_it = |summary: &Summary| route == Route::Context || wakes(summary.stopped_by);
     let (lines, ids): (Vec<String>, Vec<String>) =
         summaries.filter(is_worth_it).take(MAX_AT_ONCE).map(|it| (line(&it, route), it.id)).unzip();
     (!ids.is_empty()).then(|| News { text: lines.join("\n"), ids })
@@ -59,9 +74,10 @@ fn line(summary: &Summary, route: Route) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixtures::{at, command_lease};
+    use crate::fixtures::{at, command_lease, id};
     use crate::model::lease::Stop;
     use crate::model::process::Exit;
+    use crate::model::session::Link;
 
     fn ended(reason: Option<Reason>) -> Lease {
         let mut lease = command_lease("3fk9", 10, 11);
@@ -79,6 +95,15 @@ mod tests {
         let text = of(&leases, Route::Prompt, at(9)).unwrap().text;
         assert!(text.contains("exited with 2 after 3s") && text.contains("its memory cap"), "{text}");
         assert!(!text.contains("obey"), "{text}");
+    }
+
+    #[test]
+    fn a_notice_is_for_its_own_session_alone() {
+        let mut lease = Lease { session: "mine".into(), ..ended(None) };
+        lease.terms.lineage = vec![Link { session: "mine".into(), holder: Some(id(7)) }];
+        assert!(is_for(&lease, Some("mine"), None) && is_for(&lease, None, Some(id(7))));
+        assert!(!is_for(&lease, Some("other"), Some(id(7))) && !is_for(&lease, None, Some(id(8))));
+        assert!(is_for(&Lease { session: DEFAULT_SESSION.into(), ..lease }, None, None));
     }
 
     #[test]

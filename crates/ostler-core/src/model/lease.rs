@@ -21,7 +21,7 @@ use crate::text::secrets;
 pub const ID_LENGTH: usize = 12;
 const SHORT_ID_LENGTH: usize = 6;
 pub const MIN_ID_PREFIX: usize = 4;
-const ID_ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+pub const ID_ALPHABET: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 
 /// An id from random bytes, in letters and digits that are hard to mistake for each other.
 pub fn id_from(random: [u8; ID_LENGTH]) -> String {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::guard::pacing::Pacing;
-use crate::model::lease::{Command, Lease, Policy, Reason, short_id};
+use crate::model::lease::{Command, Lease, Policy, Reason};
 use crate::model::process::{Exit, Named};
 use crate::model::time::Moment;
 use crate::output::promotion::Promotion;
@@ -22,7 +22,7 @@ pub struct Outlook {
     pub twins: Vec<LeaseView>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Progress {
     Running,
@@ -32,7 +32,7 @@ pub enum Progress {
 }
 
 /// What a result and a notice have in common.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Summary {
     pub id: String,
     pub session: String,
@@ -92,7 +92,7 @@ impl Summary {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Captured {
     pub output: String,
     pub truncated: bool,
@@ -102,7 +102,7 @@ pub struct Captured {
     pub log_path: PathBuf,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CommandResult {
     #[serde(flatten)]
     pub summary: Summary,
@@ -116,7 +116,7 @@ pub struct CommandResult {
     pub notes: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Notice {
     #[serde(flatten)]
     pub summary: Summary,
@@ -124,14 +124,14 @@ pub struct Notice {
     pub log_path: PathBuf,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Relation {
     SameCommand,
     HoldsPort,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Related {
     pub id: String,
     pub label: String,
@@ -180,28 +180,4 @@ pub fn port_holders(texts: &[&str], leases: &[LeaseView]) -> Vec<Related> {
         Some(Related::new(lease, Relation::HoldsPort, Some(*port)))
     };
     leases.iter().filter_map(holder).collect()
-}
-
-impl CommandResult {
-    /// What still runs, until when, and what can be done about it.
-    pub fn what_remains(&self) -> Option<String> {
-        let id = short_id(&self.summary.id);
-        let ports = self.ports.iter().map(u16::to_string).collect::<Vec<_>>().join(", ");
-        let listening = if ports.is_empty() { ports } else { format!(", listening on port {ports}") };
-        let until = match (self.policy, self.expires_at) {
-            (Policy::Session, Some(deadline)) => {
-                format!("It ends with its session or at {deadline:.0}, unless pinned.")
-            }
-            (Policy::Session, None) => "It ends with its session, unless pinned.".to_owned(),
-            _ => "It is pinned.".to_owned(),
-        };
-        if self.summary.status == Progress::Running {
-            let next = format!(
-                "Nothing will wake you when it ends, unless ostler's hooks are set up: `ostler wait {id}` waits for the result, and `ostler logs {id}` reads on."
-            );
-            return Some(format!("Lease {id} {}{listening}. {until}\n{next}", self.summary.in_words()));
-        }
-        let left = (!self.processes.is_empty()).then(|| text::processes(&self.processes))?;
-        Some(format!("Lease {id} still has {left}{listening}. {until}"))
-    }
 }

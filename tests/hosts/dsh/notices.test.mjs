@@ -1,0 +1,42 @@
+// A notice is heard once, whatever becomes of the host on the way.
+
+import assert from 'node:assert/strict';
+import { eventually, runCommand, startWeb, test } from '../harness/index.mjs';
+import { leaseIdIn, leaseOf, noticesOf, startWithPlugin, until, withSettings } from '../harness/plugin.mjs';
+
+const crashing = {
+  plugins: [{ url: new URL('fixtures/crash.mjs', import.meta.url), config: { words: 'built-42' } }],
+  patch: withSettings({ waitMsBeforeAsync: 0 }),
+};
+const BUILD = runCommand(`${until('go')}; echo built-$((6 * 7))`, { description: 'Build' });
+
+async function assertHeardOnce(world, session) {
+  const host = await startWeb(world);
+  for (const reply of ['resumed', 'again']) await host.prompt(session, [reply]);
+  assert.equal(noticesOf(world, /Build/).length, 1);
+  assert.match(noticesOf(world, /Build/)[0], /built-42/);
+  await eventually(async () => assert.deepEqual((await world.ostler('notices')).notices, []));
+}
+
+test("a host that dies with a job's notice in hand leaves it to the next", async (world) => {
+  const { host, session, use } = await startWithPlugin(world, crashing);
+  await use(BUILD);
+  world.write('go', '');
+  await host.exited();
+  await assertHeardOnce(world, session);
+});
+
+test("a host that dies with an earlier host's notice in hand leaves it to the next", async (world) => {
+  const { host, session, use, ask } = await startWithPlugin(world, crashing);
+  await ask('lease_pin', { leaseId: leaseIdIn(await use(BUILD)) });
+  host.kill('SIGTERM');
+  await host.exited();
+  world.write('go', '');
+  await leaseOf(world, 'Build', 'closed');
+
+  const second = await startWeb(world, crashing);
+  const content = [{ type: 'text', text: 'Go on.' }];
+  await second.rpc('session.prompt', { sessionId: session, requestId: crypto.randomUUID(), mode: 'queue', content });
+  await second.exited();
+  await assertHeardOnce(world, session);
+});
