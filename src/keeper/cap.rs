@@ -33,7 +33,7 @@ pub struct Cap {
 impl Cap {
     /// `root` has not run yet. The second part is a warning.
     pub fn impose(limit: Limit, root: ProcessId, own: &mut OwnLease) -> (Self, Option<String>) {
-        let applied = limit.kernel.map(|plan| plan.apply(&own.lease.session, limit.bytes, root));
+        let applied = limit.kernel.map(|plan| plan.apply(&own.lease().session, limit.bytes, root));
         let (kernel, warning) = match applied.transpose() {
             Ok(kernel) => (kernel, None),
             Err(error) => (
@@ -62,7 +62,7 @@ impl Cap {
         }
         let began = clock::worked();
         self.hear_kernel(own, false);
-        let snapshots = members::with_nested(&own.machine(false), &own.lease, &[own.keeper]);
+        let snapshots = members::with_nested(&own.machine(false), own.lease(), &[own.keeper]);
         self.condemned.retain(|id| members::processes(&snapshots).iter().any(|process| process.id == *id));
         let must_weigh = self.watchdog.glance(&Memory, &snapshots, now);
         let glanced = clock::worked();
@@ -74,7 +74,7 @@ impl Cap {
     }
 
     fn weigh(&mut self, own: &mut OwnLease) {
-        let mut snapshots = members::with_nested(&own.machine(true), &own.lease, &[own.keeper]);
+        let mut snapshots = members::with_nested(&own.machine(true), own.lease(), &[own.keeper]);
         for (_, snapshot) in &mut snapshots {
             snapshot.members.retain(|member| !self.condemned.contains(&member.id));
         }
@@ -84,7 +84,7 @@ impl Cap {
             nested.into_iter().for_each(|keeper| verdicts::deliver(&own.home, keeper, &verdict));
             verdicts::carry_out(&victim, &verdict);
             self.condemned.extend(&victim.processes);
-            verdict.is_for_whole_lease &= victim.lease.id == own.lease.id;
+            verdict.is_for_whole_lease &= victim.lease.id == own.lease().id;
             own.accept_verdict(verdict);
         }
     }

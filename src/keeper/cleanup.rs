@@ -12,7 +12,7 @@ use ostler_core::protocol::MAX_REQUEST_BYTES;
 use ostler_core::text;
 use ostler_core::tree::reclaim::{ATTEMPTS, Reclaim};
 use ostler_os::child::{self, Change, Containment, Launch};
-use ostler_os::signal::{Notice, Notices};
+use ostler_os::signal::{self, Notice, Notices};
 use ostler_os::socket::Stream;
 use ostler_os::wait::{Interest, Wait};
 use ostler_os::{clock, detach, process, streams};
@@ -66,7 +66,7 @@ impl Keeper {
     }
 
     fn run(mut self) {
-        while self.own.lease.state() != State::Closed {
+        while self.own.lease().state() != State::Closed {
             self.own.listen();
             match self.own.order().cloned() {
                 Some(stop) => {
@@ -105,7 +105,10 @@ impl Keeper {
         for attempt in 0..ATTEMPTS {
             std::thread::sleep(RETRY_PAUSE * attempt);
             let ended = self.run_script();
-            self.reclaim_what_it_left(&stop);
+            if let Some(failure) = self.reclaim_what_it_left(&stop).and_then(|outcome| outcome.failure) {
+                let failure = format!("what the clean-up command started is still there: {failure}");
+                return Outcome::failed(stop, failure, clock::now());
+            }
             complaint = match ended {
                 Ok(Some(Exit::Code(0))) => return Outcome::closed(stop, clock::now()),
                 Ok(Some(exit)) => format!("exited with {}", exit.as_shell_code()),
@@ -113,7 +116,7 @@ impl Keeper {
                 Err(error) => format!("could not start: {error}"),
             };
         }
-        let log = self.own.home.log(&self.own.lease.id);
+        let log = self.own.home.log(&self.own.lease().id);
         let failure = format!(
             "the clean-up command failed {ATTEMPTS} times, and last {complaint}; any output is in {}",
             log.display()
@@ -126,7 +129,7 @@ impl Keeper {
         let launch = Launch {
             arguments: vec![self.script.clone()],
             is_script: true,
-            variables: vec![(LEASE_VARIABLE.into(), self.own.lease.id.clone().into())],
+            variables: vec![(LEASE_VARIABLE.into(), self.own.lease().id.clone().into())],
             has_empty_stdin: true,
             stdout: Some(self.log_writer.try_clone()?),
             stderr: Some(self.log_writer.try_clone()?),
@@ -153,14 +156,24 @@ impl Keeper {
         Ok(None)
     }
 
-    fn reclaim_what_it_left(&mut self, stop: &Stop) {
+    fn reclaim_what_it_left(&mut self, stop: &Stop) -> Option<Outcome> {
         let mut reclaim = Reclaim::new(stop.clone(), self.own.settings.grace, clock::awake());
         while self.own.changes().has_children {
-            self.own.look_around(true);
-            if tree::advance(&mut reclaim, &self.own.snapshot(Some(stop)), &self.own.lease).is_some() {
-                return;
+            let due = self.own.next_round(reclaim.next_look(), reclaim.kill_from());
+            if clock::awake() < due {
+                let mut wait = Wait::default();
+                wait.on(&self.notices, Interest::Read, ());
+                wait.until(Some(due));
+                self.hear_notices();
+                continue;
             }
-            std::thread::sleep(reclaim.next_look().saturating_sub(clock::awake()));
+            let (_, outcome) = self.own.reclaim_round(stop, |_, snapshot| {
+                reclaim.advance(snapshot, clock::now(), || tree::wrappers(snapshot, signal::TERMINATE))
+            });
+            if outcome.is_some() {
+                return outcome;
+            }
         }
+        None
     }
 }

@@ -63,7 +63,7 @@ impl Filters {
         }
         (watch.next_look, watch.has_seen_work) = (clock::awake() + LOOK_PERIOD, true);
         self.watch = Some(watch);
-        let asked_until = own.lease.command().and_then(|command| command.filters_until);
+        let asked_until = own.lease().command().and_then(|command| command.filters_until);
         if asked_until.is_none_or(|until| until < now + EXTENSION / 2) {
             own.note(|command| command.filters_until = Some(now + EXTENSION));
             own.publish();

@@ -8,6 +8,7 @@ mod output;
 mod own_lease;
 mod promotion;
 mod scanned_tree;
+mod suspend;
 mod turn;
 
 use std::ffi::OsString;

@@ -1,47 +1,47 @@
-//! A keeper's hold on its lease: the record, the line to the daemon, the holders and the deadline.
-
-use std::time::Duration;
+//! What every keeper has around its lease: the record, the line to the daemon, the holders and the tree.
 
 use ostler_core::guard::victim::Verdict;
+use ostler_core::keeper::KeeperState;
+use ostler_core::keeper::churn::Churn;
 use ostler_core::model::failure::{Code, Failure, Result};
 use ostler_core::model::lease::{Command, Lease, Outcome, State, Stop, Terms};
 use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::{Awake, earliest};
 use ostler_core::protocol::{Call, Envelope, Event, Request};
 use ostler_core::settings::Settings;
+use ostler_core::tree::reclaim::Round;
 use ostler_core::tree::scan::{Scan, Table};
 use ostler_core::tree::snapshot::{Snapshot, snapshot};
-use ostler_os::child::{self, Changes};
+use ostler_os::child::{self, Change, Changes};
 use ostler_os::wait::Wait;
 use ostler_os::watchlist::Watchlist;
 use ostler_os::{clock, process};
 
 use super::Parameters;
 use super::scanned_tree::ScannedTree;
+use super::suspend::Suspended;
 use crate::ipc::channel::Channel;
 use crate::ipc::client;
-use crate::machine::tree::Machine;
+use crate::machine::tree::{self, Machine};
 use crate::state::home::Home;
+use crate::state::journal;
 use crate::state::log::{self, Log, Pool};
 use crate::state::records::{self, Record};
 
-/// How often a TTL that has run out looks whether the settings have been mended.
-const DOUBT_RECHECK: Duration = Duration::from_secs(5);
-const MAX_PARTIAL_STOPS: usize = 10;
 /// The keeper itself follows any number.
 const MAX_RECORDED_ORPHANS: usize = 1000;
 
 pub struct OwnLease {
-    pub lease: Lease,
+    pub state: KeeperState,
     pub home: Home,
     pub settings: Settings,
     pub keeper: ProcessId,
     record: Record,
     daemon: Option<Channel>,
     holders: Watchlist,
+    churn: Churn,
+    collected: Changes,
     scanned: Option<ScannedTree>,
-    /// No TTL runs out before this.
-    reprieve: Awake,
 }
 
 pub struct Admission {
@@ -75,28 +75,31 @@ impl OwnLease {
             Err(failure) => Some(failure),
         };
         let is_frozen = lease.terms.frozen.is_some();
-        lease.command_mut().into_iter().for_each(|command| command.can_wait = is_frozen);
+        if let Some(command) = lease.command_mut() {
+            command.can_wait = is_frozen;
+        }
         let holders = Watchlist::default();
         let mut own = Self {
-            lease,
+            state: KeeperState::new(lease),
             home,
             settings,
             keeper,
             record,
             daemon: daemon.ok(),
             holders,
+            churn: Churn::default(),
+            collected: Changes::default(),
             scanned: None,
-            reprieve: Awake::ZERO,
         };
         own.watch_holders();
-        let unwritten = own.record.write(&own.home, &own.lease).err();
+        let unwritten = own.record.write(&own.home, &own.state.lease).err();
         if absence.is_some() {
             // A daemon that was only slow will catch up.
             own.report();
         }
         let is_recorded = absence.is_none();
         let caveat =
-            if unwritten.is_some() && own.lease.is_protected() { ", and its pin may not hold" } else { "" };
+            if unwritten.is_some() && own.lease().is_protected() { ", and its pin may not hold" } else { "" };
         let warning = match (absence, unwritten) {
             (Some(failure), _) => Some(format!("{failure}; the command runs without the daemon{caveat}")),
             (None, Some(error)) => Some(format!(
@@ -108,14 +111,18 @@ impl OwnLease {
         Ok(Admission { own, is_recorded, warning })
     }
 
+    pub fn lease(&self) -> &Lease {
+        &self.state.lease
+    }
+
     pub fn log(&self) -> Log {
         let pool = Pool { home: self.home.clone(), total: log::bytes(self.settings.total_log_limit) };
-        Log::new(pool, &self.lease)
+        Log::new(pool, &self.state.lease)
     }
 
     /// Lets the other keepers and the daemon know when its log has grown.
     pub fn note_log_room(&mut self, room: u64) {
-        if self.lease.state() != State::Closed && self.lease.log_room() != room {
+        if self.state.lease.state() != State::Closed && self.state.lease.log_room() != room {
             self.note(|command| command.log_room = Some(room));
             self.publish();
         }
@@ -123,26 +130,28 @@ impl OwnLease {
 
     /// Changes the keeper's part of a command's lease. It is not yet published.
     pub fn note(&mut self, change: impl FnOnce(&mut Command)) {
-        self.lease.command_mut().map(change);
+        if let Some(command) = self.state.lease.command_mut() {
+            change(command);
+        }
     }
 
     /// Makes a change to the lease known. The record comes first, since the daemon may be gone.
     pub fn publish(&mut self) {
-        let _ = self.record.write(&self.home, &self.lease);
+        self.watch_holders();
+        let _ = self.record.write(&self.home, &self.state.lease);
         self.report();
     }
 
     fn report(&mut self) {
         if let Some(daemon) = &mut self.daemon {
-            daemon.send(&Call::new(None, &Request::Report { lease: Box::new(self.lease.clone()) }));
+            daemon.send(&Call::new(None, &Request::Report { lease: Box::new(self.state.lease.clone()) }));
         }
     }
 
     pub fn conclude(&mut self, outcome: Outcome) {
-        self.lease.outcome = Some(outcome);
-        self.watch_holders();
+        self.state.conclude(outcome);
         self.publish();
-        if self.lease.state() == State::Closed {
+        if self.state.lease.state() == State::Closed {
             (self.daemon, self.scanned) = (None, None);
         }
     }
@@ -153,12 +162,14 @@ impl OwnLease {
 
     /// A new daemon has called, or a keeper that cannot read our record.
     pub fn hear_call(&mut self) {
-        let _ = self.record.restore(&self.home, &self.lease);
+        if let Err(error) = self.record.restore(&self.home, &self.state.lease) {
+            journal::fault(&self.state.lease, format_args!("cannot write its record anew: {error}"));
+        }
         self.reconnect();
     }
 
     pub fn reconnect(&mut self) {
-        if self.lease.state() != State::Closed {
+        if self.state.lease.state() != State::Closed {
             self.daemon = client::dial(&self.home).ok();
             self.report();
         }
@@ -170,11 +181,14 @@ impl OwnLease {
             wait.on(daemon.stream(), daemon.interest(), token);
         }
         let next_look = self.scanned.as_ref().and_then(|scanned| scanned.join(wait, token));
-        earliest([self.holders.join(wait, token), self.deadline(), next_look])
-    }
-
-    fn deadline(&self) -> Option<Awake> {
-        Some(self.lease.deadline()?.max(self.reprieve))
+        let unheard = self.collected.has_news.then_some(Awake::ZERO);
+        earliest([
+            self.holders.join(wait, token),
+            self.state.deadline(),
+            next_look,
+            unheard,
+            self.churn.until(),
+        ])
     }
 
     /// Takes in what the user has since asked to be kept. A mistake takes nothing off the list.
@@ -189,21 +203,18 @@ impl OwnLease {
 
     /// Takes in new terms, the deaths of holders and the passing of the deadline.
     pub fn listen(&mut self) {
-        if let Some(terms) = self.newest_terms() {
-            self.accept(terms);
+        if self.newest_terms().is_some_and(|terms| self.state.take_terms(terms)) {
+            self.publish_order();
         }
-        if self.daemon.is_none() && self.lease.terms.frozen.is_some() {
-            // The warden has resumed it. The record stays as it is, so that the next daemon makes sure.
-            self.lease.note_thaw(clock::now());
+        if self.daemon.is_none() {
+            self.state.daemon_lost(clock::now());
         }
         if let Some(holder) = self.holders.take_dead().first() {
             self.stop_unless_protected(Stop::holder_gone(*holder));
-        } else if self.deadline().is_some_and(|deadline| deadline <= clock::awake()) {
+        } else if self.state.deadline().is_some_and(|deadline| deadline <= clock::awake()) {
             self.read_settings_again();
-            if self.settings.are_leases_in_doubt {
-                self.reprieve = clock::awake() + DOUBT_RECHECK;
-            } else {
-                self.stop_unless_protected(Stop::expired());
+            if self.state.expire(clock::awake(), self.settings.are_leases_in_doubt) {
+                self.publish();
             }
         }
     }
@@ -211,54 +222,34 @@ impl OwnLease {
     fn newest_terms(&mut self) -> Option<Terms> {
         let daemon = self.daemon.as_mut()?;
         daemon.exchange();
-        let mut newest = None;
-        while let Ok(Some(line)) = daemon.next_line() {
-            if let Ok(Event::Terms(terms)) = serde_json::from_slice(&line).and_then(Envelope::into_call) {
-                newest = Some(*terms);
-            }
-        }
+        let lines = std::iter::from_fn(|| daemon.next_line().ok()?);
+        let newest = lines.filter_map(|line| terms_in(&line)).max_by_key(|terms| terms.revision);
         if daemon.is_broken() {
             self.daemon = None;
         }
-        newest.filter(|terms| terms.revision > self.lease.terms.revision)
+        newest
     }
 
-    fn accept(&mut self, mut terms: Terms) {
-        if terms.stop.is_some() && self.lease.state() == State::Failed {
-            self.lease.outcome = None;
-        }
-        // Once signals are out, a pin comes too late.
-        terms.stop = terms.stop.or(self.lease.terms.stop.take());
-        terms.log_limit = self.lease.terms.log_limit;
-        if let Some(link) = terms.lineage.first() {
-            self.lease.session.clone_from(&link.session);
-        }
-        if terms.stop.is_some() {
+    /// Publishes a change that may have brought the order to reclaim.
+    fn publish_order(&mut self) {
+        if self.order().is_some() {
             self.read_settings_again();
         }
-        self.lease.terms = terms;
-        self.watch_holders();
         self.publish();
     }
 
     fn watch_holders(&mut self) {
-        let matter =
-            !self.lease.is_protected() && self.lease.terms.stop.is_none() && self.lease.outcome.is_none();
-        self.holders.set(self.lease.terms.holders().filter(|_| matter));
+        self.holders.set(self.state.holders());
     }
 
     pub fn stop_unless_protected(&mut self, stop: Stop) {
-        if !self.lease.is_protected() && self.lease.terms.stop.is_none() && self.lease.outcome.is_none() {
-            self.read_settings_again();
-            self.lease.terms.stop = Some(stop);
-            self.watch_holders();
-            self.publish();
+        if self.state.stop(stop) {
+            self.publish_order();
         }
     }
 
-    /// The order to reclaim, until it has been carried out or has failed.
     pub fn order(&self) -> Option<&Stop> {
-        self.lease.terms.stop.as_ref().filter(|_| self.lease.outcome.is_none())
+        self.state.order()
     }
 
     /// From here on the tree is followed by looking, since the system will not hold it together.
@@ -268,26 +259,67 @@ impl OwnLease {
     }
 
     pub fn stop_tracking(&mut self) {
-        self.scanned = None;
+        self.changes();
+        (self.scanned, self.churn) = (None, Churn::default());
     }
 
     /// Catches up with a tree that is tracked, and returns whether a member has gone.
     pub fn look_around(&mut self, must_search: bool) -> bool {
         let Some(scanned) = &mut self.scanned else { return false };
         let table = &Machine::new(Some(&self.settings.spare), |_| Ok(None));
-        let scan = Scan { table, lease: &self.lease.id, keeper: self.keeper };
+        let scan = Scan { table, lease: &self.state.lease.id, keeper: self.keeper };
         let has_shrunk = scanned.look(&scan, must_search);
         let orphans = &scanned.orphans[..scanned.orphans.len().min(MAX_RECORDED_ORPHANS)];
-        if let Some(command) = self.lease.command_mut().filter(|command| command.orphans != orphans) {
+        if let Some(command) = self.state.lease.command_mut().filter(|command| command.orphans != orphans) {
             command.orphans = orphans.to_vec();
             self.publish();
         }
         has_shrunk
     }
 
+    /// Collects the exits of children. The next call of [`Self::changes`] tells of them.
+    pub fn collect(&mut self) {
+        let Changes { by_pid, has_news, has_children, exposed } = child::changes();
+        let exits = by_pid.iter().filter(|(_, change)| matches!(change, Change::Ended(_))).count();
+        let was_churning = self.churn.until().is_some();
+        self.churn.note(exits, has_children, clock::awake());
+        // What was put off for the churn is due once that ends.
+        self.collected.has_news |= has_news || (was_churning && self.churn.until().is_none());
+        self.collected.has_children = has_children;
+        self.collected.by_pid.extend(by_pid);
+        self.collected.exposed.extend(exposed);
+    }
+
+    pub fn is_churning(&self) -> bool {
+        self.churn.until().is_some()
+    }
+
+    /// When the next round of a reclaim is due. A tree that churns is left to use its grace period.
+    pub fn next_round(&self, next_look: Awake, kill_from: Awake) -> Awake {
+        if self.is_churning() { next_look.max(kill_from) } else { next_look }
+    }
+
+    /// Takes a snapshot for a reclaim, and carries out the round that `decide` makes of it.
+    pub fn reclaim_round(
+        &mut self,
+        stop: &Stop,
+        decide: impl FnOnce(&mut KeeperState, &Snapshot) -> Round,
+    ) -> (Snapshot, Option<Outcome>) {
+        let suspended =
+            if self.is_churning() { Suspended::new_children(self, stop) } else { Suspended::default() };
+        self.look_around(true);
+        let snapshot = self.snapshot(Some(stop));
+        let round = decide(&mut self.state, &snapshot);
+        let suspended = suspended.apart_from(&round);
+        let outcome = tree::carry_out(round, self.lease(), stop);
+        suspended.resume(self.lease());
+        (snapshot, outcome)
+    }
+
     /// What has happened to the tree, however it is contained.
     pub fn changes(&mut self) -> Changes {
-        let mut changes = child::changes();
+        self.collect();
+        let mut changes = std::mem::take(&mut self.collected);
         let is_spared = |process: &_| self.settings.spare.matches(process, &process::details(process));
         let spared = changes.exposed.iter().copied().filter_map(process::with_pid).filter(is_spared);
         spared.for_each(|process| child::shield(process.id));
@@ -301,7 +333,7 @@ impl OwnLease {
     pub fn snapshot(&self, stop: Option<&Stop>) -> Snapshot {
         let orphans = self.scanned.iter().flat_map(|scanned| &scanned.orphans);
         let tops: Vec<ProcessId> = [&self.keeper].into_iter().chain(orphans).copied().collect();
-        let mut found = snapshot(&self.machine(true), &self.lease, &tops, stop);
+        let mut found = snapshot(&self.machine(true), &self.state.lease, &tops, stop);
         found.unreadable.extend(self.scanned.as_ref().and_then(|scanned| scanned.doubt.clone()));
         found
     }
@@ -312,19 +344,20 @@ impl OwnLease {
         })
     }
 
-    /// A cap that its own caller set holds against a pin too.
     pub fn accept_verdict(&mut self, Verdict { stop, is_for_whole_lease, peak_bytes }: Verdict) {
-        let Some(command) = self.lease.command_mut() else { return };
-        command.peak_memory_bytes = command.peak_memory_bytes.max(peak_bytes);
-        if !is_for_whole_lease {
-            command.partial_stops.drain(..command.partial_stops.len().saturating_sub(MAX_PARTIAL_STOPS - 1));
-            command.partial_stops.push(stop);
-        } else if self.lease.outcome.is_none() {
-            self.lease.terms.stop.get_or_insert(stop);
-            self.watch_holders();
+        if self.state.note_memory_stop(stop, is_for_whole_lease, peak_bytes) {
+            self.publish();
         }
-        self.publish();
     }
+}
+
+/// The reply to a keeper that had stopped waiting for it brings terms too.
+fn terms_in(line: &[u8]) -> Option<Terms> {
+    let message: Envelope = serde_json::from_slice(line).ok()?;
+    if message.method.is_none() {
+        return message.into_answer().ok();
+    }
+    if let Event::Terms(terms) = message.into_call().ok()? { Some(*terms) } else { None }
 }
 
 fn granted_terms(daemon: &mut Channel, deadline: Awake) -> Result<Terms> {

@@ -45,7 +45,7 @@ impl Turn {
 
     /// When [`Self::follow`] is due with no news.
     pub fn due(&self, own: &OwnLease) -> Option<Awake> {
-        let terms = &own.lease.terms;
+        let terms = &own.lease().terms;
         let since = terms.frozen.filter(|_| self.is_waiting() && terms.is_queued())?;
         Some(since.awake + LONGEST_HOLD + DAEMON_GRACE)
     }
@@ -53,14 +53,14 @@ impl Turn {
     /// Acts on the lease's terms, and gives what the command's caller should hear.
     pub fn follow(&mut self, own: &mut OwnLease) -> Vec<News> {
         if self.due(own).is_some_and(|due| due <= clock::awake()) {
-            own.lease.note_thaw(clock::now());
+            own.state.lease.note_thaw(clock::now());
         }
         if let Some(stop) = own.order().filter(|_| self.is_waiting()).cloned() {
             own.note(|command| command.stopped = Some(stop));
             self.give_up(signal::TERMINATE, own);
-        } else if own.lease.terms.frozen.is_none() {
+        } else if own.lease().terms.frozen.is_none() {
             self.start(own);
-        } else if let Some(pacing) = own.lease.pacing().filter(|it| Some(it.state) != self.told)
+        } else if let Some(pacing) = own.lease().pacing().filter(|it| Some(it.state) != self.told)
             && self.is_waiting() == (pacing.state == Hold::Waiting)
         {
             self.told = Some(pacing.state);
@@ -70,15 +70,15 @@ impl Turn {
     }
 
     fn start(&mut self, own: &mut OwnLease) {
-        let has_waited = own.lease.command().is_some_and(|command| command.can_wait);
+        let has_waited = own.lease().command().is_some_and(|command| command.can_wait);
         let Some(held) = self.held.take_if(|held| !(has_waited && held.is_stopped())) else { return };
         if has_waited {
             own.note(|command| command.can_wait = false);
             own.publish();
-            let waited = text::duration(clock::awake().saturating_sub(own.lease.created.awake));
+            let waited = text::duration(clock::awake().saturating_sub(own.lease().created.awake));
             self.news.push(News::Remark(format!("starting after {waited} in the queue for memory")));
         }
-        self.news.extend(own.lease.terms.warning.as_ref().map(|it| News::Remark(format!("warning: {it}"))));
+        self.news.extend(own.lease().terms.warning.as_ref().map(|it| News::Remark(format!("warning: {it}"))));
         if let Err(error) = held.release() {
             let program = text::label(&self.program.to_string_lossy());
             self.news.push(News::CannotRun(format!("cannot run {program}: {error}")));
@@ -90,12 +90,12 @@ impl Turn {
         if let Some(held) = self.held.take() {
             let asked = || Cause::new("it was asked to end before it had started", "its caller");
             let cause = own.order().map_or_else(asked, Cause::from);
-            journal::signal([held.id], &[signal::KILL], &own.lease, cause);
+            journal::signal([held.id], &[signal::KILL], own.lease(), cause);
             self.given_up_on = Some(signal);
             self.news.push(News::Remark("this command never started: it was still queued for memory".into()));
         }
         // A suspended command would not hear the request.
-        if own.lease.command_mut().is_some_and(|command| std::mem::take(&mut command.takes_turns)) {
+        if own.state.lease.command_mut().is_some_and(|command| std::mem::take(&mut command.takes_turns)) {
             own.publish();
         }
     }

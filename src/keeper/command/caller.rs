@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use ostler_core::keeper::signals::{self, Meaning, Root, Route};
 use ostler_core::model::event::Cause;
 use ostler_core::model::lease::Reason;
-use ostler_core::model::process::{Exit, ProcessId};
+use ostler_core::model::process::Exit;
 use ostler_os::{clock, process, signal};
 
 use super::Keeper;
@@ -24,8 +25,6 @@ const TIME_TO_ANSWER: Duration = Duration::from_secs(1);
 pub(super) struct Forwarded {
     signals: BTreeSet<i32>,
     has_reached_group: bool,
-    /// The members of its group that got the latest TERM.
-    pub terminated: Vec<ProcessId>,
 }
 
 impl Keeper {
@@ -39,37 +38,14 @@ impl Keeper {
                 ToKeeper::HungUp => {
                     self.own.stop_unless_protected(Reason::SessionEnd.by("the closing of its terminal"))
                 }
-                ToKeeper::Signal { signal, is_request_to_end: true, .. }
-                    if self.exit.is_none() && self.must_root_stay() =>
-                {
-                    let why = format!(
-                        "it is pinned or shared, so its caller's {} was not passed on",
-                        signal::name(signal)
-                    );
-                    journal::spared(&self.own.lease, &process::read(self.root), why);
-                    tell(&mut self.front, ToFront::Exited(Exit::Signal(signal)));
-                    self.output.leave_caller();
-                    self.dismiss_front();
-                }
-                ToKeeper::Signal { signal, is_request_to_end: true, .. } if self.exit.is_some() => {
-                    // Without the relay the command would still be writing, and would have died of this.
-                    if self.output.is_blocked() && self.output.is_owed() {
-                        tell(&mut self.front, ToFront::Exited(Exit::Signal(signal)));
-                    }
-                    self.filters.give_up();
-                    self.output.leave_caller();
-                }
-                ToKeeper::Signal { signal, is_for_group, is_request_to_end: true, .. }
-                    if self.would_kill_a_sandbox(signal, is_for_group) =>
-                {
-                    self.withheld.get_or_insert(signal);
-                    self.cancel("a signal from its caller");
-                }
                 ToKeeper::Signal { signal, is_for_group, is_request_to_end, sender } => {
-                    self.forward(signal, is_for_group, Cause::forwarded(sender.as_ref()));
-                    if is_request_to_end {
-                        self.turn.give_up(signal, &mut self.own);
-                    }
+                    let meaning = match (is_request_to_end, signal == signal::TERMINATE) {
+                        (true, true) => Meaning::Terminate,
+                        (true, false) => Meaning::End,
+                        (false, true) => Meaning::IgnoredTerminate,
+                        (false, false) => Meaning::Other,
+                    };
+                    self.hear_signal(signal, meaning, is_for_group, Cause::forwarded(sender.as_ref()));
                 }
             }
         }
@@ -79,6 +55,45 @@ impl Keeper {
             if self.exit.is_none() {
                 self.cancel("the end of its caller");
             }
+        }
+    }
+
+    fn hear_signal(&mut self, signal: i32, meaning: Meaning, is_for_group: bool, cause: Cause) {
+        let root = match self.exit {
+            Some(_) => Root::Ended,
+            None if self.must_root_stay() => Root::Protected,
+            None => Root::Running,
+        };
+        let would_kill_a_sandbox = || self.would_kill_a_sandbox(signal, is_for_group);
+        let route = signals::route(meaning, root, self.own.order().is_some(), would_kill_a_sandbox);
+        match route {
+            Route::Forward => self.forward(signal, is_for_group, cause),
+            Route::EndFront => {
+                let name = signal::name(signal);
+                let why = format!("it is pinned or shared, so its caller's {name} was not passed on");
+                journal::spared(self.own.lease(), &process::read(self.root), why);
+                tell(&mut self.front, ToFront::Exited(Exit::Signal(signal)));
+                self.output.leave_caller();
+                self.dismiss_front();
+            }
+            Route::StopWaiting => {
+                // Without the relay the command would still be writing, and would have died of this.
+                if self.output.is_blocked() && self.output.is_owed() {
+                    tell(&mut self.front, ToFront::Exited(Exit::Signal(signal)));
+                }
+                self.filters.give_up();
+                self.output.leave_caller();
+            }
+            Route::Reclaim => {
+                self.withheld.get_or_insert(signal);
+                self.cancel("a signal from its caller");
+            }
+            Route::Drop => {}
+        }
+        if matches!(meaning, Meaning::Terminate | Meaning::End)
+            && matches!(route, Route::Forward | Route::Drop)
+        {
+            self.turn.give_up(signal, &mut self.own);
         }
     }
 
@@ -111,30 +126,25 @@ impl Keeper {
     }
 
     fn must_root_stay(&self) -> bool {
-        self.own.lease.is_protected()
+        self.own.lease().is_protected()
+            || self.own.lease().terms.pins.contains(&self.root)
             || self.spared.iter().any(|spared| spared.pid == self.root.pid)
-                && self.own.lease.outcome.is_some()
-            || records::read(&self.own.home, self.root)
-                .map_or(true, |lease| lease.is_some_and(|it| it.is_protected()))
+                && self.own.lease().outcome.is_some()
+            || process::read(self.root).is_some_and(|root| {
+                records::claim(&self.own.home, &root)
+                    .map_or(true, |it| it.is_some_and(|it| it.is_protected()))
+            })
     }
 
     fn forward(&mut self, signal: i32, is_for_group: bool, cause: Cause) {
-        // A second TERM makes some programs skip their clean-up.
-        let is_unwanted =
-            signal == signal::TERMINATE && (self.own.order().is_some() || self.must_root_stay());
-        if self.exit.is_some() || is_unwanted {
-            return;
-        }
-        // The group is signalled one by one, so that what is pinned or spared in it is left out.
-        let members = if is_for_group { self.own.snapshot(None).members } else { Vec::new() };
-        let group = process::read(self.root).map(|root| root.group);
-        let group = members.iter().filter(|member| Some(member.group) == group && member.id != self.root);
-        let group: Vec<ProcessId> = group.map(|member| member.id).collect();
-        journal::signal([&self.root].into_iter().chain(&group).copied(), &[signal], &self.own.lease, cause);
+        let root = is_for_group.then(|| process::read(self.root)).flatten();
+        let group =
+            root.map(|it| signals::rest_of_group(&it, &self.own.snapshot(None).members)).unwrap_or_default();
+        journal::signal([&self.root].into_iter().chain(&group).copied(), &[signal], self.own.lease(), cause);
         self.forwarded.signals.insert(signal);
         self.forwarded.has_reached_group |= !group.is_empty();
         if signal == signal::TERMINATE && is_for_group {
-            self.forwarded.terminated = group;
+            self.own.state.note_terminated(group);
         }
     }
 
@@ -147,12 +157,12 @@ impl Keeper {
 
     pub(super) fn dismiss_front(&mut self) {
         let mut front = self.front.take();
-        let outcome = self.own.lease.outcome.as_ref();
+        let outcome = self.own.lease().outcome.as_ref();
         let summary = Summary {
             reclaimed: outcome.map(|outcome| outcome.reclaimed.clone()).unwrap_or_default(),
             spared: self.spared.clone(),
             failure: outcome.and_then(|outcome| outcome.failure.clone()),
-            explanations: self.own.lease.explanations(),
+            explanations: self.own.lease().explanations(),
             keeper_is_leaving: self.is_finished(),
         };
         tell(&mut front, ToFront::Done(summary));

@@ -8,7 +8,6 @@ use ostler_os::clock;
 
 use super::Keeper;
 use super::caller::tell;
-use crate::keeper::own_lease::OwnLease;
 use crate::keeper::{Role, ToFront};
 
 /// Most commands close stderr only as they exit, and the front may then have something to say there.
@@ -17,7 +16,7 @@ const TIME_TO_EXIT: Duration = Duration::from_millis(100);
 impl Keeper {
     pub(super) fn carry_output(&mut self) {
         let (own, has_exited) = (&self.own, self.exit.is_some());
-        self.output.pump(|| has_exited || must_outlive_caller(own));
+        self.output.pump(|| has_exited || own.state.must_outlive_caller(|| own.snapshot(None)));
         self.own.note_log_room(self.output.log().room());
         if self.stderr_closes_at().is_some_and(|due| due <= clock::awake()) {
             self.output.stderr_ended_at = None;
@@ -42,7 +41,7 @@ impl Keeper {
     }
 
     fn end_drain(&mut self) {
-        let id = short_id(&self.own.lease.id);
+        let id = short_id(&self.own.lease().id);
         let note = (self.own.order().is_none() && self.output.is_held_by_leftover()).then(|| {
             format!("what this command left is still running; `ostler logs {id}` has its later output")
         });
@@ -57,15 +56,4 @@ impl Keeper {
         let can_go_on_alone = self.filters.are_at_work() && !matches!(self.role, Role::Captured { .. });
         if can_go_on_alone { self.output.holds_front() } else { self.output.is_draining() }
     }
-}
-
-/// Whether a broken pipe could hurt something that is pinned, spared or in the middle of its clean-up.
-fn must_outlive_caller(own: &OwnLease) -> bool {
-    let lease = &own.lease;
-    if lease.is_protected() || lease.terms.stop.is_some() {
-        return true;
-    }
-    let snapshot = own.snapshot(None);
-    !snapshot.spared.is_empty()
-        || snapshot.kept.iter().any(|kept| kept.is_protected() && kept.keeper().is_none())
 }

@@ -7,13 +7,12 @@ mod start;
 use std::time::Duration;
 
 use ostler_core::model::event::Cause;
-use ostler_core::model::lease::{Outcome, Policy, Reason, State, Stop};
+use ostler_core::model::lease::{Outcome, Reason, State, Stop};
 use ostler_core::model::process::{Exit, Named, ProcessId};
 use ostler_core::model::time::{Awake, earliest};
 use ostler_core::output::promotion::Window;
 use ostler_core::protocol::MAX_REQUEST_BYTES;
-use ostler_core::tree::reclaim::Reclaim;
-use ostler_core::tree::snapshot::{Snapshot, is_unplaced};
+use ostler_core::tree::snapshot::Snapshot;
 use ostler_os::child::{self, Change, Launch};
 use ostler_os::clock;
 use ostler_os::signal::{self, Notice, Notices};
@@ -68,7 +67,6 @@ struct Keeper {
     /// The caller's signal, if a reclaim was begun in place of passing it on.
     withheld: Option<i32>,
     settled_at: Awake,
-    reclaim: Option<Reclaim>,
     spared: Vec<Named>,
 }
 
@@ -96,7 +94,9 @@ impl Keeper {
             }
             self.follow_turn();
             self.carry_output();
-            self.cap.iter_mut().for_each(|cap| cap.look_if_due(&mut self.own));
+            if let Some(cap) = &mut self.cap {
+                cap.look_if_due(&mut self.own);
+            }
             self.continue_reclaim();
             self.promote_if_due();
             self.publish_result_if_whole();
@@ -111,7 +111,7 @@ impl Keeper {
 
     fn is_finished(&self) -> bool {
         self.exit.is_some()
-            && self.own.lease.state() == State::Closed
+            && self.own.lease().state() == State::Closed
             && !self.output.is_open()
             && self.front.is_none()
     }
@@ -173,15 +173,13 @@ impl Keeper {
         for (_, change) in changes.by_pid.iter().filter(|(pid, _)| !had_exited && *pid == root) {
             self.hear_root(*change);
         }
-        if self.exit.is_none() || !changes.has_news || self.own.lease.state() == State::Closed {
+        if self.exit.is_none() || !changes.has_news || self.own.lease().state() == State::Closed {
             return;
         }
         // The first process of a sandbox's pid namespace, which waited for the command, ends after the root.
         self.own.note(|it| it.peak_memory_bytes = it.peak_memory_bytes.max(child::peak_of_the_dead()));
-        if self.reclaim.is_none() && (!changes.has_children || (self.owns_nothing() && self.owns_nothing())) {
-            let lease = &self.own.lease;
-            let stopped = lease.command().and_then(|it| it.stopped.as_ref()).or(lease.memory_stop()).cloned();
-            return self.conclude(Outcome::closed(stopped.unwrap_or_else(Stop::exited), clock::now()));
+        if let Some(outcome) = self.outcome_if_over(changes.has_children) {
+            return self.conclude(outcome);
         }
         if !had_exited {
             self.own.publish();
@@ -196,7 +194,7 @@ impl Keeper {
         let was_stopped = std::mem::replace(&mut self.is_root_stopped, matches!(change, Change::Stopped(_)));
         match change {
             // The caller's shell would take a frozen command for a suspended job.
-            Change::Stopped(_) if self.own.lease.terms.frozen.is_some() => return,
+            Change::Stopped(_) if self.own.lease().terms.frozen.is_some() => return,
             // A wrapper, which is about to end.
             Change::Stopped(_) if self.own.order().is_some() => return,
             Change::Stopped(signal) => return tell(&mut self.front, ToFront::Stopped(signal)),
@@ -205,14 +203,12 @@ impl Keeper {
                 let (exit, now) = (self.turn.end(self.withheld.map_or(exit, Exit::Signal)), clock::now());
                 self.exit = Some(exit);
                 let was_killed = exit == Exit::Signal(signal::KILL);
-                self.cap.iter_mut().for_each(|cap| cap.hear_kernel(&mut self.own, was_killed));
-                let memory_stop = self.own.lease.memory_stop().cloned();
-                self.own.note(|command| {
-                    command.stopped = command.stopped.take().or(memory_stop);
-                    command.exit = Some(exit);
-                    command.note_end(now);
-                    command.peak_memory_bytes = command.peak_memory_bytes.max(child::peak_of_the_dead());
-                });
+                if let Some(cap) = &mut self.cap {
+                    cap.hear_kernel(&mut self.own, was_killed);
+                }
+                self.own.state.root_ended(exit, now);
+                self.own
+                    .note(|it| it.peak_memory_bytes = it.peak_memory_bytes.max(child::peak_of_the_dead()));
                 if self.role == Role::Holder && matches!(exit, Exit::Code(_)) {
                     self.settled_at = now.awake + SETTLE;
                 }
@@ -222,25 +218,29 @@ impl Keeper {
         }
         if was_stopped && self.front.is_some() {
             let cause = Cause::unasked("its command is no longer stopped");
-            journal::signal([self.front_id], &[signal::CONTINUE], &self.own.lease, cause);
+            journal::signal([self.front_id], &[signal::CONTINUE], self.own.lease(), cause);
         }
     }
 
-    /// Ask twice: a process that changes parents during a walk can be missed by it.
-    fn owns_nothing(&mut self) -> bool {
-        let snapshot = self.own.snapshot(None);
-        if self.note_spared(&snapshot) {
+    fn outcome_if_over(&mut self, has_children: bool) -> Option<Outcome> {
+        if self.own.is_churning() {
+            return None;
+        }
+        let mut latest = Snapshot::default();
+        let look = || {
+            latest = self.own.snapshot(None);
+            latest.clone()
+        };
+        let outcome = self.own.state.is_over(has_children, look, clock::now());
+        if self.note_spared(&latest) {
             self.own.publish();
         }
-        // What a registered process leaves behind falls back to this lease.
-        snapshot.is_empty()
-            && !snapshot.kept.iter().any(is_unplaced)
-            && snapshot.kept.iter().all(|kept| kept.keeper().is_some() || kept.terms.policy == Policy::System)
+        outcome
     }
 
     /// Returns whether any was new.
     fn note_spared(&mut self, snapshot: &Snapshot) -> bool {
-        let Some(command) = self.own.lease.command_mut() else { return false };
+        let Some(command) = self.own.state.lease.command_mut() else { return false };
         let known = command.spared.len();
         for (spared, process) in tree::spared(snapshot).zip(&snapshot.spared) {
             if command.spared.len() < MAX_SPARED && command.spared.iter().all(|known| known.id != spared.id) {
@@ -254,7 +254,7 @@ impl Keeper {
     /// The first process has exited, and has left something.
     fn look_after_leftovers(&mut self) {
         if self.cancel_if_signalled()
-            || self.reclaim.is_some()
+            || self.own.state.is_reclaiming()
             || self.exit == Some(Exit::Signal(signal::KILL))
         {
             return;
@@ -265,7 +265,10 @@ impl Keeper {
     /// The end of a session waits for filters. Any other stop was asked for, and does not.
     fn next_step_of_reclaim(&self) -> Option<Awake> {
         let may_wait = self.own.order()?.reason == Reason::SessionEnd && self.filters.due().is_some();
-        self.reclaim.as_ref().map(Reclaim::next_look).or((!may_wait).then_some(self.settled_at))
+        if let Some((next_look, kill_from)) = self.own.state.next_look().zip(self.own.state.kill_from()) {
+            return Some(self.own.next_round(next_look, kill_from));
+        }
+        (!may_wait).then_some(self.settled_at)
     }
 
     fn continue_reclaim(&mut self) {
@@ -276,34 +279,23 @@ impl Keeper {
         }
         self.filters.give_up();
         let grace = self.own.settings.grace;
-        let mut reclaim = self
-            .reclaim
-            .take()
-            .unwrap_or_else(|| Reclaim::new(stop, grace, now).after_asking(&self.forwarded.terminated));
-        self.own.look_around(true);
-        let snapshot = self.own.snapshot(Some(reclaim.stop()));
-        if let Some(command) = self.own.lease.command_mut()
-            && snapshot.members.iter().any(|member| member.id == self.root)
-        {
-            command.stopped.get_or_insert_with(|| reclaim.stop().clone());
-        }
-        match tree::advance(&mut reclaim, &snapshot, &self.own.lease) {
-            None => self.reclaim = Some(reclaim),
-            Some(outcome) => {
-                self.note_spared(&snapshot);
-                // The last death may not have been collected yet, and it belongs in the same report.
-                self.reclaim = Some(reclaim);
-                self.hear_children();
-                self.reclaim = None;
-                self.conclude(outcome);
-            }
+        let (snapshot, outcome) = self.own.reclaim_round(&stop, |state, snapshot| {
+            state.reclaim(snapshot, grace, clock::now(), || tree::wrappers(snapshot, signal::TERMINATE))
+        });
+        if let Some(outcome) = outcome {
+            self.note_spared(&snapshot);
+            // The last death may not have been collected yet, and it belongs in the same report.
+            self.hear_children();
+            self.conclude(outcome);
         }
     }
 
     fn conclude(&mut self, outcome: Outcome) {
         self.filters.give_up();
         self.output.catch_up();
-        self.cap.take().into_iter().for_each(|cap| cap.lift(&mut self.own));
+        if let Some(cap) = self.cap.take() {
+            cap.lift(&mut self.own);
+        }
         if self.exit.is_some() {
             self.note_output_is_whole();
         }
@@ -311,7 +303,7 @@ impl Keeper {
     }
 
     fn publish_result_if_whole(&mut self) {
-        let awaits_output = self.own.lease.command().is_some_and(|command| command.awaits_output);
+        let awaits_output = self.own.lease().command().is_some_and(|command| command.awaits_output);
         if awaits_output && self.exit.is_some() && !self.output.is_draining() {
             self.note_output_is_whole();
             self.own.publish();

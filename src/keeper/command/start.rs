@@ -79,7 +79,7 @@ impl Keeper {
         }
         let (mut turn, mut output) = (Turn::new(held, program), Output::new(sources, log));
         // A reader that has already left must break the very first write.
-        output.pump(|| own.lease.is_protected());
+        output.pump(|| own.lease().is_protected());
         let filters = Filters::new();
         pass_on(turn.follow(&mut own), is_captured, &mut output, front);
         streams::let_go(false);
@@ -101,7 +101,6 @@ impl Keeper {
             is_root_stopped: false,
             withheld: None,
             settled_at: Awake::ZERO,
-            reclaim: None,
             spared: Vec::new(),
         })
     }

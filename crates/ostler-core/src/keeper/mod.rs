@@ -3,6 +3,7 @@
 //! A method that returns `true` has changed the lease. The keeper then writes its record and tells
 //! the daemon, before it sends any signal.
 
+pub mod churn;
 pub mod signals;
 #[cfg(test)]
 mod tests;
@@ -172,6 +173,11 @@ impl KeeperState {
         }
         let begin = || Reclaim::new(stop, grace, now.awake).after_asking(&self.terminated);
         self.reclaim.get_or_insert_with(begin).advance(snapshot, now, wrappers)
+    }
+
+    /// When the grace period of the reclaim that is under way is over.
+    pub fn kill_from(&self) -> Option<Awake> {
+        self.reclaim.as_ref().map(Reclaim::kill_from)
     }
 
     pub fn conclude(&mut self, outcome: Outcome) {

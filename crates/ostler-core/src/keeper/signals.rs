@@ -8,6 +8,8 @@ pub enum Meaning {
     Terminate,
     /// Another request to end, such as an interrupt.
     End,
+    /// TERM for a command that was started with it ignored. It may have put a handler in since.
+    IgnoredTerminate,
     Other,
 }
 
@@ -39,8 +41,9 @@ pub fn route(
     would_kill_a_sandbox: impl FnOnce() -> bool,
 ) -> Route {
     match (meaning, root) {
-        (Meaning::Other, Root::Ended) => Route::Drop,
         (Meaning::Other, Root::Protected | Root::Running) => Route::Forward,
+        (Meaning::IgnoredTerminate, Root::Running) if !is_stopping => Route::Forward,
+        (Meaning::Other | Meaning::IgnoredTerminate, _) => Route::Drop,
         (_, Root::Ended) => Route::StopWaiting,
         (_, Root::Protected) => Route::EndFront,
         (_, Root::Running) if would_kill_a_sandbox() => Route::Reclaim,
@@ -69,6 +72,12 @@ mod tests {
             assert_eq!(route(meaning, Root::Running, false, || true), Route::Reclaim);
             assert_eq!(route(meaning, Root::Running, false, || false), Route::Forward);
         }
+    }
+
+    #[test]
+    fn a_term_that_the_caller_ignores_ends_neither_a_pin_nor_the_front() {
+        assert_eq!(route(Meaning::IgnoredTerminate, Root::Protected, false, || false), Route::Drop);
+        assert_eq!(route(Meaning::IgnoredTerminate, Root::Running, false, || true), Route::Forward);
     }
 
     #[test]

@@ -18,6 +18,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 /// How long a silent keeper has to speak by itself, and then between two calls.
 const WAKE_PAUSE: Duration = Duration::from_millis(250);
+/// How many rounds past the last check may still find new processes, before the reclaim counts as outrun.
+const MAX_LATE_ROUNDS: u32 = 100;
 const MAX_NAMED: usize = 1000;
 
 #[derive(Debug, Clone)]
@@ -30,6 +32,7 @@ pub struct Reclaim {
     next_wake: Awake,
     /// The latest snapshot, if it was empty.
     empty: Option<Box<Snapshot>>,
+    late_rounds: u32,
     asked: HashSet<ProcessId>,
     /// Those that are suspended and not yet asked. `None` until they have been looked for.
     wrappers: Option<Vec<ProcessId>>,
@@ -87,6 +90,7 @@ impl Reclaim {
             pause: FIRST_PAUSE,
             next_wake: now + WAKE_PAUSE,
             empty: None,
+            late_rounds: 0,
             asked: HashSet::new(),
             wrappers: None,
             met: BTreeMap::new(),
@@ -128,6 +132,11 @@ impl Reclaim {
         Round { signals, outcome: None }
     }
 
+    /// When the grace period is over.
+    pub fn kill_from(&self) -> Awake {
+        self.kill_from
+    }
+
     /// Gives the [`wrappers`] to suspend before each step, since a thaw may wake them. Each is asked once
     /// nothing is left beneath it. Merely asking it later would not do: a sandbox ends with its first command.
     fn hold_back(&mut self, now: Awake, find: impl FnOnce() -> Vec<ProcessId>) -> Vec<ProcessId> {
@@ -149,16 +158,16 @@ impl Reclaim {
     fn step(&mut self, snapshot: &Snapshot, now: Moment) -> Step {
         let earlier =
             std::mem::replace(&mut self.empty, snapshot.is_empty().then(|| Box::new(snapshot.clone())));
+        if earlier.is_some_and(|earlier| snapshot.confirms(&earlier)) {
+            return self.finish(None, now);
+        }
+        self.late_rounds += u32::from(now.awake >= self.give_up_at);
+        if self.late_rounds > MAX_LATE_ROUNDS {
+            return self.finish(Some("its processes fork faster than they can be stopped".to_owned()), now);
+        }
         if snapshot.is_empty() {
-            return match earlier {
-                Some(earlier) if snapshot.confirms(&earlier) => self.finish(None, now),
-                Some(_) if now.awake >= self.give_up_at => self
-                    .finish(Some("a process forks and exits faster than it can be stopped".to_owned()), now),
-                _ => {
-                    (self.next_look, self.pause) = (now.awake, FIRST_PAUSE);
-                    Step::Terminate(Vec::new())
-                }
-            };
+            (self.next_look, self.pause) = (now.awake, FIRST_PAUSE);
+            return Step::Terminate(Vec::new());
         }
         let awaited = if snapshot.silent.is_empty() { snapshot.awaited.as_slice() } else { &[] };
         let remaining = || snapshot.members.iter().chain(awaited);
@@ -276,6 +285,17 @@ mod tests {
             assert_eq!(reclaim.step(&ended(pid), at(0)), Step::Terminate(vec![]));
         }
         assert!(matches!(reclaim.step(&ended(7), at(0)), Step::Finish(Outcome { failure: None, .. })));
+    }
+
+    #[test]
+    fn fails_in_the_end_if_every_round_finds_new_processes() {
+        let (mut reclaim, changing) =
+            (reclaim(), |pid| Snapshot { ended: vec![pid], ..tree(&[(pid + 1, 1)]) });
+        for pid in 0..MAX_LATE_ROUNDS {
+            assert_eq!(reclaim.step(&changing(10 + pid), at(5)), Step::Kill(vec![id(11 + pid)]));
+        }
+        let Step::Finish(outcome) = reclaim.step(&changing(900), at(5)) else { panic!("not finished") };
+        assert!(outcome.failure.unwrap().contains("fork faster"));
     }
 
     #[test]

@@ -53,7 +53,8 @@ impl Snapshot {
     /// Whether the tree is gone. A process moves up when its parent ends, and a walk can miss it then. So
     /// it takes two empty snapshots, with no death in between.
     pub fn confirms(&self, earlier: &Self) -> bool {
-        self.is_empty() && earlier.is_empty() && self.ended.iter().all(|pid| earlier.ended.contains(pid))
+        let ended: HashSet<&u32> = earlier.ended.iter().collect();
+        self.is_empty() && earlier.is_empty() && self.ended.iter().all(|pid| ended.contains(pid))
     }
 
     /// The members without ostler's own fronts.

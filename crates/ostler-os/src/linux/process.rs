@@ -17,6 +17,7 @@ use procfs::process::{Stat, StatFlags, Status};
 
 pub use super::sizes::{footprint, held_bytes, private_bytes, proportional_bytes, unbacked_bytes};
 use super::table::SYSTEM;
+use crate::child;
 pub use crate::common::reads::*;
 
 /// Forty-eight bits of the boot id, which any JSON reader keeps exactly.
@@ -231,6 +232,11 @@ impl Family {
         static KERNEL_LISTS_CHILDREN: LazyLock<bool> =
             LazyLock::new(|| Path::new("/proc/thread-self/children").exists());
         let pids = if *KERNEL_LISTS_CHILDREN { SYSTEM.children(parent.pid) } else { self.search(parent.pid) };
+        if pids.as_ref().is_ok_and(Vec::is_empty) && parent.pid == std::process::id() && child::has_any() {
+            let hidden =
+                Unreadable::failed(format_args!("a child of process {}", parent.pid), "it is not listed");
+            return Children { unreadable: vec![hidden], ..Children::default() };
+        }
         Children::of(parent, pids, try_with_pid)
     }
 
@@ -239,6 +245,12 @@ impl Family {
         let children = everyone.iter().filter(|stat| stat.ppid.unsigned_abs() == parent);
         Ok(children.map(|stat| stat.pid.unsigned_abs()).collect())
     }
+}
+
+/// The pids of this process's own children, the latest last, where the system lists them so.
+pub fn own_children() -> Vec<u32> {
+    let own = std::process::id();
+    SYSTEM.children_of_thread(own, own).unwrap_or_default()
 }
 
 pub fn is_this_users(id: ProcessId) -> Seen<bool> {

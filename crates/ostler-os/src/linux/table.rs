@@ -73,12 +73,17 @@ impl Table<'_> {
     pub fn children(self, pid: u32) -> Seen<Vec<u32>> {
         let mut children = Vec::new();
         for thread in self.get(pid, "task", numbers_in)?.unwrap_or_default() {
-            let list = self.get(pid, &format!("task/{thread}/children"), fs::read_to_string);
-            // A thread that has ended has passed its children on.
-            let list = Unreadable::unless_hidden(list)?.unwrap_or_default();
-            children.extend(list.split_whitespace().filter_map(|child| child.parse::<u32>().ok()));
+            children.extend(self.children_of_thread(pid, thread)?);
         }
         Ok(children)
+    }
+
+    /// In the order in which it got them.
+    pub fn children_of_thread(self, pid: u32, thread: u32) -> Seen<Vec<u32>> {
+        let list = self.get(pid, &format!("task/{thread}/children"), fs::read_to_string);
+        // A thread that has ended has passed its children on.
+        let list = Unreadable::unless_hidden(list)?.unwrap_or_default();
+        Ok(list.split_ascii_whitespace().filter_map(|child| child.parse().ok()).collect())
     }
 }
 

@@ -222,6 +222,11 @@ impl Family {
     }
 }
 
+/// Only a system that hands orphans to their keeper lists them in the order in which they came.
+pub fn own_children() -> Vec<u32> {
+    Vec::new()
+}
+
 pub fn is_this_users(id: ProcessId) -> Seen<bool> {
     Ok(basics(id.pid).is_some_and(|basics| basics.pbi_ruid == rustix::process::getuid().as_raw()))
 }

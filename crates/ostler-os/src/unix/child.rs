@@ -1,5 +1,6 @@
 //! Starting a command so that it is known before it runs, and hearing what becomes of it.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -19,6 +20,20 @@ pub const TELLS_OF_CONTINUING: bool = native::TELLS_OF_CONTINUING;
 
 /// The words before a script that is passed as an ordinary argument.
 pub const SHELL: &[&str] = &["/bin/sh", "-c"];
+
+thread_local! {
+    /// The latest process that we started, until its exit is collected.
+    static STARTED: Cell<Option<ProcessId>> = const { Cell::new(None) };
+}
+
+/// Whether its pid is sure to be its own, even if it cannot be read.
+pub(super) fn is_uncollected(id: ProcessId) -> bool {
+    STARTED.get() == Some(id)
+}
+
+fn note_collected(pid: u32) {
+    STARTED.set(STARTED.get().filter(|started| started.pid != pid));
+}
 
 impl Launch {
     /// Replaces this process with the command. It returns only if that fails.
@@ -86,6 +101,7 @@ impl Launch {
         }
         let id =
             process::with_pid(pid.unsigned_abs()).ok_or_else(|| io::Error::other("it vanished at once"))?.id;
+        STARTED.set(Some(id));
         Ok(Held { id, is_loose: false, gate })
     }
 }
@@ -136,6 +152,7 @@ pub fn shield(_: ProcessId) {}
 /// Waits for a child that is about to end. Not every container has a first process that would.
 pub fn collect(pid: u32) {
     let _ = waitpid(as_pid(pid), WaitOptions::empty());
+    note_collected(pid);
 }
 
 /// The most memory that any one of the children that were waited for, or of theirs, ever held.
@@ -147,6 +164,13 @@ pub fn peak_of_the_dead() -> u64 {
         usage
     };
     usage.ru_maxrss.unsigned_abs() * native::PEAK_UNIT_BYTES
+}
+
+/// Whether we have a child, be it one that has ended or one that the system hides.
+#[cfg(target_os = "linux")]
+pub(crate) fn has_any() -> bool {
+    use rustix::process::{WaitId, WaitIdOptions, waitid};
+    waitid(WaitId::All, WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT).is_ok()
 }
 
 /// Collects what has happened to our children, without waiting.
@@ -162,6 +186,10 @@ pub fn changes() -> Changes {
         };
         let exit = status.exit_status().map(Exit::Code).or(status.terminating_signal().map(Exit::Signal));
         let change = exit.map(Change::Ended).or(status.stopping_signal().map(Change::Stopped));
-        by_pid.push((pid.as_raw_pid().unsigned_abs(), change.unwrap_or(Change::Continued)));
+        let pid = pid.as_raw_pid().unsigned_abs();
+        if exit.is_some() {
+            note_collected(pid);
+        }
+        by_pid.push((pid, change.unwrap_or(Change::Continued)));
     }
 }

@@ -5,9 +5,9 @@ use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::ptr;
 
-use ostler_core::model::process::{Liveness, Named, ProcessId};
+use ostler_core::model::process::{Named, ProcessId};
 
-use super::{as_pid, check, inherited};
+use super::{as_pid, check, child, inherited};
 pub use crate::common::words::Notice;
 use crate::native::{self, Queue};
 use crate::process;
@@ -29,9 +29,11 @@ fn deliver_to(id: ProcessId, signals: &[i32]) -> Option<(Named, io::Result<()>)>
     let pid = as_pid(id.pid)?;
     // The handle is taken before the check, so the pid cannot change hands between check and signal.
     let handle = native::signal_handle(id.pid);
-    let Some(process) = process::read(id) else {
-        let unread = (Named { pid: id.pid, name: String::new() }, Err(io::Error::other("it cannot be read")));
-        return (process::liveness(id) != Liveness::Dead).then_some(unread);
+    let unnamed = || Named { pid: id.pid, name: String::new() };
+    let target = match process::try_read(id) {
+        Ok(process) => Named::from(&process?),
+        Err(_) if child::is_uncollected(id) => unnamed(),
+        Err(why) => return Some((unnamed(), Err(io::Error::other(why.to_string())))),
     };
     for (place, &signal) in signals.iter().enumerate() {
         let sent = match &handle {
@@ -41,13 +43,13 @@ fn deliver_to(id: ProcessId, signals: &[i32]) -> Option<(Named, io::Result<()>)>
         };
         match sent {
             Err(error) if error.raw_os_error() != Some(libc::ESRCH) => {
-                return Some(((&process).into(), Err(error)));
+                return Some((target, Err(error)));
             }
             Err(_) if place == 0 => return None,
             _ => {}
         }
     }
-    Some(((&process).into(), Ok(())))
+    Some((target, Ok(())))
 }
 
 pub fn name(signal: i32) -> String {

@@ -99,6 +99,11 @@ pub fn own_cpu_time(id: ProcessId) -> Duration {
     ask(id, |process| process.times().map(|times| times.worked).unwrap_or_default())
 }
 
+/// Only a system that hands orphans to their keeper lists them in the order in which they came.
+pub fn own_children() -> Vec<u32> {
+    Vec::new()
+}
+
 pub fn is_this_users(id: ProcessId) -> Seen<bool> {
     Ok(ask(id, security::is_this_users))
 }
