@@ -30,8 +30,8 @@ use ostler_core::settings::Settings;
 use ostler_os::streams;
 
 use crate::adapters::{bridge, hook, mcp};
+use crate::daemon::control;
 use crate::daemon::guard::resumer;
-use crate::daemon::lifecycle;
 use crate::ipc::client;
 use crate::state::home::Home;
 use crate::state::journal;
@@ -154,10 +154,10 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
         Command::Doctor => doctor::examine(output),
         Command::Daemon(DaemonCommand::Run { detached: true }) => Ok(run_detached_daemon()),
         Command::Daemon(DaemonCommand::Run { .. }) => {
-            lifecycle::run(context()?.home, || {}).map(|()| ExitCode::SUCCESS)
+            control::run(context()?.home, || {}).map(|()| ExitCode::SUCCESS)
         }
         Command::Daemon(DaemonCommand::Stop) => {
-            let stopped = lifecycle::stop(&Home::locate()?)?;
+            let stopped = control::stop(&Home::locate()?)?;
             let said = if stopped { "The daemon has stopped." } else { "No daemon was running." };
             Ok(output.show(&serde_json::json!({ "stopped": stopped }), || said.to_owned()))
         }
@@ -178,7 +178,7 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
 
 /// Its starter reads its output until it closes, and takes any text there for the reason that it failed.
 fn run_detached_daemon() -> ExitCode {
-    match Home::locate().and_then(|home| lifecycle::run(home, || streams::let_go(false))) {
+    match Home::locate().and_then(|home| control::run(home, || streams::let_go(false))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
             output::print(failure.message.as_bytes());

@@ -14,7 +14,7 @@ use ostler_os::{clock, files, process, signal};
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-use super::lifecycle;
+use super::control;
 use crate::ipc::client;
 use crate::state::files::is_replaced;
 use crate::state::home::Home;
@@ -79,7 +79,7 @@ impl Lock {
         // One that has lost its folder may know of a pin that this folder does not.
         for daemon in daemons_of(home) {
             dismiss(daemon);
-            lifecycle::wait_until_gone(daemon, clock::awake() + PATIENCE);
+            control::wait_until_gone(daemon, clock::awake() + PATIENCE);
         }
         process::set_own_name(DAEMON_NAME);
         let listener =
@@ -134,7 +134,7 @@ fn wait_for_lock(home: &Home) -> Result<File> {
         match client::dial(home) {
             Err(error) if clock::awake() < began + PATIENCE => {
                 let has_lost_socket = client::means_no_daemon(&error) && clock::awake() >= began + LEAVING;
-                if let Some(holder) = lifecycle::running(home).filter(|_| has_lost_socket && !has_asked) {
+                if let Some(holder) = control::running(home).filter(|_| has_lost_socket && !has_asked) {
                     dismiss(holder);
                     has_asked = true;
                 }

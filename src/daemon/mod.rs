@@ -3,9 +3,9 @@
 
 mod actions;
 mod agents;
+pub mod control;
 pub mod guard;
 mod ledger;
-pub mod lifecycle;
 pub mod lock;
 mod logs;
 mod observer;

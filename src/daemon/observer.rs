@@ -113,6 +113,14 @@ impl World for Observer<'_> {
         self.processes.liveness(id)
     }
 
+    fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>> {
+        self.processes.variable(process, name)
+    }
+
+    fn lease(&self, id: &str) -> Seen<Option<Lease>> {
+        Ok(records::find(self.home, id))
+    }
+
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {
         self.processes.is_on_spare_list(process)
     }
@@ -125,10 +133,6 @@ impl Table for Observer<'_> {
 
     fn with_pid(&self, pid: u32) -> Seen<Option<Process>> {
         self.processes.with_pid(pid)
-    }
-
-    fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>> {
-        self.processes.variable(process, name)
     }
 
     fn arguments(&self, process: &Process) -> Seen<Vec<String>> {

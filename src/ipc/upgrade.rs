@@ -8,13 +8,13 @@ use ostler_os::memory::Gauge;
 use ostler_os::process;
 use serde::de::IgnoredAny;
 
-use crate::daemon::lifecycle;
+use crate::daemon::control;
 use crate::ipc::client::{self, Connection};
 use crate::state::home::Home;
 
 /// A new daemon would inherit our sandbox, so a client in one leaves the old daemon alone.
 pub fn is_due(home: &Home) -> bool {
-    lifecycle::older(home).is_some_and(|daemon| {
+    control::older(home).is_some_and(|daemon| {
         process::own().is_ok_and(|own| process::namespaces(own.id) == process::namespaces(daemon))
     })
 }
@@ -34,7 +34,7 @@ pub fn dismiss(home: &Home, deadline: Awake) -> Result<Vec<String>> {
         return Ok(Vec::new());
     }
     let Leases { leases } = daemon.ask(&Request::List(Filter::default()))?;
-    lifecycle::ask_to_stop(daemon.into_channel(), deadline)?;
+    control::ask_to_stop(daemon.into_channel(), deadline)?;
     Ok(leases.into_iter().filter(|it| it.frozen && it.pacing.is_none()).map(|it| it.id).collect())
 }
 

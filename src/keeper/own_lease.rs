@@ -1,8 +1,8 @@
 //! What every keeper has around its lease: the record, the line to the daemon, the holders and the tree.
 
 use ostler_core::guard::victim::Verdict;
-use ostler_core::keeper::KeeperState;
 use ostler_core::keeper::churn::Churn;
+use ostler_core::keeper::{KeeperState, REDIAL_PERIOD};
 use ostler_core::model::failure::{Code, Failure, Result};
 use ostler_core::model::lease::{Command, Lease, Outcome, State, Stop, Terms};
 use ostler_core::model::process::ProcessId;
@@ -38,6 +38,8 @@ pub struct OwnLease {
     pub keeper: ProcessId,
     record: Record,
     daemon: Option<Channel>,
+    /// When it last had a daemon, or looked for one.
+    dialled: Awake,
     holders: Watchlist,
     churn: Churn,
     collected: Changes,
@@ -86,6 +88,7 @@ impl OwnLease {
             keeper,
             record,
             daemon: daemon.ok(),
+            dialled: clock::awake(),
             holders,
             churn: Churn::default(),
             collected: Changes::default(),
@@ -162,13 +165,22 @@ impl OwnLease {
 
     /// A new daemon has called, or a keeper that cannot read our record.
     pub fn hear_call(&mut self) {
-        if let Err(error) = self.record.restore(&self.home, &self.state.lease) {
-            journal::fault(&self.state.lease, format_args!("cannot write its record anew: {error}"));
-        }
+        self.restore_record();
         self.reconnect();
     }
 
+    fn restore_record(&mut self) {
+        if let Err(error) = self.record.restore(&self.home, &self.state.lease) {
+            journal::fault(&self.state.lease, format_args!("cannot write its record anew: {error}"));
+        }
+    }
+
+    fn next_dial(&self) -> Option<Awake> {
+        (self.daemon.is_none() && self.lease().state() != State::Closed).then(|| self.dialled + REDIAL_PERIOD)
+    }
+
     pub fn reconnect(&mut self) {
+        self.dialled = clock::awake();
         if self.state.lease.state() != State::Closed {
             self.daemon = client::dial(&self.home).ok();
             self.report();
@@ -188,6 +200,7 @@ impl OwnLease {
             next_look,
             unheard,
             self.churn.until(),
+            self.next_dial(),
         ])
     }
 
@@ -209,6 +222,12 @@ impl OwnLease {
         if self.daemon.is_none() {
             self.state.daemon_lost(clock::now());
         }
+        if self.next_dial().is_some_and(|due| due <= clock::awake()) {
+            self.reconnect();
+            if self.has_daemon() {
+                self.restore_record();
+            }
+        }
         if let Some(holder) = self.holders.take_dead().first() {
             self.stop_unless_protected(Stop::holder_gone(*holder));
         } else if self.state.deadline().is_some_and(|deadline| deadline <= clock::awake()) {
@@ -225,7 +244,7 @@ impl OwnLease {
         let lines = std::iter::from_fn(|| daemon.next_line().ok()?);
         let newest = lines.filter_map(|line| terms_in(&line)).max_by_key(|terms| terms.revision);
         if daemon.is_broken() {
-            self.daemon = None;
+            (self.daemon, self.dialled) = (None, clock::awake());
         }
         newest
     }
@@ -342,6 +361,7 @@ impl OwnLease {
         Machine::new(knows_spare_list.then_some(&self.settings.spare), |process| {
             records::claim(&self.home, process)
         })
+        .with_records(&self.home)
     }
 
     pub fn accept_verdict(&mut self, Verdict { stop, is_for_whole_lease, peak_bytes }: Verdict) {

@@ -5,16 +5,17 @@ use ostler_core::model::lease::{Lease, Outcome, Spared, Stop};
 use ostler_core::model::process::{Children, Liveness, Named, Process, ProcessId, Seen};
 use ostler_core::protocol::view::Usage;
 use ostler_core::text;
-use ostler_core::tree::reclaim::{Reclaim, Round, Signal};
+use ostler_core::tree::reclaim::{Round, Signal};
 use ostler_core::tree::scan::Table;
 use ostler_core::tree::snapshot::{Snapshot, World};
 use ostler_core::tree::spare::SpareList;
 use ostler_core::tree::{servers, wrappers};
 use ostler_os::ports::Ports;
 use ostler_os::process::{self, Family};
-use ostler_os::{clock, signal};
+use ostler_os::signal;
 
-use crate::state::journal;
+use crate::state::home::Home;
+use crate::state::{journal, records};
 
 /// The machine for the length of one look.
 pub struct Machine<'a, Claims> {
@@ -22,11 +23,17 @@ pub struct Machine<'a, Claims> {
     /// A look that signals nothing can do without, which makes it much cheaper.
     spare: Option<&'a SpareList>,
     claims: Claims,
+    home: Option<&'a Home>,
 }
 
 impl<'a, Claims: Fn(&Process) -> Seen<Option<Lease>>> Machine<'a, Claims> {
     pub fn new(spare: Option<&'a SpareList>, claims: Claims) -> Self {
-        Self { family: Family::default(), spare, claims }
+        Self { family: Family::default(), spare, claims, home: None }
+    }
+
+    /// For a reclaim, which also looks up in the records whose a process is.
+    pub fn with_records(self, home: &'a Home) -> Self {
+        Self { home: Some(home), ..self }
     }
 }
 
@@ -45,6 +52,14 @@ impl<Claims: Fn(&Process) -> Seen<Option<Lease>>> World for Machine<'_, Claims> 
 
     fn claim(&self, process: &Process) -> Seen<Option<Lease>> {
         (self.claims)(process)
+    }
+
+    fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>> {
+        process::try_variable(process.id, name)
+    }
+
+    fn lease(&self, id: &str) -> Seen<Option<Lease>> {
+        Ok(self.home.and_then(|home| records::find(home, id)))
     }
 
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {
@@ -74,10 +89,6 @@ impl<Claims: Fn(&Process) -> Seen<Option<Lease>>> Table for Machine<'_, Claims> 
         process::try_with_pid(pid)
     }
 
-    fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>> {
-        process::try_variable(process.id, name)
-    }
-
     fn arguments(&self, process: &Process) -> Seen<Vec<String>> {
         process::try_arguments(process.id)
     }
@@ -98,12 +109,6 @@ impl<Claims: Fn(&Process) -> Seen<Option<Lease>>> Table for Machine<'_, Claims> 
 /// The members that would die of this signal, and take a sandbox with them.
 pub fn wrappers(snapshot: &Snapshot, signal: i32) -> Vec<ProcessId> {
     wrappers::among(&snapshot.members, process::namespaces, |id| process::would_die_of(id, signal))
-}
-
-/// Takes the next step of a reclaim, and gives the outcome once there is one.
-pub fn advance(reclaim: &mut Reclaim, snapshot: &Snapshot, lease: &Lease) -> Option<Outcome> {
-    let round = reclaim.advance(snapshot, clock::now(), || wrappers(snapshot, signal::TERMINATE));
-    carry_out(round, lease, reclaim.stop())
 }
 
 /// Sends the signals of one round of a reclaim, and gives its outcome.

@@ -163,6 +163,12 @@ pub fn all(home: &Home) -> Vec<Entry<'static>> {
         .collect()
 }
 
+/// The newest that any record says of a lease.
+pub fn find(home: &Home, id: &str) -> Option<Lease> {
+    let copies = all(home).into_iter().map(|entry| entry.lease.into_owned()).filter(|lease| lease.id == id);
+    copies.max_by_key(|lease| lease.terms.revision)
+}
+
 /// Overwrites the credentials that a keeper of an older release has written in its record.
 pub fn mask(home: &Home, keeper: ProcessId) {
     let _ = mask_file(&path(home, keeper), secrets::overwrite_in_json);

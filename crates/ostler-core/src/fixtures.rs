@@ -110,10 +110,6 @@ impl Table for FakeWorld {
         }
     }
 
-    fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>> {
-        Ok(self.variables.get(&(process.id.pid, name)).cloned())
-    }
-
     fn arguments(&self, process: &Process) -> Seen<Vec<String>> {
         let line = self.arguments.get(&process.id.pid).copied().unwrap_or_default();
         Ok(line.split_whitespace().map(str::to_owned).collect())
@@ -156,6 +152,14 @@ impl World for FakeWorld {
             true => Err(Unreadable::failed("a record", "it is damaged")),
             false => Ok(self.claims.get(&process.id.pid).cloned()),
         }
+    }
+
+    fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>> {
+        Ok(self.variables.get(&(process.id.pid, name)).cloned())
+    }
+
+    fn lease(&self, id: &str) -> Seen<Option<Lease>> {
+        Ok(self.claims.values().find(|lease| lease.id == id).cloned())
     }
 
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {

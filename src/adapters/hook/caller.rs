@@ -14,7 +14,7 @@ use ostler_core::protocol::{Ending, Request};
 use ostler_os::{clock, process};
 
 use crate::cli::owner;
-use crate::daemon::lifecycle;
+use crate::daemon::control;
 use crate::ipc::client::{self, Connection};
 use crate::state::home::Home;
 
@@ -49,7 +49,7 @@ impl Caller {
 
     fn connect_within(&self, patience: Duration) -> Result<Connection> {
         // Otherwise each of a tool's hooks would wait for it in turn.
-        if lifecycle::running(&self.home).and_then(process::read).is_some_and(|daemon| daemon.is_stopped) {
+        if control::running(&self.home).and_then(process::read).is_some_and(|daemon| daemon.is_stopped) {
             return Err(client::hung());
         }
         Connection::new(&self.home, clock::awake() + patience)

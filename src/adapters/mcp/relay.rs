@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::adapters::tools::{LeaseTools, ToolRequest};
 use crate::cli::{Context, owner};
-use crate::daemon::lifecycle;
+use crate::daemon::control;
 use crate::ipc::client::{self, Connection};
 
 /// How many daemons may die under one call of a tool.
@@ -65,7 +65,7 @@ fn identify(context: &Context, Origin { ancestors, conversation }: Origin) -> Re
         context.ask(&Request::AgentSession { conversation, inherited: inherited.clone() })?;
     let mut found = of_hooks.or(inherited.clone());
     // The pids of a daemon that we cannot see mean nothing here.
-    if found.is_none() && lifecycle::running(&context.home).is_some() {
+    if found.is_none() && control::running(&context.home).is_some() {
         let Sessions { sessions } = context.ask(&Request::Sessions {})?;
         found = leases::session_of_nearest_holder(&sessions, &ancestors);
     }

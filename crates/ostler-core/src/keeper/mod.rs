@@ -18,6 +18,9 @@ use crate::tree::snapshot::{Snapshot, is_unplaced};
 
 /// How often a TTL that has run out looks whether the settings have been mended.
 const DOUBT_RECHECK: Duration = Duration::from_secs(5);
+/// How often a keeper with no daemon looks for one. A new daemon calls only the keepers that it finds in
+/// the ledger or the records, and both may be lost.
+pub const REDIAL_PERIOD: Duration = Duration::from_secs(5);
 const MAX_PARTIAL_STOPS: usize = 10;
 
 #[derive(Debug, Clone)]

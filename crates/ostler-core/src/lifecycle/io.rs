@@ -47,7 +47,7 @@ pub enum Action {
         about: Subject,
         cause: Cause,
     },
-    /// Continues a connected keeper, in case it was stopped.
+    /// Continues a connected keeper that was stopped.
     Resume {
         keeper: ProcessId,
         about: Subject,

@@ -89,6 +89,15 @@ impl<M: Machine> World for Known<'_, M> {
         self.machine.liveness(id)
     }
 
+    fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>> {
+        self.machine.variable(process, name)
+    }
+
+    fn lease(&self, id: &str) -> Seen<Option<Lease>> {
+        let known = self.registry.lease(id).map(|it| self.registry.check_verified(it).map(|()| it.clone()));
+        known.map_or_else(|| self.machine.lease(id), |known| known.map(Some))
+    }
+
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {
         self.machine.is_on_spare_list(process)
     }
@@ -101,10 +110,6 @@ impl<M: Machine> Table for Known<'_, M> {
 
     fn with_pid(&self, pid: u32) -> Seen<Option<Process>> {
         self.machine.with_pid(pid)
-    }
-
-    fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>> {
-        self.machine.variable(process, name)
     }
 
     fn arguments(&self, process: &Process) -> Seen<Vec<String>> {

@@ -152,7 +152,10 @@ pub fn wake_keeper(step: &mut Step<impl Machine>, id: &str) {
     let Some((lease, care)) = step.registry.entry(id) else { return };
     let Some(keeper) = care.live_keeper(lease) else { return };
     let action = match care.is_connected() {
-        true => step.known().localize(keeper).map(|keeper| Action::Resume { keeper, about: lease.into() }),
+        true => {
+            let stopped = step.machine.process(keeper).ok().flatten().filter(|it| it.is_stopped);
+            stopped.map(|keeper| Action::Resume { keeper: keeper.id, about: lease.into() })
+        }
         false => call_keeper(step, lease, keeper, "it has to hear the daemon"),
     };
     step.actions.extend(action);

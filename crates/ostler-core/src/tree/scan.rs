@@ -11,8 +11,6 @@ pub trait Table: World {
     /// Every live process that is not hidden from us.
     fn everyone(&self) -> Seen<Vec<Process>>;
     fn with_pid(&self, pid: u32) -> Seen<Option<Process>>;
-    /// A variable as it was when the process started.
-    fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>>;
     fn arguments(&self, process: &Process) -> Seen<Vec<String>>;
     /// Whether the spare list names this very program.
     fn is_listed(&self, process: &Process) -> Seen<bool>;

@@ -1,10 +1,10 @@
 //! Sorting a process tree into what a lease owns and what it must leave alone.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use crate::model::lease::{Lease, Reason, State, Stop};
 use crate::model::process::{Children, Liveness, Process, ProcessId, Seen, Unreadable};
-use crate::model::session::DEFAULT_SESSION;
+use crate::model::session::{DEFAULT_SESSION, LEASE_VARIABLE};
 
 /// The machine, as far as a walk of a tree looks at it.
 pub trait World {
@@ -14,6 +14,9 @@ pub trait World {
     fn liveness(&self, id: ProcessId) -> Liveness;
     /// The lease whose tree starts at this process.
     fn claim(&self, process: &Process) -> Seen<Option<Lease>>;
+    /// A variable as it was when the process started.
+    fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>>;
+    fn lease(&self, id: &str) -> Seen<Option<Lease>>;
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool>;
 }
 
@@ -76,8 +79,9 @@ enum Standing {
 /// Walks the trees under `tops`, which are included. `stop` is why the lease is being reclaimed;
 /// without one, the snapshot only describes.
 pub fn snapshot(world: &impl World, lease: &Lease, tops: &[ProcessId], stop: Option<&Stop>) -> Snapshot {
-    let pins = lease.terms.pins.clone();
-    let mut walk = Walk { world, lease, stop, pins, queue: Vec::new(), found: Snapshot::default() };
+    let (pins, keepers, marked) = (lease.terms.pins.clone(), HashMap::new(), HashMap::new());
+    let mut walk =
+        Walk { world, lease, stop, pins, keepers, marked, queue: Vec::new(), found: Snapshot::default() };
     walk.enqueue(tops, Standing::Member);
     let mut seen = HashSet::new();
     while let Some((process, standing)) = walk.queue.pop() {
@@ -95,6 +99,10 @@ struct Walk<'a, W> {
     stop: Option<&'a Stop>,
     /// Those of this lease, and of the nested ones that the walk has entered.
     pins: Vec<ProcessId>,
+    /// The pid of each keeper that the walk has entered, and the id of its lease.
+    keepers: HashMap<u32, String>,
+    /// What [`Self::pin_that_lost`] has found for each marker.
+    marked: HashMap<String, Option<Lease>>,
     queue: Vec<(Process, Standing)>,
     found: Snapshot,
 }
@@ -126,9 +134,10 @@ impl<W: World> Walk<'_, W> {
             self.found.pinned.push(process);
             return Ok(());
         }
-        let claim = claim?;
+        let claim = claim?.map_or_else(|| self.pin_that_lost(&process), |claim| Ok(Some(claim)))?;
         let owner = claim.as_ref().unwrap_or(lease);
         let is_keeper = owner.keeper() == Some(process.id);
+        self.keepers.extend(is_keeper.then(|| (process.id.pid, owner.id.clone())));
         let orphans = if is_keeper { owner.orphans().to_vec() } else { Vec::new() };
         if let Some(claim) = claim {
             let Some(claimed) = self.standing_of(&claim) else {
@@ -155,6 +164,25 @@ impl<W: World> Walk<'_, W> {
             Standing::Awaited => self.found.awaited.push(process),
         }
         Ok(())
+    }
+
+    /// What a killed keeper leaves falls to the keeper around it, and has no record until a daemon has
+    /// found it. Its marker still tells whose it is.
+    fn pin_that_lost(&mut self, process: &Process) -> Seen<Option<Lease>> {
+        let Some(adopter) = self.keepers.get(&process.parent).filter(|_| self.stop.is_some()) else {
+            return Ok(None);
+        };
+        let Some(id) = self.world.variable(process, LEASE_VARIABLE)?.filter(|id| id != adopter) else {
+            return Ok(None);
+        };
+        if !self.marked.contains_key(&id) {
+            let has_lost_keeper = |pin: &Lease| {
+                pin.keeper().is_some_and(|keeper| self.world.liveness(keeper) != Liveness::Alive)
+            };
+            let found = self.world.lease(&id)?.filter(|it| it.is_protected() && it.state() != State::Closed);
+            self.marked.insert(id.clone(), found.filter(has_lost_keeper));
+        }
+        Ok(self.marked[&id].clone())
     }
 
     /// What becomes of another lease's subtree. `None` keeps it.

@@ -14,6 +14,12 @@ pub enum Record {
     Damaged,
 }
 
+impl Record {
+    pub fn lease(&self) -> Option<&Lease> {
+        if let Self::Whole(lease) | Self::Torn(lease) = self { Some(lease) } else { None }
+    }
+}
+
 #[derive(Default)]
 pub struct Disk {
     pub is_full: bool,

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use ostler_core::keeper::KeeperState;
+use ostler_core::keeper::{KeeperState, REDIAL_PERIOD};
 use ostler_core::lifecycle::Peer;
 use ostler_core::model::lease::{Lease, Outcome, Spared, State, Stop, Terms};
 use ostler_core::model::process::{Exit, ProcessId};
@@ -15,7 +15,6 @@ use ostler_core::tree::snapshot::{Snapshot, snapshot};
 use crate::daemon;
 use crate::world::{World, tell};
 
-const REDIAL_PERIOD: Duration = Duration::from_secs(5);
 const PATIENCE: Duration = Duration::from_secs(1);
 
 pub enum Message {
@@ -123,8 +122,10 @@ impl Keeper {
         self.listen(world);
         let is_nudged = world.kernel.get_mut(self.id).is_some_and(|own| std::mem::take(&mut own.is_nudged));
         if is_nudged || (self.peer.is_none() && self.dialled + REDIAL_PERIOD <= world.kernel.awake) {
-            self.has_file |= world.disk.replace(self.id, &self.state.lease);
             self.reconnect(world);
+            if is_nudged || self.peer.is_some() {
+                self.has_file |= world.disk.replace(self.id, &self.state.lease);
+            }
         }
         self.hear_children(world);
         self.continue_reclaim(world);

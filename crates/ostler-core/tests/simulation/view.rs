@@ -77,6 +77,16 @@ impl World for View<'_> {
         }
     }
 
+    fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>> {
+        let command = self.read(|kernel| kernel.get(process.id)?.command)?;
+        Ok(command.filter(|_| name == LEASE_VARIABLE).map(|it| self.expected.leases[it].id.clone()))
+    }
+
+    fn lease(&self, id: &str) -> Seen<Option<Lease>> {
+        let all = self.read(|_| self.disk.records.values())?.filter_map(Record::lease);
+        Ok(all.filter(|lease| lease.id == id).max_by_key(|lease| lease.terms.revision).cloned())
+    }
+
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {
         self.is_listed(process)
     }
@@ -89,11 +99,6 @@ impl Table for View<'_> {
 
     fn with_pid(&self, pid: u32) -> Seen<Option<Process>> {
         self.read(|kernel| kernel.tasks.get(&pid).map(Task::as_read))
-    }
-
-    fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>> {
-        let command = self.read(|kernel| kernel.get(process.id)?.command)?;
-        Ok(command.filter(|_| name == LEASE_VARIABLE).map(|it| self.expected.leases[it].id.clone()))
     }
 
     fn arguments(&self, _: &Process) -> Seen<Vec<String>> {
