@@ -52,25 +52,43 @@ pub struct Record {
     file: Option<File>,
     written: usize,
     is_shielded: bool,
+    /// The file says that the tree around the lease may end it.
+    says_unplaced: bool,
 }
 
 impl Record {
     /// If the file cannot be made, [`Self::write`] tries again and gives the reason.
     pub fn open(home: &Home, keeper: ProcessId) -> Self {
-        Self { top: keeper, file: create(&path(home, keeper)).ok(), written: 0, is_shielded: false }
+        Self {
+            top: keeper,
+            file: create(&path(home, keeper)).ok(),
+            written: 0,
+            is_shielded: false,
+            says_unplaced: false,
+        }
     }
 
     pub fn write(&mut self, home: &Home, lease: &Lease) -> io::Result<()> {
         if lease.must_outlive_keepers() && !std::mem::replace(&mut self.is_shielded, true) {
             child::shield(self.top);
         }
-        let line = line(self.top, lease)?;
-        let path = path(home, self.top);
-        let is_in_place = |file: &File| !is_replaced(&path, files::identity_of(file).ok());
+        let (path, has_been_placed) = (path(home, self.top), self.says_unplaced && !is_unplaced(lease));
+        let written = self.append(&path, &line(self.top, lease)?);
+        match written {
+            Ok(()) => self.says_unplaced = is_unplaced(lease),
+            // A keeper with no record is left alone.
+            Err(_) if has_been_placed => _ = fs::remove_file(path),
+            Err(_) => {}
+        }
+        written
+    }
+
+    fn append(&mut self, path: &Path, line: &[u8]) -> io::Result<()> {
+        let is_in_place = |file: &File| !is_replaced(path, files::identity_of(file).ok());
         match &mut self.file {
-            Some(file) if self.written < REWRITE_AFTER_BYTES && is_in_place(file) => file.write_all(&line)?,
-            Some(_) => (self.file, self.written) = (Some(replace(&path, &line)?), 0),
-            None => self.file.insert(create(&path)?).write_all(&line)?,
+            Some(file) if self.written < REWRITE_AFTER_BYTES && is_in_place(file) => file.write_all(line)?,
+            Some(_) => (self.file, self.written) = (Some(replace(path, line)?), 0),
+            None => self.file.insert(create(path)?).write_all(line)?,
         }
         self.written += line.len();
         Ok(())
@@ -80,6 +98,7 @@ impl Record {
     pub fn restore(&mut self, home: &Home, lease: &Lease) -> io::Result<()> {
         let line = line(self.top, lease)?;
         (self.file, self.written) = (Some(replace(&path(home, self.top), &line)?), line.len());
+        self.says_unplaced = is_unplaced(lease);
         Ok(())
     }
 }
@@ -117,7 +136,9 @@ fn last_entry(path: &Path) -> Seen<Option<(Entry<'static>, bool)>> {
     };
     let mut lines = bytes.rsplit(|byte| *byte == b'\n').enumerate();
     let last = lines.find_map(|(skipped, line)| Some((serde_json::from_slice(line).ok()?, skipped > 0)));
-    last.map(Some).ok_or_else(|| Unreadable::failed(path.display(), "it is damaged"))
+    last.map(Some).ok_or_else(|| {
+        Unreadable::failed(path.display(), "it is damaged, and may hold a pin until it is deleted")
+    })
 }
 
 fn read_file(path: &Path) -> Option<Entry<'static>> {

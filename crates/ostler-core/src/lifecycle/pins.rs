@@ -25,10 +25,14 @@ pub enum Hold {
 pub fn hold(known: &Known<impl Machine>, lease: &Lease, revision: u64) -> Hold {
     let Some((_, care)) = known.registry.entry(&lease.id) else { return Hold::Firm };
     let keeper = care.live_keeper(lease);
+    // On a full disk, both the ledger and the record may show a pin that the keeper has since given up.
+    if keeper.is_some() && !care.is_connected() {
+        return Hold::Pending("its keeper does not answer".to_owned());
+    }
     let is_own = |top: &ProcessId| known.lease_at(*top).is_none_or(|claim| claim.id == lease.id);
     for top in care.recorded_tops(lease).into_iter().filter(is_own) {
         match known.machine.record(top) {
-            Ok(Some(recorded)) if recorded.is_protected() && recorded.terms.revision >= revision => {}
+            Ok(Some(it)) if it.id == lease.id && it.is_protected() && it.terms.revision >= revision => {}
             _ if !care.has_confirmed(lease, revision) => {
                 return Hold::Pending("its keeper does not answer".to_owned());
             }

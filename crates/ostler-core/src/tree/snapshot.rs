@@ -76,18 +76,23 @@ enum Standing {
     Awaited,
 }
 
-/// Walks the trees under `tops`, which are included. `stop` is why the lease is being reclaimed;
+/// Walks the trees under `tops`, which are included and name parents first. `stop` is why the lease is being reclaimed;
 /// without one, the snapshot only describes.
 pub fn snapshot(world: &impl World, lease: &Lease, tops: &[ProcessId], stop: Option<&Stop>) -> Snapshot {
     let (pins, keepers, marked) = (lease.terms.pins.clone(), HashMap::new(), HashMap::new());
     let mut walk =
         Walk { world, lease, stop, pins, keepers, marked, queue: Vec::new(), found: Snapshot::default() };
     walk.enqueue(tops, Standing::Member);
-    let mut seen = HashSet::new();
+    let (mut seen, mut left_alone) = (HashSet::new(), HashSet::new());
     while let Some((process, standing)) = walk.queue.pop() {
-        if seen.insert(process.id) {
-            let visited = walk.visit(process, standing);
-            walk.found.note(visited);
+        if !seen.insert(process.id) {
+            continue;
+        }
+        // A top may lie beneath a process that has been pinned since it was first met.
+        let (pid, is_beneath) = (process.id.pid, left_alone.contains(&process.parent));
+        let visited = if is_beneath { Ok(false) } else { walk.visit(process, standing) };
+        if walk.found.note(visited) != Some(true) {
+            left_alone.insert(pid);
         }
     }
     walk.found
@@ -116,7 +121,8 @@ impl<W: World> Walk<'_, W> {
         }
     }
 
-    fn visit(&mut self, process: Process, mut standing: Standing) -> Seen<()> {
+    /// Returns whether the walk goes on beneath it.
+    fn visit(&mut self, process: Process, mut standing: Standing) -> Seen<bool> {
         let (world, lease) = (self.world, self.lease);
         let is_own_keeper = lease.keeper() == Some(process.id);
         let claim = match if is_own_keeper { Ok(None) } else { world.claim(&process) } {
@@ -126,13 +132,13 @@ impl<W: World> Walk<'_, W> {
                     self.found.silent.push(process.id);
                 }
                 self.found.ended.extend(children.ended);
-                return Ok(());
+                return Ok(false);
             }
             claim => claim.map(|it| it.filter(|it| it.id != lease.id && it.state() != State::Closed)),
         };
         if self.pins.contains(&process.id) && !matches!(&claim, Ok(Some(claim)) if claim.is_protected()) {
             self.found.pinned.push(process);
-            return Ok(());
+            return Ok(false);
         }
         let claim = claim?.map_or_else(|| self.pin_that_lost(&process), |claim| Ok(Some(claim)))?;
         let owner = claim.as_ref().unwrap_or(lease);
@@ -142,7 +148,7 @@ impl<W: World> Walk<'_, W> {
         if let Some(claim) = claim {
             let Some(claimed) = self.standing_of(&claim) else {
                 self.found.kept.push(claim);
-                return Ok(());
+                return Ok(false);
             };
             standing = claimed;
             self.pins.extend(claim.terms.pins);
@@ -151,7 +157,7 @@ impl<W: World> Walk<'_, W> {
             && world.is_on_spare_list(&process)?
         {
             self.found.spared.push(process);
-            return Ok(());
+            return Ok(false);
         }
         self.enqueue(&orphans, standing);
         let Children { alive, ended, unreadable } = world.children(process.id);
@@ -163,7 +169,7 @@ impl<W: World> Walk<'_, W> {
             Standing::Member => self.found.members.push(process),
             Standing::Awaited => self.found.awaited.push(process),
         }
-        Ok(())
+        Ok(true)
     }
 
     /// What a killed keeper leaves falls to the keeper around it, and has no record until a daemon has

@@ -86,6 +86,8 @@ fn sessions_end(world: &mut World) -> Result<(), String> {
 }
 
 fn everything_is_released(world: &mut World) -> Result<(), String> {
+    // A reclaim that has failed over a damaged record says to delete that.
+    world.disk.records.retain(|_, record| record.lease().is_some());
     // A release of one lease may have to wait for that of another within it.
     for _ in 0..2 {
         for lease in 0..world.expected.leases.len() {

@@ -1,5 +1,7 @@
 //! What people have asked for and been promised, kept apart from what ostler believes.
 
+use std::collections::BTreeSet;
+
 use ostler_core::model::lease::{Lease, State};
 use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::Awake;
@@ -44,6 +46,8 @@ pub struct Expectations {
     pub sessions: Vec<KnownSession>,
     pub leases: Vec<KnownLease>,
     pub has_lost_ledger: bool,
+    /// The keepers that have not heard the daemon out since the latest pin.
+    pub out_of_touch: BTreeSet<ProcessId>,
     pub counts: Counts,
     fault: Option<String>,
 }
@@ -81,7 +85,9 @@ impl Expectations {
         self.leases.iter().position(|lease| lease.id == id)
     }
 
-    pub fn confirm_pin(&mut self, lease: usize) {
+    pub fn confirm_pin(&mut self, lease: usize, kernel: &Kernel) {
+        self.out_of_touch
+            .extend(kernel.tasks.values().filter(|it| it.program == Program::Keeper).map(|it| it.id));
         self.leases[lease].is_pinned = true;
         self.counts.pins += 1;
     }
@@ -122,7 +128,16 @@ impl Expectations {
             .copied()
     }
 
-    pub fn check_signal(&mut self, signal: Signal, task: &Task, kernel: &Kernel) {
+    /// With no record and no keeper of its own, only a daemon's word can tell the sender of a pin.
+    fn is_unknowable(&self, lease: usize, sender: ProcessId, kernel: &Kernel) -> bool {
+        let lease = &self.leases[lease];
+        let is_daemon = kernel.get(sender).is_some_and(|it| it.program == Program::Daemon);
+        let is_uninformed =
+            if is_daemon { self.has_lost_ledger } else { self.out_of_touch.contains(&sender) };
+        lease.has_lost_record && lease.keeper.map_or(is_uninformed, |keeper| !kernel.is_alive(keeper))
+    }
+
+    pub fn check_signal(&mut self, sender: ProcessId, signal: Signal, task: &Task, kernel: &Kernel) {
         self.counts.signals += 1;
         let owners = || task.registrations.iter().copied().chain(task.command);
         let innermost = self.registration_of(task, kernel).or(task.command);
@@ -138,8 +153,8 @@ impl Expectations {
         {
             // A registration's reclaim follows what it has met, after that has fallen back to the command.
             None
-        } else if innermost.is_some_and(|it| self.leases[it].is_pinned) {
-            Some("is pinned")
+        } else if let Some(pin) = innermost.filter(|it| self.leases[*it].is_pinned) {
+            (!self.is_unknowable(pin, sender, kernel)).then_some("is pinned")
         } else {
             (!owners().any(|it| self.may_be_stopped(it, kernel))).then_some("nobody has asked to end")
         };

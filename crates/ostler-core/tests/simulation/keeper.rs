@@ -10,9 +10,10 @@ use ostler_core::model::process::{Exit, ProcessId};
 use ostler_core::model::session::Owner;
 use ostler_core::model::time::Awake;
 use ostler_core::protocol::Request;
-use ostler_core::tree::snapshot::{Snapshot, snapshot};
+use ostler_core::tree::snapshot::{Snapshot, is_unplaced, snapshot};
 
 use crate::daemon;
+use crate::disk::Record;
 use crate::world::{World, tell};
 
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -108,7 +109,7 @@ impl Keeper {
             && self.has_file
             && world.expected.leases[self.known].attempts_to_unpin == 0
         {
-            world.expected.confirm_pin(self.known);
+            world.expected.confirm_pin(self.known, &world.kernel);
         }
         if self.peer.is_none() {
             self.reconnect(world);
@@ -131,6 +132,7 @@ impl Keeper {
         self.continue_reclaim(world);
         if daemon::has_heard_all(world, self.peer) {
             world.expected.leases[self.known].is_placed = true;
+            world.expected.out_of_touch.remove(&self.id);
         }
         self.state.lease.state() != State::Closed || world.kernel.is_alive(self.root)
     }
@@ -222,7 +224,11 @@ impl Keeper {
 
     fn write_record(&mut self, world: &mut World) {
         world.expected.leases[self.known].has_lost_record |= world.disk.is_full;
-        if self.has_file {
+        let recorded = world.disk.records.get(&self.id).and_then(Record::lease);
+        if world.disk.is_full && recorded.is_some_and(is_unplaced) && !is_unplaced(&self.state.lease) {
+            world.disk.records.remove(&self.id);
+            self.has_file = false;
+        } else if self.has_file {
             world.disk.append(self.id, &self.state.lease, world.rng.bool());
         } else {
             self.has_file = world.disk.replace(self.id, &self.state.lease);

@@ -7,6 +7,7 @@ use ostler_core::model::lease::{Command, Lease, Policy, Resource, id_from};
 use ostler_core::model::session::Owner;
 use ostler_core::protocol::{Ending, Registration, Request, Target};
 
+use crate::disk::Record;
 use crate::expectations::{KnownLease, KnownSession, session_name};
 use crate::kernel::{INIT, Program};
 use crate::world::{World, tell};
@@ -217,14 +218,15 @@ pub fn hear(world: &mut World, wish: Wish, answer: Option<Answer>) {
     match (wish, answer) {
         (Wish::Pin { lease, attempts_to_unpin }, Some(_)) => {
             if world.expected.leases[lease].attempts_to_unpin == attempts_to_unpin {
-                world.expected.confirm_pin(lease);
+                world.expected.confirm_pin(lease, &world.kernel);
             }
         }
         (Wish::Register { lease, pin }, Some(Answer::Lease { id, .. })) => {
             let known = &mut world.expected.leases[lease];
-            (known.id, known.has_lost_record) = (id, !world.disk.records.contains_key(&known.root));
+            let recorded = world.disk.records.get(&known.root).and_then(Record::lease);
+            (known.has_lost_record, known.id) = (recorded.is_none_or(|it| it.id != id), id);
             if pin {
-                world.expected.confirm_pin(lease);
+                world.expected.confirm_pin(lease, &world.kernel);
             }
         }
         (Wish::Register { lease, .. }, None) => {

@@ -107,7 +107,7 @@ impl World {
         for target in targets {
             let Some(task) = self.kernel.get(*target) else { continue };
             tell!(self, "{} sends {signal:?} to {}", sender.pid, target.pid);
-            self.expected.check_signal(signal, task, &self.kernel);
+            self.expected.check_signal(sender, signal, task, &self.kernel);
             let Some(task) = self.kernel.get_mut(*target) else { continue };
             task.is_stopped = signal == Signal::Suspend;
             task.is_nudged |= signal == Signal::Wake;
