@@ -192,6 +192,9 @@ Examples:
         #[arg(long)]
         definitions: bool,
     },
+    /// Print the kills by name of the script on standard input
+    #[command(hide = true)]
+    FindKills,
 }
 
 #[derive(Subcommand)]
@@ -204,7 +207,7 @@ pub enum DaemonCommand {
     /// Stop it; commands go on running
     Stop,
     #[command(hide = true)]
-    Warden,
+    Resume,
 }
 
 #[derive(Args)]

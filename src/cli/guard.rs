@@ -10,6 +10,7 @@ use ostler_core::protocol::view::Status;
 
 use super::output::Output;
 use super::{Context, FAILURE, tables};
+use crate::adapters::gate;
 use crate::warn;
 
 /// Use of the processors is a difference, and a daemon that was idle has nothing to take it from.
@@ -26,7 +27,7 @@ pub fn status(context: &Context) -> Result<ExitCode> {
 
 /// A fault of ours lets the call through.
 pub fn gate(call: ToolCall, output: Output) -> ExitCode {
-    let answer = Context::load(output).and_then(|context| context.ask(&Request::Gate(call)));
+    let answer = Context::load(output).and_then(|context| context.ask(&gate::request(call)));
     let ruling: Ruling =
         answer.inspect_err(|failure| warn(format_args!("{failure}; allowed"))).unwrap_or_default();
     std::thread::sleep(Duration::from_millis(ruling.delay_ms));

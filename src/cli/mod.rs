@@ -138,8 +138,10 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
         Command::Events(options) => events::print(&options, output),
         Command::Status => guard::status(&context()?),
         Command::Gate { tool, command, session } => {
-            Ok(guard::gate(ToolCall { tool, command, session: session.or_else(owner::current) }, output))
+            let session = session.or_else(owner::current);
+            Ok(guard::gate(ToolCall { tool, command, session, kills: Vec::new() }, output))
         }
+        Command::FindKills => Ok(crate::adapters::gate::find_kills()),
         Command::Freeze(lease) => {
             leases::change(&context()?, &Request::Freeze(leases::target(lease.id, "freeze", false)))
         }
@@ -161,7 +163,7 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
             let said = if stopped { "The daemon has stopped." } else { "No daemon was running." };
             Ok(output.show(&serde_json::json!({ "stopped": stopped }), || said.to_owned()))
         }
-        Command::Daemon(DaemonCommand::Warden) => {
+        Command::Daemon(DaemonCommand::Resume) => {
             resumer::keep_watch();
             Ok(ExitCode::SUCCESS)
         }

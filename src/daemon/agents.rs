@@ -1,6 +1,6 @@
 //! What only the daemon can say of an agent's command: whose it is, and whom its kill would hit.
 
-use ostler_core::guard::broad_kill::{self, Scene};
+use ostler_core::guard::broad_kill::{self, Kill, MAX_KILLS, Scene};
 use ostler_core::guard::gate::{Ruling, ToolCall};
 use ostler_core::hosts::would_name;
 use ostler_core::lifecycle::Caller;
@@ -33,8 +33,10 @@ pub fn session_of(
 
 pub fn refuse_broad_kill(trees: Trees, caller: Caller, call: &ToolCall) -> Option<Ruling> {
     let session = call.session.as_deref().filter(|_| trees.settings.refuse_broad_kills)?;
-    let selectors =
-        Some(broad_kill::selectors(call.command.as_deref()?)).filter(|found| !found.is_empty())?;
+    let selectors: Vec<_> = call.kills.iter().flat_map(Kill::selectors).take(MAX_KILLS).collect();
+    if selectors.is_empty() {
+        return None;
+    }
     let mut all = process::all();
     // `ostler gate` has the pattern among its own arguments.
     all.retain(|process| Some(process.id.pid) != caller.pid);

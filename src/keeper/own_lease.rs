@@ -9,6 +9,7 @@ use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::{Awake, earliest};
 use ostler_core::protocol::{Call, Envelope, Event, Request};
 use ostler_core::settings::Settings;
+use ostler_core::tree::left_alone::LeftAlone;
 use ostler_core::tree::reclaim::Round;
 use ostler_core::tree::scan::{Scan, Table};
 use ostler_core::tree::snapshot::{Snapshot, snapshot};
@@ -264,6 +265,9 @@ impl OwnLease {
     pub fn stop_unless_protected(&mut self, stop: Stop) {
         if self.state.stop(stop) {
             self.publish_order();
+        } else if self.lease().is_protected() && self.lease().is_running() {
+            let LeftAlone { about, processes, why } = LeftAlone::lease(&self.machine(false), self.lease());
+            journal::spared(about, processes, why);
         }
     }
 
@@ -328,11 +332,26 @@ impl OwnLease {
             if self.is_churning() { Suspended::new_children(self, stop) } else { Suspended::default() };
         self.look_around(true);
         let snapshot = self.snapshot(Some(stop));
+        self.tell_what_is_left_alone(&snapshot);
         let round = decide(&mut self.state, &snapshot);
         let suspended = suspended.apart_from(&round);
         let outcome = tree::carry_out(round, self.lease(), stop);
         suspended.resume(self.lease());
+        if let Some(failure) = outcome.as_ref().and_then(|outcome| outcome.failure.as_ref()) {
+            journal::fault(self.lease(), format_args!("the reclaim failed: {failure}"));
+        }
         (snapshot, outcome)
+    }
+
+    fn tell_what_is_left_alone(&self, snapshot: &Snapshot) {
+        for LeftAlone { about, processes, why } in
+            LeftAlone::within(&self.machine(false), self.lease(), snapshot)
+        {
+            journal::spared(about, processes, why);
+        }
+        if let Some(unread) = LeftAlone::unread(snapshot) {
+            journal::fault(self.lease(), unread);
+        }
     }
 
     /// What has happened to the tree, however it is contained.

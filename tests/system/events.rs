@@ -31,7 +31,7 @@ fn a_new_home_has_no_events_and_asking_starts_nothing() {
     assert_eq!(world.ok("ostler events").stdout, "No events.\n");
     assert_eq!(world.json("events --since 1h"), json!({"events": []}));
     assert_eq!(world.error("events --since soon", 2)["code"], "usage");
-    assert_eq!(world.ok("ls ostler").stdout, "config.toml\n");
+    assert_eq!(world.ok("ls ostler/state").stdout, "owner.json\n");
 }
 
 #[test]

@@ -66,14 +66,14 @@ fn nothing_stays_frozen_when_the_daemon_is_killed_or_stopped() {
         wait_until_running(&tree);
         assert_eq!(world.daemons(), []);
         assert_eq!(world.lease("root", "active")["frozen"], false);
-        wait_until("the wardens to leave", || {
-            world.processes().iter().all(|it| it.name() != "ostler-warden")
+        wait_until("the resumers to leave", || {
+            world.processes().iter().all(|it| it.name() != "ostler-resumer")
         });
     }
 }
 
 #[test]
-fn a_new_daemon_thaws_what_was_frozen_when_the_wardens_died_too() {
+fn a_new_daemon_thaws_what_was_frozen_when_the_resumers_died_too() {
     let world = World::new();
     let (_, tree) = freeze_a_tree(&world);
     let daemon = world.daemon();

@@ -69,7 +69,7 @@ fn what_is_left_alone_because_it_cannot_be_read_is_told() {
     let holder = world.start_idle("holder");
     world.start_job(&format!("--session s --holder {}", holder.pid), "job", "idle inner & wait");
     let inner = world.process("inner");
-    world.json(&format!("register --session t --pid {}", inner.pid));
+    world.json(&format!("register --session s --pid {}", inner.pid));
     world.daemon().kill();
     world.ok(&format!("chmod 0 ostler/state/records/*-{}-*", inner.pid));
     holder.kill();

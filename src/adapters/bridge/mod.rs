@@ -21,6 +21,7 @@ use ostler_os::{clock, streams};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::adapters::gate;
 use crate::cli::output::{Output, print};
 use crate::ipc::channel::Channel;
 use crate::ipc::client;
@@ -92,7 +93,7 @@ impl Bridge {
             }
             Some("gate") => {
                 if let Ok(Request::Gate(call)) = message.into_call() {
-                    return self.daemon.send(&Call::new(id, &Request::Gate(hook::for_gate(call))));
+                    return self.daemon.send(&Call::new(id, &gate::request(hook::for_gate(call))));
                 }
             }
             Some("stats") => self.stats.extend(id),

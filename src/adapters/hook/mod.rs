@@ -93,7 +93,8 @@ fn start(caller: &Caller) -> Result<()> {
 }
 
 fn gate(caller: &Caller, input: &Input) -> Result<()> {
-    let ruling: Ruling = caller.open()?.ask(&Request::Gate(input.tool_call(&caller.session)))?;
+    let request = super::gate::request(input.tool_call(&caller.session));
+    let ruling: Ruling = caller.open()?.ask(&request)?;
     if ruling.action == Action::Deny {
         let [code, reason] = [ruling.code, ruling.reason].map(Option::unwrap_or_default);
         TO_HOST.json(&input.answer(caller.host, Reply::Deny(format!("{code}: {reason}"))));

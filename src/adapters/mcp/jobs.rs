@@ -18,6 +18,7 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 
 use super::children::{self, Children, Report};
+use super::relay::Task;
 
 /// Linux takes no longer argument than 128 KiB, with its end.
 const MAX_COMMAND_BYTES: usize = 100_000;
@@ -76,7 +77,7 @@ impl Jobs {
         start.arg("--").args(self.shell).arg(&script);
 
         let (tool, session) = (Tool::RunCommand.name().to_owned(), Some(model.session().to_owned()));
-        pass_gate(children, ToolCall { tool, command: Some(script), session }).await?;
+        pass_gate(children, ToolCall { tool, command: Some(script), session, kills: Vec::new() }).await?;
         let Report { body: mut result, warnings } = children::report::<CommandResult>(&mut start).await?;
         result.notes.extend(warnings);
         self.note_reading(&result).await;
@@ -118,7 +119,7 @@ impl Jobs {
 /// Waits out a delay. A fault of ours lets the call through.
 async fn pass_gate(children: &Children, call: ToolCall) -> Result<()> {
     let Ruling { action, delay_ms, code, reason } =
-        children.ask(Request::Gate(call)).await.unwrap_or_default();
+        children.relay(&Task::Gate(call)).await.unwrap_or_default();
     if action == Action::Deny {
         let [code, reason] = [code, reason].map(Option::unwrap_or_default);
         return Err(Code::Refused.because(format!("{code}: {reason}")));

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use ostler_core::guard::gate::ToolCall;
 use ostler_core::hosts::tools::leases::{self, Model};
 use ostler_core::model::failure::{Code, Doing, Result};
 use ostler_core::model::process::ProcessId;
@@ -12,6 +13,7 @@ use ostler_os::clock;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::adapters::gate;
 use crate::adapters::tools::{LeaseTools, ToolRequest};
 use crate::cli::{Context, owner};
 use crate::daemon::control;
@@ -23,6 +25,7 @@ const TRIES: u32 = 3;
 #[derive(Serialize, Deserialize)]
 pub enum Task {
     Ask(Request),
+    Gate(ToolCall),
     /// The answer is a [`Model`].
     Identify(Origin),
     CallTool(Origin, ToolRequest),
@@ -40,6 +43,7 @@ pub struct Origin {
 pub fn carry_out(context: &Context) -> Result<ExitCode> {
     let answer: Value = match serde_json::from_reader(std::io::stdin()).doing("read the request")? {
         Task::Ask(request) => context.ask(&request)?,
+        Task::Gate(call) => context.ask(&gate::request(call))?,
         Task::Identify(origin) => json!(identify(context, origin)?),
         Task::CallTool(origin, request) => call_tool(context, &identify(context, origin)?, &request)?.into(),
     };

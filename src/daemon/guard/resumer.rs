@@ -6,10 +6,10 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::PathBuf;
-use std::process::Child;
+use std::process::{Child, Stdio};
 
 use ostler_core::model::event::{Cause, Part, Subject};
-use ostler_core::model::process::{ProcessId, WARDEN_NAME};
+use ostler_core::model::process::{ProcessId, RESUMER_NAME};
 use ostler_os::{detach, files, process, signal};
 
 use crate::state::files::in_folder;
@@ -29,7 +29,7 @@ pub struct Resumer {
 
 impl Resumer {
     pub fn start(home: &Home, subject: Subject) -> io::Result<Self> {
-        let child = detach::start_companion(&["daemon", "warden"])?;
+        let child = detach::start_companion(&["daemon", "resume"], Stdio::null())?;
         let id = process::with_pid(child.id()).map(|it| it.id);
         Ok(Self { list: list_of(home, child.id()), child, id, subject, suspended: Vec::new() })
     }
@@ -98,8 +98,8 @@ pub fn resume_listed(home: &Home) -> HashSet<String> {
 
 /// The resumer's own end: its input ends when the daemon does.
 pub fn keep_watch() {
-    process::set_own_name(WARDEN_NAME);
-    journal::play(Part::Warden, None);
+    process::set_own_name(RESUMER_NAME);
+    journal::play(Part::Resumer, None);
     resume_from(io::stdin().lock());
     if let Ok(home) = Home::locate() {
         let _ = fs::remove_file(list_of(&home, std::process::id()));

@@ -53,7 +53,7 @@ fn the_younger_is_suspended_until_the_elder_has_finished() {
     let ran = younger.finish().exits(0);
     assert_eq!(ran.stdout, "done\n");
     assert_contains(&ran.stderr, "suspended until memory returns");
-    wait_until("the warden to leave", || world.processes().iter().all(|it| it.name() != "ostler-warden"));
+    wait_until("the resumer to leave", || world.processes().iter().all(|it| it.name() != "ostler-resumer"));
 }
 
 #[test]

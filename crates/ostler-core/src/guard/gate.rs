@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
+use super::broad_kill::Kill;
 use super::grade::Grade;
 use super::rules::Rules;
 use crate::model::lease::short_id;
@@ -29,6 +30,8 @@ pub struct ToolCall {
     /// The script, if it is a shell tool.
     pub command: Option<String>,
     pub session: Option<String>,
+    /// What the caller has found in the script.
+    pub kills: Vec<Kill>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,7 +120,7 @@ mod tests {
     use super::*;
 
     fn action(tool: &str, command: Option<&str>, grade: Grade) -> Action {
-        let call = ToolCall { tool: tool.into(), command: command.map(Into::into), session: None };
+        let call = ToolCall { tool: tool.into(), command: command.map(Into::into), ..ToolCall::default() };
         rule(&call, grade, &Rules::default(), String::new).action
     }
 

@@ -113,6 +113,7 @@ impl Input {
             tool: tool.to_owned(),
             command: self.command.clone(),
             session: Some(session.to_owned()),
+            kills: Vec::new(),
         })
     }
 

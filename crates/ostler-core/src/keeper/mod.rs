@@ -112,9 +112,11 @@ impl KeeperState {
     }
 
     pub fn root_ended(&mut self, exit: Exit, now: Moment) {
-        let memory_stop = self.lease.memory_stop().cloned();
+        // The daemon may have stepped in for a keeper that cannot see its tree.
+        let reclaimed = self.reclaim.as_ref().filter(|_| exit.signal().is_some()).map(Reclaim::stop);
+        let stop = self.lease.memory_stop().or(reclaimed).cloned();
         if let Some(command) = self.lease.command_mut() {
-            command.stopped = command.stopped.take().or(memory_stop);
+            command.stopped = command.stopped.take().or(stop);
             command.exit = Some(exit);
             command.note_end(now);
         }

@@ -45,7 +45,7 @@ pub enum Part {
     Daemon,
     Keeper,
     Front,
-    Warden,
+    Resumer,
     Hook,
     Mcp,
     Bridge,

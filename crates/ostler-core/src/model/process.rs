@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 pub const FRONT_NAME: &str = "ostler";
 pub const KEEPER_NAME: &str = "ostler-keeper";
 pub const DAEMON_NAME: &str = "ostler-daemon";
-pub const WARDEN_NAME: &str = "ostler-warden";
+pub const RESUMER_NAME: &str = "ostler-resumer";
 /// A keeper starts out with the name of its front, so that one comes last.
-pub const OWN_NAMES: [&str; 4] = [KEEPER_NAME, DAEMON_NAME, WARDEN_NAME, FRONT_NAME];
+pub const OWN_NAMES: [&str; 4] = [KEEPER_NAME, DAEMON_NAME, RESUMER_NAME, FRONT_NAME];
 
 /// One process and no other, even after its pid is used again.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -18,7 +18,7 @@ pub fn check(bytes: &[u8]) {
     gate::rule(&call, Grade::Critical, &Default::default(), String::new);
     if let Some(script) = &call.command {
         assert!(script.len() <= broad_kill::MAX_SCRIPT_BYTES);
-        broad_kill::selectors(script);
+        broad_kill::kills(script);
         claude::command_in(script);
     }
     for agent in hosts::ALL {

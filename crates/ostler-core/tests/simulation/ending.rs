@@ -48,7 +48,7 @@ fn check_gone(world: &World, when: &str, must_be_gone: impl Fn(&KnownLease) -> b
     for (place, lease) in world.expected.leases.iter().enumerate() {
         // With no keeper, no record and no ledger, nothing is left to say whose it was.
         let is_forgotten = lease.has_lost_record
-            && world.expected.has_lost_ledger
+            && (world.expected.has_lost_ledger || !world.disk.leases.contains_key(&lease.id))
             && lease.keeper.is_none_or(|keeper| !world.kernel.is_alive(keeper));
         if let Some(task) = world.expected.owned(place, &world.kernel).next()
             && !lease.id.is_empty()

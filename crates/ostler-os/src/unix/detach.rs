@@ -1,4 +1,4 @@
-//! Starting ostler's own processes: a keeper, the daemon and a warden.
+//! Starting ostler's own processes: a keeper, the daemon and their helpers.
 
 use std::ffi::OsString;
 use std::io::{self, PipeReader};
@@ -72,8 +72,8 @@ pub fn start_daemon(arguments: &[&str], variables: Vec<(&str, OsString)>) -> io:
 }
 
 /// Starts this program again as a child that reads from us, and that a signal to our group misses.
-pub fn start_companion(arguments: &[&str]) -> io::Result<Child> {
+pub fn start_companion(arguments: &[&str], output: Stdio) -> io::Result<Child> {
     let mut command = Command::new(native::own_program()?);
     command.arg0("ostler").args(arguments).process_group(0);
-    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+    command.stdin(Stdio::piped()).stdout(output).stderr(Stdio::null()).spawn()
 }

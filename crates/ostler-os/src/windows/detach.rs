@@ -1,4 +1,4 @@
-//! Starting ostler's own processes: a keeper, the daemon and a warden.
+//! Starting ostler's own processes: a keeper, the daemon and their helpers.
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Read, Write};
@@ -194,10 +194,10 @@ fn start_again(
 }
 
 /// Starts this program again as a child that reads from us, and that our console's Ctrl-C misses.
-pub fn start_companion(arguments: &[&str]) -> io::Result<Child> {
+pub fn start_companion(arguments: &[&str], output: Stdio) -> io::Result<Child> {
     let mut command = Command::new(std::env::current_exe()?);
     command.args(arguments).creation_flags(DETACHED_PROCESS);
-    command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
+    command.stdin(Stdio::piped()).stdout(output).stderr(Stdio::null()).spawn()
 }
 
 /// Here the command line stays, since a keeper and its command are started from it.

@@ -7,8 +7,8 @@ mod selector;
 #[cfg(test)]
 mod tests;
 
-pub use script::{MAX_SCRIPT_BYTES, selectors};
-pub use selector::Selector;
+pub use script::{MAX_KILLS, MAX_SCRIPT_BYTES, kills, may_kill};
+pub use selector::{Kill, Selector};
 
 use crate::guard::gate::Ruling;
 use crate::lifecycle::registry::Registry;

@@ -1,18 +1,14 @@
 //! Finding the kills by name in a shell script, without running any of it.
 
-use std::ops::ControlFlow;
+use tree_sitter::{Node, Parser, Tree};
 
-use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
-
-use super::selector::Selector;
+use super::selector::{Kill, Program};
 
 /// A longer script is not examined.
 pub const MAX_SCRIPT_BYTES: usize = 100_000;
-const MAX_SELECTORS: usize = 32;
+pub const MAX_KILLS: usize = 32;
 /// Of `sh -c` and `eval` inside each other.
 const MAX_NESTING: usize = 3;
-/// The parser reports once in a hundred steps. The daemon waits for it, whatever the script.
-const MAX_PROGRESS_REPORTS: u32 = 2000;
 
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "ksh"];
 /// Programs that run the rest of their arguments, each with its options that take a value.
@@ -32,17 +28,22 @@ const WRAPPERS: [(&str, &[&str]); 10] = [
 /// `None` stands for a word that only the shell can work out, such as `$name`.
 pub type Word = Option<String>;
 
-pub fn selectors(script: &str) -> Vec<Selector> {
+pub fn may_kill(script: &str) -> bool {
+    script.len() <= MAX_SCRIPT_BYTES && script.contains("kill")
+}
+
+/// The parser is written in C, and some scripts take it half a minute. So this belongs in a process that
+/// nobody needs.
+pub fn kills(script: &str) -> Vec<Kill> {
     let mut found = Vec::new();
     search(script, MAX_NESTING, &mut found);
     found
 }
 
-fn search(script: &str, nesting: usize, found: &mut Vec<Selector>) {
-    let is_worth_parsing = script.len() <= MAX_SCRIPT_BYTES && script.contains("kill");
-    let Some(tree) = is_worth_parsing.then(|| parse(script)).flatten() else { return };
+fn search(script: &str, nesting: usize, found: &mut Vec<Kill>) {
+    let Some(tree) = may_kill(script).then(|| parse(script)).flatten() else { return };
     let mut queue = vec![tree.root_node()];
-    while let Some(node) = queue.pop().filter(|_| found.len() < MAX_SELECTORS) {
+    while let Some(node) = queue.pop().filter(|_| found.len() < MAX_KILLS) {
         let children = children_of(node);
         match node.kind() {
             "command" => examine(node, script, nesting, found),
@@ -54,44 +55,37 @@ fn search(script: &str, nesting: usize, found: &mut Vec<Selector>) {
         }
         queue.extend(children.into_iter().rev());
     }
-    found.truncate(MAX_SELECTORS);
+    found.truncate(MAX_KILLS);
 }
 
 fn parse(script: &str) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    let mut reports = 0;
-    let mut give_up = |_: &ParseState| {
-        reports += 1;
-        if reports > MAX_PROGRESS_REPORTS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    };
     // The grammar's scanner passes any character to C's `isdigit`, which then reads outside its table.
     let ascii: Vec<u8> = script.bytes().map(|byte| if byte.is_ascii() { byte } else { b'x' }).collect();
-    let mut read = |offset: usize, _| ascii.get(offset..).unwrap_or_default();
-    parser.parse_with_options(&mut read, None, Some(ParseOptions::new().progress_callback(&mut give_up)))
+    parser.parse(ascii, None)
 }
 
-fn examine(command: Node, script: &str, nesting: usize, found: &mut Vec<Selector>) {
+fn examine(command: Node, script: &str, nesting: usize, found: &mut Vec<Kill>) {
     let Some((program, arguments)) = invocation(command, script) else { return };
     match program.as_str() {
-        "pkill" => found.extend(Selector::of_pkill(&arguments)),
-        "killall" => found.extend(Selector::of_killall(&arguments)),
+        "pkill" => found.extend(Kill::new(Program::Pkill, arguments)),
+        "killall" => found.extend(Kill::new(Program::Killall, arguments)),
         "kill" if is_a_real_kill(&arguments) => {
             // Alone, or first, `-1` is a signal.
             if arguments.iter().skip(1).any(|word| word.as_deref() == Some("-1")) {
-                found.push(Selector::everything());
+                found.extend(Kill::new(Program::KillOfAll, Vec::new()));
             }
             let parts =
                 children_of(command).into_iter().flat_map(|word| [vec![word], children_of(word)].concat());
             let substitutions = parts.filter(|part| part.kind() == "command_substitution");
             found.extend(substitutions.flat_map(children_of).flat_map(|inner| lookup(inner, script)));
         }
-        _ if nesting > 0 => {
-            inner_script(&program, &arguments)
-                .into_iter()
-                .for_each(|inner| search(&inner, nesting - 1, found));
+        _ => {
+            if let Some(inner) = inner_script(&program, &arguments).filter(|_| nesting > 0) {
+                search(&inner, nesting - 1, found);
+            }
         }
-        _ => {}
     }
 }
 
@@ -117,13 +111,12 @@ fn kills_its_input(stage: Node, script: &str) -> bool {
 }
 
 /// What a command that prints pids would find.
-fn lookup(command: Node, script: &str) -> Vec<Selector> {
-    match invocation(command, script) {
-        Some((program, arguments)) if program == "pgrep" => {
-            Selector::of_pkill(&arguments).into_iter().collect()
-        }
-        Some((program, arguments)) if program == "pidof" => Selector::of_pidof(&arguments),
-        _ => Vec::new(),
+fn lookup(command: Node, script: &str) -> Option<Kill> {
+    let (program, arguments) = invocation(command, script)?;
+    match program.as_str() {
+        "pgrep" => Kill::new(Program::Pkill, arguments),
+        "pidof" => Kill::new(Program::Pidof, arguments),
+        _ => None,
     }
 }
 

@@ -1,6 +1,7 @@
 //! Which processes a `pkill`, `pgrep`, `killall` or `pidof` would pick.
 
 use regex_lite::{Regex, RegexBuilder};
+use serde::{Deserialize, Serialize};
 
 use super::script::{Word, file_name};
 use crate::model::process::Process;
@@ -8,6 +9,40 @@ use crate::model::process::Process;
 /// Linux keeps so many bytes of a process's name.
 const NAME_BYTES: usize = 15;
 const MAX_PATTERN_BYTES: usize = 1 << 16;
+
+/// A command of a script that picks processes to signal.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Kill {
+    program: Program,
+    arguments: Vec<Word>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Program {
+    /// Or `pgrep`, which takes the same options.
+    Pkill,
+    Killall,
+    Pidof,
+    /// `kill` with the pid -1.
+    KillOfAll,
+}
+
+impl Kill {
+    /// `None` if it would pick nothing, as far as can be known.
+    pub(super) fn new(program: Program, arguments: Vec<Word>) -> Option<Self> {
+        Some(Self { program, arguments }).filter(|kill| !kill.selectors().is_empty())
+    }
+
+    pub fn selectors(&self) -> Vec<Selector> {
+        match self.program {
+            Program::Pkill => Selector::of_pkill(&self.arguments).into_iter().collect(),
+            Program::Killall => Selector::of_killall(&self.arguments),
+            Program::Pidof => Selector::of_pidof(&self.arguments),
+            Program::KillOfAll => vec![Selector::everything()],
+        }
+    }
+}
 
 #[derive(Debug, Clone)]
 pub struct Selector {
@@ -76,12 +111,12 @@ const KILLALL: &Grammar = &[
 ];
 
 impl Selector {
-    pub fn everything() -> Self {
+    fn everything() -> Self {
         Self { pattern: None, reads_arguments: false, is_inverted: false, only: None }
     }
 
     /// `None` if it signals nothing, picks by kinship, or has a pattern that cannot be known.
-    pub fn of_pkill(arguments: &[Word]) -> Option<Self> {
+    fn of_pkill(arguments: &[Word]) -> Option<Self> {
         let parsed = Parsed::new(arguments, PKILL, SIGNAL);
         if parsed.is_probe || parsed.has_any("PgstFhV") {
             return None;
@@ -101,7 +136,7 @@ impl Selector {
         })
     }
 
-    pub fn of_killall(arguments: &[Word]) -> Vec<Self> {
+    fn of_killall(arguments: &[Word]) -> Vec<Self> {
         let parsed = Parsed::new(arguments, KILLALL, 's');
         if parsed.is_probe || parsed.has_any("lVn") {
             return Vec::new();
@@ -119,7 +154,7 @@ impl Selector {
         parsed.operands.iter().flatten().filter_map(select).collect()
     }
 
-    pub fn of_pidof(arguments: &[Word]) -> Vec<Self> {
+    fn of_pidof(arguments: &[Word]) -> Vec<Self> {
         let names = arguments.iter().flatten().filter(|word| !word.starts_with('-'));
         names.filter_map(|name| Self::named(name, false)).collect()
     }

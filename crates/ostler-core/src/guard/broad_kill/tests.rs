@@ -17,7 +17,12 @@ fn picked(script: &str) -> Vec<u32> {
     let all: Vec<Process> = (1..).zip(rows).map(|(pid, (name, _))| process(pid, 0, name)).collect();
     let arguments =
         |it: &Process| rows[it.id.pid as usize - 1].1.split_whitespace().map(str::to_owned).collect();
-    selectors(script).iter().flat_map(|it| it.pick(&all, arguments)).map(|it| it.id.pid).collect()
+    kills(script)
+        .iter()
+        .flat_map(Kill::selectors)
+        .flat_map(|it| it.pick(&all, arguments))
+        .map(|it| it.id.pid)
+        .collect()
 }
 
 #[test]
