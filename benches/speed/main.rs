@@ -6,24 +6,29 @@
 mod commands;
 mod compare;
 mod footprint;
+mod growth;
 mod output;
 mod pueue;
+mod rescue;
 mod stage;
 mod stops;
 mod timing;
 
-const GROUPS: [(&str, fn()); 12] = [
+const GROUPS: [(&str, fn()); 15] = [
     ("exec", commands::exec),
     ("hook", commands::hook),
     ("status", commands::status),
     ("scale", commands::scale),
+    ("growth", growth::all),
     ("server", commands::server),
     ("result", commands::result),
     ("relay", output::relay),
     ("capture", output::capture),
     ("compare", compare::builds),
     ("reclaim", stops::reclaim),
+    ("forks", stops::forks),
     ("cap", stops::cap),
+    ("rescue", rescue::all),
     ("idle", footprint::idle),
 ];
 

@@ -60,6 +60,10 @@ impl Stage {
         document
     }
 
+    pub fn daemon_pid(&self) -> u32 {
+        self.json(&["status"])["daemon_pid"].as_u64().unwrap().try_into().unwrap()
+    }
+
     /// The processes of a lease, once it has so many.
     pub fn pids_of(&self, label: &str, count: usize) -> Vec<u32> {
         let deadline = Instant::now() + Duration::from_secs(60);

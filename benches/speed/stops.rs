@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use ostler_os::process;
 
 use crate::stage::{Owned, Stage};
-use crate::timing::{mebibytes, millis, spread, time};
+use crate::timing::{mebibytes, millis, report, spread, time};
 
 pub fn reclaim() {
     let stage = Stage::new();
@@ -39,6 +39,36 @@ pub fn reclaim() {
         began.elapsed()
     };
     spread("200 processes gone after their holder is killed", 11, once, millis);
+}
+
+pub fn forks() {
+    let stage = Stage::new();
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/system/forker.c");
+    time(&mut stage.command("cc", &["-o", "forker", source]));
+    let start =
+        |words: &[&str]| time(stage.ostler(&["exec", "--session", "forks", "--", "./forker"]).args(words));
+    let end = || time(&mut stage.ostler(&["end", "forks"]));
+    let is_gone = || stage.command("flock", &["--nonblock", "alive", "true"]).status().unwrap().success();
+    let has_escaped = |words: &[&str]| {
+        start(words);
+        end();
+        let has_escaped = !is_gone();
+        let _ = std::fs::remove_file(stage.home.path().join("alive"));
+        has_escaped
+    };
+    for (what, runs, forks) in [("five quick forks", 10_000, "5"), ("a chain that never rests", 500, "4000")]
+    {
+        let escapes = (0..runs).filter(|_| has_escaped(&["1", forks, "0", "s"])).count();
+        report(format_args!("escapes of {what}"), format_args!("{escapes} of {runs}"));
+    }
+    let crowd = || {
+        // Root has no limit on processes, so the forks are counted too.
+        start(&["300", "1000", "5000", "t"]);
+        let took = end();
+        assert!(is_gone());
+        took
+    };
+    spread("300 that ignore TERM and fork every 5 ms are gone", 7, crowd, millis);
 }
 
 pub fn cap() {

@@ -15,6 +15,7 @@ mod crowds;
 mod daemon;
 mod deadlines;
 mod doubts;
+mod escapes;
 mod events;
 mod freezing;
 mod fuzzing;

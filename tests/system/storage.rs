@@ -292,3 +292,14 @@ fn a_daemon_that_starts_with_more_leases_than_descriptors_lists_and_ends_them_al
     world.json("end s");
     world.wait_until_empty();
 }
+
+#[test]
+fn a_keeper_finds_a_daemon_that_has_neither_its_record_nor_the_ledger() {
+    let world = World::new();
+    let server = world.leave_idle("--session s", "server");
+    world.daemon().kill();
+    world.ok("rm -r ostler/state");
+    assert_eq!(world.lease("server", "active")["pids"], json!([server.pid]));
+    world.ok("ostler end s");
+    assert!(!server.is_alive());
+}
