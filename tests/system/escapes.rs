@@ -1,5 +1,7 @@
 //! Processes that are hard to find or to name are reclaimed like any other.
 
+use std::process::{Command, Stdio};
+
 use crate::harness::*;
 
 fn world_with_forker() -> World {
@@ -52,12 +54,12 @@ fn a_leftover_that_proc_hides_is_not_called_closed() {
     let script = "ostler exec --session s --label hidden -- forker 1 0 0 d; ostler list --json >before
         ostler end s; flock --nonblock alive true && touch gone; ostler list --all --json >after; ostler daemon stop";
     world.write("script", script);
-    let mut hiding = std::process::Command::new("unshare");
+    let mut hiding = Command::new("unshare");
     hiding.args(["--mount", "--pid", "--fork", "--kill-child", "sh", "-c"]);
     hiding.arg("mount -t proc -o hidepid=2 proc /proc && setpriv --reuid 65534 --regid 65534 --clear-groups sh script");
     let path = format!("{}:/usr/bin:/bin:/usr/sbin", world.path("bin").display());
     hiding.current_dir(world.path("")).env_clear().env("PATH", path).env("OSTLER_HOME", world.path("ostler"));
-    Running::start(&mut hiding).finish().exits(0);
+    Running::start(hiding.stdout(Stdio::null())).finish().exits(0);
     let state =
         |file| serde_json::from_str::<Value>(&world.read(file)).unwrap()["leases"][0]["state"].clone();
     assert_eq!(state("before"), "active");
@@ -82,7 +84,7 @@ fn a_keeper_out_of_descriptors_does_not_close_its_lease() {
     assert_contains(outcome["failure"].as_str().unwrap(), "cannot read");
 
     world.ok(&format!("prlimit --pid {} --nofile=256:", keeper.pid));
-    world.json(&format!("release {}", id_of(&world.lease("server", "failed"))));
+    world.lease("server", "closed");
     assert!(!server.is_alive());
 }
 

@@ -48,7 +48,7 @@ impl Children {
     }
 
     pub async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
-        self.relay(&Task::Ask(request)).await
+        self.relay(&Task::Ask { request }).await
     }
 
     pub async fn relay<T: DeserializeOwned>(&self, task: &Task) -> Result<T> {

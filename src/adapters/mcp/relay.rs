@@ -24,11 +24,15 @@ const TRIES: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 pub enum Task {
-    Ask(Request),
     Gate(ToolCall),
     /// The answer is a [`Model`].
     Identify(Origin),
     CallTool(Origin, ToolRequest),
+    /// A server may be older than the file that it runs, so this form must not change.
+    #[serde(untagged)]
+    Ask {
+        request: Request,
+    },
 }
 
 /// Where a call comes from.
@@ -42,7 +46,7 @@ pub struct Origin {
 
 pub fn carry_out(context: &Context) -> Result<ExitCode> {
     let answer: Value = match serde_json::from_reader(std::io::stdin()).doing("read the request")? {
-        Task::Ask(request) => context.ask(&request)?,
+        Task::Ask { request } => context.ask(&request)?,
         Task::Gate(call) => context.ask(&gate::request(call))?,
         Task::Identify(origin) => json!(identify(context, origin)?),
         Task::CallTool(origin, request) => call_tool(context, &identify(context, origin)?, &request)?.into(),

@@ -99,6 +99,7 @@ pub struct Captured {
     pub dropped_bytes: u64,
     /// Where in the whole output a later read should begin.
     pub next_offset: u64,
+    #[serde(serialize_with = "as_text")]
     pub log_path: PathBuf,
 }
 
@@ -121,6 +122,7 @@ pub struct Notice {
     #[serde(flatten)]
     pub summary: Summary,
     pub tail: String,
+    #[serde(serialize_with = "as_text")]
     pub log_path: PathBuf,
 }
 
@@ -180,4 +182,9 @@ pub fn port_holders(texts: &[&str], leases: &[LeaseView]) -> Vec<Related> {
         Some(Related::new(lease, Relation::HoldsPort, Some(*port)))
     };
     leases.iter().filter_map(holder).collect()
+}
+
+/// JSON has no way to write a path that is not UTF-8.
+fn as_text<S: serde::Serializer>(path: &std::path::Path, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_str(&path.display())
 }
