@@ -78,7 +78,8 @@ fn a_keeper_out_of_descriptors_does_not_close_its_lease() {
     holder.kill();
     let record = format!("tail -n 1 ostler/state/records/*-{}-*.json", keeper.pid);
     let outcome = wait_for("the keeper to give up", || {
-        Some(world.ok(&record).json()["lease"]["outcome"].clone()).filter(|outcome| !outcome.is_null())
+        let entry: Value = serde_json::from_str(&world.ok(&record).stdout).ok()?;
+        Some(entry["lease"]["outcome"].clone()).filter(|outcome| !outcome.is_null())
     });
     assert!(server.is_alive() && keeper.is_alive());
     assert_contains(outcome["failure"].as_str().unwrap(), "cannot read");

@@ -7,8 +7,11 @@ use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::Stdio;
 
+use ostler_core::model::event::{Cause, Subject};
 use ostler_core::model::failure::{Code, Doing, Failure, Result};
+use ostler_core::model::process::ProcessId;
 use ostler_core::protocol::{MAX_REQUEST_BYTES, Request};
+use ostler_os::{process, signal};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::io::AsyncWriteExt;
@@ -16,6 +19,7 @@ use tokio::process::Command;
 
 use super::relay::Task;
 use crate::state::home::{HOME_VARIABLE, Home};
+use crate::state::journal;
 
 /// A command's document, and the warnings that came with it.
 pub struct Report<T> {
@@ -41,7 +45,7 @@ impl Children {
 
     pub fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(&self.program);
-        command.arg("--json").args(arguments).kill_on_drop(true);
+        command.arg("--json").args(arguments);
         command.envs(self.home.chosen.iter().map(|folder| (HOME_VARIABLE, folder)));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -60,12 +64,26 @@ impl Children {
     }
 }
 
+struct KilledOnDrop(ProcessId);
+
+impl Drop for KilledOnDrop {
+    fn drop(&mut self) {
+        journal::signal(
+            [self.0],
+            &[signal::KILL],
+            Subject::NONE,
+            Cause::unasked("its MCP call was given up"),
+        );
+    }
+}
+
 pub async fn report<T: DeserializeOwned>(command: &mut Command) -> Result<Report<T>> {
     feed(command, &[]).await
 }
 
 async fn feed<T: DeserializeOwned>(command: &mut Command, input: &[u8]) -> Result<Report<T>> {
     let mut child = command.spawn().doing("run ostler")?;
+    let _ends_with_us = child.id().and_then(process::with_pid).map(|it| KilledOnDrop(it.id));
     if let Some(mut stdin) = child.stdin.take() {
         // A child that has not read it says why.
         let _ = stdin.write_all(input).await;

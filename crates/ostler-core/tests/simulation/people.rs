@@ -216,10 +216,10 @@ pub fn end_session(world: &mut World, session: usize) {
 /// `answer` is `None` for a failure.
 pub fn hear(world: &mut World, wish: Wish, answer: Option<Answer>) {
     match (wish, answer) {
-        (Wish::Pin { lease, attempts_to_unpin }, Some(_)) => {
-            if world.expected.leases[lease].attempts_to_unpin == attempts_to_unpin {
-                world.expected.confirm_pin(lease, &world.kernel);
-            }
+        (Wish::Pin { lease, attempts_to_unpin }, Some(_))
+            if world.expected.leases[lease].attempts_to_unpin == attempts_to_unpin =>
+        {
+            world.expected.confirm_pin(lease, &world.kernel);
         }
         (Wish::Register { lease, pin }, Some(Answer::Lease { id, .. })) => {
             let known = &mut world.expected.leases[lease];

@@ -32,8 +32,8 @@ pub fn lift() -> Option<String> {
 /// A new descriptor gets the lowest free number, so only the highest numbers need a look.
 pub fn headroom() -> Headroom {
     let limit = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-    // SAFETY: it only asks about a number.
     let is_free = |number: &u64| {
+        // SAFETY: this only asks about a number, whether or not it is open.
         i32::try_from(*number).ok().is_none_or(|it| unsafe { libc::fcntl(it, libc::F_GETFD) } < 0)
     };
     let highest = limit.saturating_sub(PLENTY)..limit;
