@@ -4,7 +4,7 @@ use ostler_core::hosts::tools::leases::{self, List, Model, Pin, Register, Releas
 use ostler_core::hosts::tools::{Tool, guard};
 use ostler_core::model::failure::{Code, Result};
 use ostler_core::model::session::Owner;
-use ostler_core::protocol::result::Outlook;
+use ostler_core::protocol::result::LeaseStatus;
 use ostler_core::protocol::view::{LeaseView, Leases, Sessions};
 use ostler_core::protocol::{Filter, Registration, Request, Target, Until};
 use serde::{Deserialize, Serialize};
@@ -61,7 +61,7 @@ impl LeaseTools<'_> {
         Ok(answer.to_string())
     }
 
-    fn asker(&self) -> Option<String> {
+    fn model_session(&self) -> Option<String> {
         Some(self.model.session().to_owned())
     }
 
@@ -71,19 +71,19 @@ impl LeaseTools<'_> {
 
     fn list(&mut self, List { all }: List) -> Result<Value> {
         if all.unwrap_or(false) {
-            let mut found = self.leases(leases::everything(self.asker()))?;
+            let mut found = self.leases(leases::everything(self.model_session()))?;
             leases::sort(&mut found);
             return Ok(leases::listing(&found));
         }
         let Sessions { sessions } = self.daemon.ask(&Request::Sessions {})?;
-        let mut found = self.leases(Filter { asker: self.asker(), ..Filter::default() })?;
+        let mut found = self.leases(Filter { model_session: self.model_session(), ..Filter::default() })?;
         found.retain(|lease| self.model.owns(lease, &sessions));
         Ok(leases::listing(&found))
     }
 
     fn register(&mut self, arguments: &Register) -> Result<Value> {
         let ttl = arguments.ttl(self.home.settings().0.default_ttl)?;
-        let existing = self.leases(Filter { session: self.asker(), ..Filter::default() })?;
+        let existing = self.leases(Filter { session: self.model_session(), ..Filter::default() })?;
         let (process, port) = match arguments.wanted()? {
             Wanted::Process(pid) => {
                 self.model.check_pid(pid, &existing)?;
@@ -124,12 +124,13 @@ impl LeaseTools<'_> {
     }
 
     fn sweep(&mut self, Sweep { session_id }: Sweep) -> Result<Value> {
-        let (session, asker) = (session_id.filter(|session| !session.is_empty()), self.asker());
+        let (session, model_session) =
+            (session_id.filter(|session| !session.is_empty()), self.model_session());
         let by = Some(Tool::LeaseSweep.name().to_owned());
         let request = |dry_run| Request::Sweep {
             dry_run,
             session: session.clone(),
-            asker: asker.clone(),
+            model_session: model_session.clone(),
             by: by.clone(),
         };
         self.model.check_may_sweep(&self.daemon.ask::<Leases>(&request(true))?.leases)?;
@@ -137,9 +138,14 @@ impl LeaseTools<'_> {
     }
 
     fn target(&mut self, id: String, tool: Tool) -> Result<Target> {
-        let Outlook { lease, .. } = self.daemon.ask(&Request::Wait { id, until: Until::Now })?;
+        let LeaseStatus { lease, .. } = self.daemon.ask(&Request::Wait { id, until: Until::Now })?;
         self.model.check_may_change(&lease)?;
-        Ok(Target { id: lease.id, force: false, by: tool.name().to_owned(), asker: self.asker() })
+        Ok(Target {
+            id: lease.id,
+            force: false,
+            by: tool.name().to_owned(),
+            model_session: self.model_session(),
+        })
     }
 
     fn change(&mut self, request: &Request) -> Result<Value> {

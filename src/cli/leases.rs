@@ -16,7 +16,7 @@ pub fn by(command: &str) -> String {
 }
 
 pub fn target(id: String, command: &str, force: bool) -> Target {
-    Target { id, force, by: by(command), asker: None }
+    Target { id, force, by: by(command), model_session: None }
 }
 
 pub fn list(context: &Context, filter: Filter) -> Result<ExitCode> {

@@ -129,7 +129,7 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
         ),
         Command::Sweep { dry_run } => leases::reclaim(
             &context()?,
-            &Request::Sweep { dry_run, session: None, asker: None, by: Some(leases::by("sweep")) },
+            &Request::Sweep { dry_run, session: None, model_session: None, by: Some(leases::by("sweep")) },
         ),
         Command::Sessions => {
             let sessions: Sessions = context()?.ask(&Request::Sessions {})?;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ostler_core::guard::cap::Watchdog;
 use ostler_core::guard::members;
-use ostler_core::guard::victim::Verdict;
+use ostler_core::guard::victim::MemoryStop;
 use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::Awake;
 use ostler_os::cap::{CONTAINMENT, KernelCap, Plan};
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::own_lease::OwnLease;
 use crate::machine::tree::Memory;
-use crate::state::verdicts;
+use crate::state::memory_stops;
 
 #[derive(Serialize, Deserialize)]
 pub struct Limit {
@@ -79,13 +79,13 @@ impl Cap {
             snapshot.members.retain(|member| !self.condemned.contains(&member.id));
         }
         let stops = self.watchdog.weigh(&own.machine(true), &Memory, &snapshots);
-        for (victim, mut verdict) in stops {
+        for (victim, mut memory_stop) in stops {
             let nested = victim.lease.keeper().filter(|keeper| *keeper != own.keeper);
-            nested.into_iter().for_each(|keeper| verdicts::deliver(&own.home, keeper, &verdict));
-            verdicts::carry_out(&victim, &verdict);
+            nested.into_iter().for_each(|keeper| memory_stops::deliver(&own.home, keeper, &memory_stop));
+            memory_stops::carry_out(&victim, &memory_stop);
             self.condemned.extend(&victim.processes);
-            verdict.is_for_whole_lease &= victim.lease.id == own.lease().id;
-            own.accept_verdict(verdict);
+            memory_stop.is_for_whole_lease &= victim.lease.id == own.lease().id;
+            own.note_memory_stop(memory_stop);
         }
     }
 
@@ -98,7 +98,7 @@ impl Cap {
             if has_killed_root {
                 own.note(|command| command.stopped = Some(stop.clone()));
             }
-            own.accept_verdict(Verdict { stop, is_for_whole_lease: false, peak_bytes: 0 });
+            own.note_memory_stop(MemoryStop { stop, is_for_whole_lease: false, peak_bytes: 0 });
         }
     }
 

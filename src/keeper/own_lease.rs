@@ -1,6 +1,6 @@
 //! What every keeper has around its lease: the record, the line to the daemon, the holders and the tree.
 
-use ostler_core::guard::victim::Verdict;
+use ostler_core::guard::victim::MemoryStop;
 use ostler_core::keeper::churn::Churn;
 use ostler_core::keeper::{KeeperState, REDIAL_PERIOD};
 use ostler_core::model::failure::{Code, Failure, Result};
@@ -383,7 +383,7 @@ impl OwnLease {
         .with_records(&self.home)
     }
 
-    pub fn accept_verdict(&mut self, Verdict { stop, is_for_whole_lease, peak_bytes }: Verdict) {
+    pub fn note_memory_stop(&mut self, MemoryStop { stop, is_for_whole_lease, peak_bytes }: MemoryStop) {
         if self.state.note_memory_stop(stop, is_for_whole_lease, peak_bytes) {
             self.publish();
         }

@@ -5,5 +5,5 @@ pub mod folders;
 pub mod home;
 pub mod journal;
 pub mod log;
+pub mod memory_stops;
 pub mod records;
-pub mod verdicts;

@@ -35,7 +35,8 @@ fn path(home: &Home, top: ProcessId) -> PathBuf {
     home.records().join(format!("{}-{}-{}.json", top.namespace, top.pid, top.start))
 }
 
-pub fn verdicts_path(home: &Home, keeper: ProcessId) -> PathBuf {
+/// Running keepers of earlier releases look for this name.
+pub fn memory_stops_path(home: &Home, keeper: ProcessId) -> PathBuf {
     path(home, keeper).with_extension("verdicts")
 }
 
@@ -203,7 +204,7 @@ pub fn mask_log(home: &Home, lease: &Lease) {
     }
 }
 
-/// The same for every record, draft and verdict, and for ledgers that were set aside.
+/// The same for every record, draft and stop over memory, and for ledgers that were set aside.
 pub fn mask_all(home: &Home) {
     let files = |folder| fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path());
     let is_set_aside =
@@ -240,5 +241,5 @@ pub fn is_held(home: &Home, keeper: ProcessId) -> Seen<bool> {
 }
 
 pub fn remove(home: &Home, top: ProcessId) {
-    let _ = [path(home, top), verdicts_path(home, top)].map(fs::remove_file);
+    let _ = [path(home, top), memory_stops_path(home, top)].map(fs::remove_file);
 }

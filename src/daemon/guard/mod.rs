@@ -198,9 +198,9 @@ impl Guard {
 
     /// Orders the stop of what the rescue has killed, so that its death is not taken for its own.
     pub fn hear_rescue(&mut self, cx: &mut Context) {
-        for (id, verdict) in self.rescuer.take_stops() {
-            cx.registry.note_peak(&id, verdict.peak_bytes);
-            cx.registry.order_stop(&id, verdict.stop);
+        for (id, memory_stop) in self.rescuer.take_stops() {
+            cx.registry.note_peak(&id, memory_stop.peak_bytes);
+            cx.registry.order_stop(&id, memory_stop.stop);
         }
     }
 

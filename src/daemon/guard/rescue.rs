@@ -11,7 +11,7 @@ use std::time::Duration;
 use ostler_core::guard::members::{self, Snapshots};
 use ostler_core::guard::memory::Reading;
 use ostler_core::guard::rescue::{self, Rescue};
-use ostler_core::guard::victim::Verdict;
+use ostler_core::guard::victim::MemoryStop;
 use ostler_core::lifecycle::registry::Registry;
 use ostler_core::model::event::Subject;
 use ostler_core::model::lease::{Lease, Policy, State};
@@ -25,7 +25,7 @@ use super::cgroups::Cgroups;
 use crate::daemon::lock::LockCheck;
 use crate::machine::tree::{Machine, Memory};
 use crate::state::home::Home;
-use crate::state::{journal, records, verdicts};
+use crate::state::{journal, memory_stops, records};
 
 /// While memory stands still, going through the processes takes at most this part of one processor.
 const QUIET_SHARE: u32 = 200;
@@ -47,7 +47,7 @@ struct Shared {
     watched: Mutex<Watched>,
     wake: Condvar,
     /// By lease, the stops that the loop has yet to hear of.
-    stops: Mutex<BTreeMap<String, Verdict>>,
+    stops: Mutex<BTreeMap<String, MemoryStop>>,
     looks: AtomicU64,
 }
 
@@ -110,7 +110,7 @@ impl Rescuer {
     }
 
     /// The leases that were stopped whole. Each is here before its first process dies.
-    pub fn take_stops(&self) -> BTreeMap<String, Verdict> {
+    pub fn take_stops(&self) -> BTreeMap<String, MemoryStop> {
         std::mem::take(&mut lock(&self.shared.stops))
     }
 
@@ -238,14 +238,14 @@ impl Watch {
         if !self.lock.is_held() {
             return false;
         }
-        for (victim, verdict) in &stops {
-            if verdict.is_for_whole_lease {
-                lock(&shared.stops).insert(victim.lease.id.clone(), verdict.clone());
+        for (victim, memory_stop) in &stops {
+            if memory_stop.is_for_whole_lease {
+                lock(&shared.stops).insert(victim.lease.id.clone(), memory_stop.clone());
             }
             if let Some(keeper) = victim.lease.keeper() {
-                verdicts::deliver(&self.home, keeper, verdict);
+                memory_stops::deliver(&self.home, keeper, memory_stop);
             }
-            verdicts::carry_out(victim, verdict);
+            memory_stops::carry_out(victim, memory_stop);
         }
         !stops.is_empty()
     }

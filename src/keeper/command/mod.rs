@@ -28,7 +28,7 @@ use super::turn::Turn;
 use super::{Parameters, Role, ToFront, promotion};
 use crate::ipc::channel::Channel;
 use crate::machine::tree;
-use crate::state::{journal, verdicts};
+use crate::state::{journal, memory_stops};
 use caller::{Forwarded, pass_on, tell};
 
 /// A program that the command has just sent to the background needs a moment to take its own name,
@@ -159,12 +159,12 @@ impl Keeper {
 
     /// From a new daemon, or from whoever is about to stop something here.
     fn hear_nudge(&mut self) {
-        let verdicts = verdicts::take(&self.own.home, self.own.keeper);
-        if verdicts.is_empty() || !self.own.has_daemon() {
+        let memory_stops = memory_stops::take(&self.own.home, self.own.keeper);
+        if memory_stops.is_empty() || !self.own.has_daemon() {
             self.output.restore_log();
             self.own.hear_call();
         }
-        verdicts.into_iter().for_each(|verdict| self.own.accept_verdict(verdict));
+        memory_stops.into_iter().for_each(|memory_stop| self.own.note_memory_stop(memory_stop));
     }
 
     fn hear_children(&mut self) {

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import path from 'node:path';
-import { processes } from './census.mjs';
+import { processes } from './processes.mjs';
 import { cachePath } from './stage.mjs';
 import { waitFor } from './wait.mjs';
 import { chatCompletions, messages } from './wires.mjs';

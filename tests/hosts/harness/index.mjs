@@ -4,7 +4,7 @@ import { test as nodeTest } from 'node:test';
 import { testOn } from './dsh.mjs';
 
 export { openConversation, openPage } from './browser.mjs';
-export { findProcess, processes } from './census.mjs';
+export { findProcess, processes } from './processes.mjs';
 export { installBundle, runHeadless, startHeadless, startWeb } from './dsh.mjs';
 export { bash, call, runCommand, subagent } from './model.mjs';
 export { artifactPath } from './stage.mjs';

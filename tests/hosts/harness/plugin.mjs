@@ -6,7 +6,7 @@ import fs from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
 import { text as textOf } from 'node:stream/consumers';
-import { findProcess, processes } from './census.mjs';
+import { findProcess, processes } from './processes.mjs';
 import { startWeb } from './dsh.mjs';
 import { call } from './model.mjs';
 import { cachePath } from './stage.mjs';

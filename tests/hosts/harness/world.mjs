@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test as nodeTest } from 'node:test';
-import { killAll, listeningPorts } from './census.mjs';
+import { killAll, listeningPorts } from './processes.mjs';
 import { Model } from './model.mjs';
 import { Program } from './program.mjs';
 import { worldsFolder } from './stage.mjs';

@@ -19,11 +19,11 @@ fn wait_until_full(world: &World, name: &str) {
     stir_until(world, &format!("`{name}` to fill up"), || world.path(&format!("{name}.full")).exists());
 }
 
-/// A command named `elder` has grown by so much that no other may.
+/// A command named `older` has grown by so much that no other may.
 fn contested() -> World {
     let world = world_with_spare(SPARE_MIB);
-    exec(&world, "elder", "");
-    wait_until_full(&world, "elder");
+    exec(&world, "older", "");
+    wait_until_full(&world, "older");
     world
 }
 
@@ -31,7 +31,7 @@ fn contested() -> World {
 fn wait_until_suspended(world: &World, name: &str) -> Value {
     let process = world.process(name);
     stir_until(world, &format!("`{name}` to stop"), || process.is_stopped());
-    assert!(!world.process("elder").is_stopped());
+    assert!(!world.process("older").is_stopped());
     held(world, name, "suspended", 1)
 }
 
@@ -41,7 +41,7 @@ fn exec_younger(world: &World) -> Running {
 }
 
 #[test]
-fn the_younger_is_suspended_until_the_elder_has_finished() {
+fn the_younger_is_suspended_until_the_older_has_finished() {
     let world = contested();
     let younger = exec_younger(&world);
     assert_eq!(wait_until_suspended(&world, "younger")["frozen"], true);
@@ -49,7 +49,7 @@ fn the_younger_is_suspended_until_the_elder_has_finished() {
     assert!(!younger.process().is_stopped());
 
     end(&world, "younger");
-    end(&world, "elder");
+    end(&world, "older");
     let ran = younger.finish().exits(0);
     assert_eq!(ran.stdout, "done\n");
     assert_contains(&ran.stderr, "suspended until memory returns");
@@ -88,19 +88,19 @@ fn servers_pins_agents_and_interactive_commands_are_never_suspended() {
 }
 
 #[test]
-fn one_that_holds_a_lock_is_resumed_when_the_elder_waits_for_it() {
+fn one_that_holds_a_lock_is_resumed_when_the_older_waits_for_it() {
     let world = world_with_spare(SPARE_MIB);
-    // The elder goes on holding its memory while it waits for the lock.
-    let script = "hog elder 48 & NAME=busy SIZE=0 work; flock lock true && kill $!";
-    let elder = world.spawn(&format!("ostler exec -- sh -c '{script}'"));
-    wait_until_full(&world, "elder");
+    // The older one goes on holding its memory while it waits for the lock.
+    let script = "hog older 48 & NAME=busy SIZE=0 work; flock lock true && kill $!";
+    let older = world.spawn(&format!("ostler exec -- sh -c '{script}'"));
+    wait_until_full(&world, "older");
     let younger = world.spawn("NAME=younger SIZE=100 ostler exec --label younger -- flock lock work");
     wait_until_suspended(&world, "younger");
     end(&world, "younger");
     end(&world, "busy");
     wait_until("the younger to go on", || !world.process("younger").is_stopped());
     younger.finish().exits(0);
-    elder.finish().exits(0);
+    older.finish().exits(0);
 }
 
 #[test]

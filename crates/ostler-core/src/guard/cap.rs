@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::members::{self, Scale, Snapshots};
 use super::pause;
 use super::size_history::SizeHistory;
-use super::victim::{self, Verdict, Victim};
+use super::victim::{self, MemoryStop, Victim};
 use crate::model::lease::{Lease, Reason, Stop};
 use crate::model::time::Awake;
 use crate::text;
@@ -57,15 +57,15 @@ impl Watchdog {
         world: &impl World,
         scale: &impl Scale,
         snapshots: &'a Snapshots,
-    ) -> Vec<(Victim<'a>, Verdict)> {
+    ) -> Vec<(Victim<'a>, MemoryStop)> {
         let since = self.history.since(self.cap_bytes / CAUSE_SHARE);
         let members = members::weigh(world, scale, snapshots, &[], &self.history, since);
         let total: u64 = members.iter().map(|member| member.bytes).sum();
         self.overcount_bytes = self.history.total().saturating_sub(total);
         let victims = victim::choose(&members, |_| true, total.saturating_sub(self.line_bytes));
         let explain = |victim: Victim<'a>| {
-            let verdict = victim.verdict(self.stop(&snapshots[0].0, &victim, total));
-            (victim, verdict)
+            let memory_stop = victim.memory_stop(self.stop(&snapshots[0].0, &victim, total));
+            (victim, memory_stop)
         };
         victims.into_iter().map(explain).collect()
     }

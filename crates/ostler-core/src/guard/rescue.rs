@@ -6,7 +6,7 @@ use super::members::{self, Scale, Snapshots, lineage};
 use super::pause;
 use super::rules::Rules;
 use super::size_history::{Mark, SizeHistory};
-use super::victim::{self, Verdict, Victim};
+use super::victim::{self, MemoryStop, Victim};
 use crate::guard::memory::Reading;
 use crate::model::lease::{Reason, Stop};
 use crate::model::process::ProcessId;
@@ -123,7 +123,7 @@ impl Rescue {
         holders: &[ProcessId],
         reading: &Reading,
         rules: &Rules,
-    ) -> Vec<(Victim<'a>, Verdict)> {
+    ) -> Vec<(Victim<'a>, MemoryStop)> {
         let Some(since) = self.history.since(least_growth(reading)) else {
             return Vec::new();
         };
@@ -148,8 +148,8 @@ impl Rescue {
         let mut victims = victim::choose(&members, |place| top_of(place) == guilty, growths[guilty] / 2);
         victims.retain(|victim| !victim.is_agent || victim.bytes * AGENT_SHARE >= reading.total_bytes);
         let explain = |victim: Victim<'a>| {
-            let verdict = victim.verdict(stop(&victim, reading, rules));
-            (victim, verdict)
+            let memory_stop = victim.memory_stop(stop(&victim, reading, rules));
+            (victim, memory_stop)
         };
         victims.into_iter().map(explain).collect()
     }

@@ -29,14 +29,14 @@ impl Victim<'_> {
         }
     }
 
-    pub fn verdict(&self, stop: Stop) -> Verdict {
-        Verdict { stop, is_for_whole_lease: self.part.is_none(), peak_bytes: self.bytes }
+    pub fn memory_stop(&self, stop: Stop) -> MemoryStop {
+        MemoryStop { stop, is_for_whole_lease: self.part.is_none(), peak_bytes: self.bytes }
     }
 }
 
 /// What a victim's keeper is told just before the kill.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Verdict {
+pub struct MemoryStop {
     pub stop: Stop,
     pub is_for_whole_lease: bool,
     pub peak_bytes: u64,

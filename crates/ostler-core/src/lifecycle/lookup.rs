@@ -36,6 +36,6 @@ pub fn find(registry: &Registry, machine: &impl Machine, typed: &str) -> Result<
 /// The lease that someone wants to change, if they may.
 pub fn target(registry: &Registry, machine: &impl Machine, target: &Target) -> Result<Lease> {
     let lease = find(registry, machine, &target.id)?;
-    registry.check_may_act(target.asker.as_deref(), &lease.session)?;
+    registry.check_may_act(target.model_session.as_deref(), &lease.session)?;
     Ok(lease)
 }

@@ -22,7 +22,7 @@ pub fn handle(
     caller: Caller,
     request: Request,
 ) {
-    let model = request.asker().map(str::to_owned);
+    let model = request.model_session().map(str::to_owned);
     let answer = match carry_out(step, hosts, endings, caller, request) {
         Ok(Reply::Now(answer)) => Some(Ok(answer)),
         Ok(Reply::Later(wait)) => waits.add(caller, model, wait, step.now.awake).err().map(Err),
@@ -91,14 +91,17 @@ fn carry_out(
             Reply::Later(Wait::Confirmed(lookup::target(step.registry, machine, &target)?.id))
         }
         Request::End(ending) => Reply::Later(endings.end_on_request(step, &ending)?),
-        Request::Sweep { dry_run, session, asker, by } => {
-            session.as_ref().map(|it| step.registry.check_may_act(asker.as_deref(), it)).transpose()?;
+        Request::Sweep { dry_run, session, model_session, by } => {
+            session
+                .as_ref()
+                .map(|it| step.registry.check_may_act(model_session.as_deref(), it))
+                .transpose()?;
             recovery::compare_records(step);
             let doomed =
                 endings::doomed_by_sweep(step, session.as_deref(), by.as_deref().unwrap_or("a sweep"));
             let ids = doomed.iter().map(|(id, _)| id.clone()).collect();
             if dry_run {
-                return Ok(Reply::Now(Answer::Leases { ids, model: asker }));
+                return Ok(Reply::Now(Answer::Leases { ids, model: model_session }));
             }
             doomed.into_iter().for_each(|(id, stop)| step.registry.order_stop(&id, stop));
             Reply::Later(Wait::Concluded { doomed: ids, with_sessions: Vec::new() })

@@ -55,10 +55,11 @@ pub enum Request {
         dry_run: bool,
         /// Its leases count as due.
         session: Option<String>,
-        asker: Option<String>,
+        #[serde(rename = "asker")]
+        model_session: Option<String>,
         by: Option<String>,
     },
-    /// The reply is an [`Outlook`](crate::protocol::result::Outlook).
+    /// The reply is a [`LeaseStatus`](crate::protocol::result::LeaseStatus).
     Wait {
         id: String,
         until: Until,
@@ -113,14 +114,16 @@ pub enum Request {
 
 impl Request {
     /// The session of the model that will read the reply, if a model will.
-    pub fn asker(&self) -> Option<&str> {
+    pub fn model_session(&self) -> Option<&str> {
         match self {
-            Self::List(Filter { asker, .. }) | Self::Sweep { asker, .. } => asker.as_deref(),
+            Self::List(Filter { model_session, .. }) | Self::Sweep { model_session, .. } => {
+                model_session.as_deref()
+            }
             Self::Pin(target)
             | Self::Unpin(target)
             | Self::Release(target)
             | Self::Freeze(target)
-            | Self::Thaw(target) => target.asker.as_deref(),
+            | Self::Thaw(target) => target.model_session.as_deref(),
             _ => None,
         }
     }
@@ -145,7 +148,8 @@ pub struct Target {
     pub force: bool,
     pub by: String,
     /// The session of the model that asks. A person may change any lease.
-    pub asker: Option<String>,
+    #[serde(rename = "asker")]
+    pub model_session: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -192,7 +196,8 @@ pub struct Filter {
     /// Only so many of the closed ones, the newest first.
     pub closed_limit: Option<u32>,
     /// The session of the model that asks, who is not shown the command lines of other conversations.
-    pub asker: Option<String>,
+    #[serde(rename = "asker")]
+    pub model_session: Option<String>,
 }
 
 /// What the daemon says unasked.

@@ -74,9 +74,9 @@ impl LeaseView {
         }
     }
 
-    /// What the model of session `asker` may see. Of another conversation's command line that is the program.
-    pub fn shown_to(self, asker: Option<&str>, lease: &Lease) -> Self {
-        if asker.is_none_or(|asker| may_read(asker, lease)) {
+    /// What the model of `model_session` may see. Of another conversation's command line that is the program.
+    pub fn shown_to(self, model_session: Option<&str>, lease: &Lease) -> Self {
+        if model_session.is_none_or(|model_session| may_read(model_session, lease)) {
             return self;
         }
         let program = lease.command().and_then(|command| secrets::program(&command.text));
@@ -91,8 +91,8 @@ pub fn reader_of(lease: &Lease) -> Option<&str> {
 }
 
 /// A model may read the command lines and the output of its own session and of that session's children.
-pub fn may_read(asker: &str, lease: &Lease) -> bool {
-    lease.session == asker || lease.terms.lineage.iter().any(|link| link.session == asker)
+pub fn may_read(model_session: &str, lease: &Lease) -> bool {
+    lease.session == model_session || lease.terms.lineage.iter().any(|link| link.session == model_session)
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

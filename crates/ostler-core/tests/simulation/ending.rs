@@ -9,7 +9,7 @@ use crate::expectations::KnownLease;
 use crate::world::{World, tell};
 use crate::{daemon, keeper, people};
 
-/// Longer than a takeover, a grace period and three attempts to kill, several times over.
+/// Longer than the wait for a keeper, a grace period and three attempts to kill, several times over.
 const ROUNDS: u32 = 60;
 const ROUND: Duration = Duration::from_millis(500);
 

@@ -4,12 +4,12 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test as nodeTest } from 'node:test';
-import { processes } from '../../harness/census.mjs';
+import { processes } from '../../harness/processes.mjs';
 import { waitFor } from '../../harness/wait.mjs';
 import { test } from '../../harness/world.mjs';
 import { Terminal } from './terminal.mjs';
 
-export { findProcess, processes } from '../../harness/census.mjs';
+export { findProcess, processes } from '../../harness/processes.mjs';
 export { eventually, waitFor } from '../../harness/wait.mjs';
 export { claude, codex, gemini, HOSTS, opencode } from './hosts.mjs';
 

@@ -168,9 +168,9 @@ pub fn session_of_nearest_holder(open: &[SessionView], ancestors: &[ProcessId]) 
     outermost.next().filter(|_| outermost.next().is_none()).map(|session| session.id.clone())
 }
 
-/// Every session's leases, with the last that closed. `asker` is the session of the model that reads them.
-pub fn everything(asker: Option<String>) -> Filter {
-    Filter { with_closed: true, closed_limit: Some(RECENTLY_CLOSED), asker, ..Filter::default() }
+/// Every session's leases, with the last that closed. `model_session` is the session of the model that reads them.
+pub fn everything(model_session: Option<String>) -> Filter {
+    Filter { with_closed: true, closed_limit: Some(RECENTLY_CLOSED), model_session, ..Filter::default() }
 }
 
 /// Failed leases, then active ones, then closed ones; in each group, the newest first.

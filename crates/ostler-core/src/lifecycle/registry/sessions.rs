@@ -119,9 +119,15 @@ impl Registry {
     }
 
     /// A model may act on its own session, on its descendants, and on what an ended session left.
-    pub(in crate::lifecycle) fn check_may_act(&self, asker: Option<&str>, session: &str) -> Result<()> {
-        match asker {
-            Some(asker) if self.session(session).is_some() && !self.is_within(session, asker) => {
+    pub(in crate::lifecycle) fn check_may_act(
+        &self,
+        model_session: Option<&str>,
+        session: &str,
+    ) -> Result<()> {
+        match model_session {
+            Some(model_session)
+                if self.session(session).is_some() && !self.is_within(session, model_session) =>
+            {
                 Err(Code::Refused.because(format!(
                     "that belongs to session {session}, which is live and is not this session or its child"
                 )))

@@ -46,8 +46,12 @@ fn a_sweep_takes_what_is_overdue_or_named_and_never_a_pin() {
     rig.ask(Request::Pin(target(&pinned)));
     rig.ask(Request::Renew { id: overdue.clone(), ttl: Duration::from_secs(1) });
     rig.world.elapsed = Duration::from_secs(2);
-    let sweep =
-        |dry_run| Request::Sweep { dry_run, session: Some("named".to_owned()), asker: None, by: None };
+    let sweep = |dry_run| Request::Sweep {
+        dry_run,
+        session: Some("named".to_owned()),
+        model_session: None,
+        by: None,
+    };
     let doomed = Answer::Leases { ids: vec![named.clone(), overdue.clone()], model: None };
     assert_eq!(rig.ask(sweep(true)), Some(Ok(doomed)));
     assert!(rig.lease(&named).is_running());
