@@ -86,7 +86,7 @@ impl Agent<'_> {
             // It may fail, as long as the pin is in doubt.
             self.ask_once(&format!("release --force {}", outer.id));
         } else if lease.command.is_some() {
-            self.pin_or_unpin(lease);
+            self.excuse.during(|| self.pin_or_unpin(lease));
         }
         if lease.fate == Fate::Lives {
             self.check_lives(lease);

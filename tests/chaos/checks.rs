@@ -134,7 +134,13 @@ impl Agent<'_> {
         if let Some(lock) = &lease.lock {
             std::fs::remove_file(lock).unwrap();
         }
-        if let Some(front) = lease.command.and_then(|command| command.front) {
+        let story = lease.story();
+        if let Some(mut front) = lease.command.and_then(|command| command.front) {
+            if !comes_true(|| front.has_exited()) {
+                let state = front.process().status("State");
+                self.tally.blame(Fault::Leak, format!("the front, in state {state}, of {story}"));
+                front.process().kill();
+            }
             front.finish();
         }
     }

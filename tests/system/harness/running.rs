@@ -5,7 +5,7 @@ use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 
-use super::{Process, Ran, wait_for, wait_until};
+use super::{Process, Ran, wait_until};
 
 /// Everything that has come from a stream so far.
 pub struct Capture {
@@ -58,10 +58,15 @@ impl Running {
             .unwrap_or_else(|| panic!("the script has ended: {}", self.stderr.text()))
     }
 
+    pub fn has_exited(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     /// Waits for its exit, and for the end of both streams.
     #[track_caller]
     pub fn finish(mut self) -> Ran {
-        let status = wait_for("a script to exit", || self.child.try_wait().unwrap());
+        wait_until("a script to exit", || self.has_exited());
+        let status = self.child.wait().unwrap();
         Ran { status, stdout: self.stdout.finish(), stderr: self.stderr.finish() }
     }
 }

@@ -28,7 +28,11 @@ pub struct Scan<'a, T> {
 
 impl<T: Table> Scan<'_, T> {
     fn is_younger(&self, process: &Process) -> bool {
-        process.id.boot == self.keeper.boot && process.id.start >= self.keeper.start
+        // Start times are coarse, so the keeper around this one may have the same.
+        let is_around = || process.id != self.keeper && process.is_keeper();
+        process.id.boot == self.keeper.boot
+            && (process.id.start > self.keeper.start
+                || (process.id.start == self.keeper.start && !is_around()))
     }
 
     /// Its parent and so on, up to and with the first that is older than the keeper.

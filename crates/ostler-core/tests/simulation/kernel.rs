@@ -86,7 +86,7 @@ impl Kernel {
             registrations: Vec::new(),
         };
         let wall = SystemTime::UNIX_EPOCH + Duration::from_secs(1_800_000_000);
-        Self { tasks: [(INIT, init)].into(), awake: Duration::from_secs(1), wall, rng, started: 0 }
+        Self { tasks: [(INIT, init)].into(), awake: Duration::from_secs(1), wall, rng, started: 1 }
     }
 
     pub fn now(&self) -> Moment {
@@ -137,7 +137,8 @@ impl Kernel {
     pub fn fork(&mut self, parent: u32, program: Program) -> &mut Task {
         let mut pids = std::iter::repeat_with(|| self.rng.u32(2..PIDS));
         let pid = pids.find(|pid| !self.tasks.contains_key(pid)).expect("a free pid");
-        self.started += 1;
+        // The clock of start times is coarse, though no pid is used twice within one tick.
+        self.started += u64::from(self.rng.u8(..3) == 0);
         let like = self.tasks[&parent].clone();
         let id = ProcessId { pid, start: self.started, ..like.id };
         let child = Task { id, parent, program, is_stopped: false, is_dying: false, ..like };
@@ -148,6 +149,7 @@ impl Kernel {
     pub fn exit(&mut self, id: ProcessId) {
         let Some(parent) = self.get(id).map(|task| task.parent) else { return };
         self.tasks.remove(&id.pid);
+        self.started += 1;
         let keeper = self.ancestry(parent).find(|task| task.program == Program::Keeper);
         let adopter = keeper.map_or(INIT, |keeper| keeper.id.pid);
         for task in self.tasks.values_mut() {
