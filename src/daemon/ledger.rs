@@ -47,6 +47,8 @@ pub enum Error {
     ReadOnly(PathBuf, io::Error),
     #[error("it is locked, since another program has it open")]
     Locked,
+    #[error("some of its pages are damaged")]
+    Damaged,
     #[error(transparent)]
     Unwritable(#[from] serde_json::Error),
     #[error(transparent)]
@@ -67,6 +69,7 @@ impl Error {
     pub fn is_corruption(&self) -> bool {
         match self {
             Self::TooNew(_) | Self::ReadOnly(..) | Self::Locked | Self::Unwritable(_) => false,
+            Self::Damaged => true,
             // Our statements are fixed, so a complaint about one means that the tables are not ours.
             Self::Sqlite(error) => matches!(
                 error.sqlite_error_code(),
@@ -97,6 +100,7 @@ enum Masking {
 
 impl Ledger {
     pub fn open(path: &Path, patience: Duration) -> Result<Self> {
+        let follows_a_crash = path.with_extension("db-wal").exists();
         // SQLite would make them readable by all, and would say less about one that cannot be written.
         for (file, is_needed) in [(path.to_owned(), true), (path.with_extension("db-wal"), false)] {
             if let Err(error) = files::private().create(is_needed).open(&file)
@@ -112,6 +116,13 @@ impl Ledger {
         let version = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         if version > VERSION {
             return Err(Error::TooNew(version));
+        }
+        // With a write-ahead log, SQLite finds damage only when it comes upon it. Whatever was stored until then
+        // would be set aside with the file.
+        if follows_a_crash
+            && connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))? != "ok"
+        {
+            return Err(Error::Damaged);
         }
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")?;
         connection.pragma_update(None, "secure_delete", true)?;

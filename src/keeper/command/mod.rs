@@ -64,6 +64,8 @@ struct Keeper {
     forwarded: Forwarded,
     exit: Option<Exit>,
     is_root_stopped: bool,
+    /// It was told of that, and has stopped itself.
+    is_front_stopped: bool,
     /// The caller's signal, if a reclaim was begun in place of passing it on.
     withheld: Option<i32>,
     settled_at: Awake,
@@ -153,6 +155,10 @@ impl Keeper {
                 }
             }
         }
+        // A new daemon may have frozen the command before it could tell us.
+        if self.own.lease().terms.frozen.is_some() {
+            self.continue_front("its command is frozen, and was not stopped by its caller");
+        }
         self.hear_children();
         self.hear_front();
     }
@@ -191,13 +197,16 @@ impl Keeper {
     }
 
     fn hear_root(&mut self, change: Change) {
-        let was_stopped = std::mem::replace(&mut self.is_root_stopped, matches!(change, Change::Stopped(_)));
+        self.is_root_stopped = matches!(change, Change::Stopped(_));
         match change {
             // The caller's shell would take a frozen command for a suspended job.
             Change::Stopped(_) if self.own.lease().terms.frozen.is_some() => return,
             // A wrapper, which is about to end.
             Change::Stopped(_) if self.own.order().is_some() => return,
-            Change::Stopped(signal) => return tell(&mut self.front, ToFront::Stopped(signal)),
+            Change::Stopped(signal) => {
+                self.is_front_stopped = true;
+                return tell(&mut self.front, ToFront::Stopped(signal));
+            }
             Change::Continued => {}
             Change::Ended(exit) => {
                 let (exit, now) = (self.turn.end(self.withheld.map_or(exit, Exit::Signal)), clock::now());
@@ -216,9 +225,12 @@ impl Keeper {
                 tell(&mut self.front, ToFront::Exited(exit));
             }
         }
-        if was_stopped && self.front.is_some() {
-            let cause = Cause::unasked("its command is no longer stopped");
-            journal::signal([self.front_id], &[signal::CONTINUE], self.own.lease(), cause);
+        self.continue_front("its command is no longer stopped");
+    }
+
+    fn continue_front(&mut self, why: &str) {
+        if std::mem::take(&mut self.is_front_stopped) && self.front.is_some() {
+            journal::signal([self.front_id], &[signal::CONTINUE], self.own.lease(), Cause::unasked(why));
         }
     }
 

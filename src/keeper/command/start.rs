@@ -99,6 +99,7 @@ impl Keeper {
             forwarded: Default::default(),
             exit: None,
             is_root_stopped: false,
+            is_front_stopped: false,
             withheld: None,
             settled_at: Awake::ZERO,
             spared: Vec::new(),

@@ -9,7 +9,7 @@ testOn(
   async (agent, world) => {
     await agent.run([
       agent.shell('ostler exec -- sh -c "touch made; echo relayed; exit 3" | cat; echo "status ${PIPESTATUS[0]}"'),
-      ({ result }) => assert.match(result, /^relayed\nstatus 3$/m),
+      ({ result }) => assert.match(result, /^relayed\n(ostler: warning: .*\n)?status 3$/m),
       agent.shell('ostler start -- touch started 2>&1; echo "status $?"'),
       ({ result }) => assert.match(result, /\(os error \d+\).*a sandbox.*\nstatus 125$/m),
     ]);

@@ -63,6 +63,13 @@ fn adopt(step: &mut Step<impl Machine>, id: &str, records: &[(ProcessId, Lease)]
     }
 }
 
+/// For a pin, which is confirmed by what its record says.
+pub fn mend_unreadable_record(step: &mut Step<impl Machine>, lease: &Lease) {
+    if lease.anchor().is_some_and(|top| step.machine.record(top).is_err()) {
+        mend_records(step, &lease.id, &[]);
+    }
+}
+
 fn mend_records(step: &mut Step<impl Machine>, id: &str, found: &[(ProcessId, Lease)]) {
     let Some((lease, care)) = step.registry.entry(id).filter(|(lease, _)| lease.state() != State::Closed)
     else {

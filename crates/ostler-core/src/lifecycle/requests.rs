@@ -61,14 +61,15 @@ fn carry_out(
         }
         Request::Pin(target) => {
             let lease = lookup::target(step.registry, machine, &target)?;
+            // It may have had a pin all along, which a failure must not take away.
+            let undo = if step.registry.check_verified(&lease).is_ok() { Undo::Unpin } else { Undo::Nothing };
             step.registry.pin(&lease)?;
+            recovery::mend_unreadable_record(step, &lease);
             Reply::Later(match lease.is_protected() {
                 true => Wait::Pinned { id: lease.id, revision: 0, undo: Undo::Nothing },
-                false => Wait::Pinned {
-                    id: lease.id,
-                    revision: lease.terms.revision.saturating_add(1),
-                    undo: Undo::Unpin,
-                },
+                false => {
+                    Wait::Pinned { id: lease.id, revision: lease.terms.revision.saturating_add(1), undo }
+                }
             })
         }
         Request::Unpin(target) => {

@@ -106,7 +106,7 @@ struct Walk<'a, W> {
     pins: Vec<ProcessId>,
     /// The pid of each keeper that the walk has entered, and the id of its lease.
     keepers: HashMap<u32, String>,
-    /// What [`Self::pin_that_lost`] has found for each marker.
+    /// What [`Self::lease_that_lost`] has found for each marker.
     marked: HashMap<String, Option<Lease>>,
     queue: Vec<(Process, Standing)>,
     found: Snapshot,
@@ -140,7 +140,14 @@ impl<W: World> Walk<'_, W> {
             self.found.pinned.push(process);
             return Ok(false);
         }
-        let claim = claim?.map_or_else(|| self.pin_that_lost(&process), |claim| Ok(Some(claim)))?;
+        let claim = claim?;
+        if claim.is_none()
+            && let Some(other) = self.lease_that_lost(&process)?
+            && self.standing_of(&other).is_none()
+        {
+            self.found.kept.push(other);
+            return Ok(false);
+        }
         let owner = claim.as_ref().unwrap_or(lease);
         let is_keeper = owner.keeper() == Some(process.id);
         self.keepers.extend(is_keeper.then(|| (process.id.pid, owner.id.clone())));
@@ -174,7 +181,7 @@ impl<W: World> Walk<'_, W> {
 
     /// What a killed keeper leaves falls to the keeper around it, and has no record until a daemon has
     /// found it. Its marker still tells whose it is.
-    fn pin_that_lost(&mut self, process: &Process) -> Seen<Option<Lease>> {
+    fn lease_that_lost(&mut self, process: &Process) -> Seen<Option<Lease>> {
         let Some(adopter) = self.keepers.get(&process.parent).filter(|_| self.stop.is_some()) else {
             return Ok(None);
         };
@@ -182,10 +189,11 @@ impl<W: World> Walk<'_, W> {
             return Ok(None);
         };
         if !self.marked.contains_key(&id) {
-            let has_lost_keeper = |pin: &Lease| {
-                pin.keeper().is_some_and(|keeper| self.world.liveness(keeper) != Liveness::Alive)
+            let has_lost_keeper = |other: &Lease| {
+                other.keeper().is_some_and(|keeper| self.world.liveness(keeper) != Liveness::Alive)
             };
-            let found = self.world.lease(&id)?.filter(|it| it.is_protected() && it.state() != State::Closed);
+            let found =
+                self.world.lease(&id)?.filter(|it| it.id != self.lease.id && it.state() != State::Closed);
             self.marked.insert(id.clone(), found.filter(has_lost_keeper));
         }
         Ok(self.marked[&id].clone())

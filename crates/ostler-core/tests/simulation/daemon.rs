@@ -175,7 +175,7 @@ fn read_one(world: &mut World) -> bool {
     let caller =
         Caller { peer, request: matches!(request, Request::Attach { .. }).then_some(1), pid: Some(pid) };
     tell!(world, "the daemon reads from keeper {pid}");
-    if let Request::Attach { lease, .. } = &request {
+    if let Request::Attach { lease, .. } | Request::Report { lease } = &request {
         people::note_nesting(world, &lease.id);
     }
     give(world, Input::Request(caller, Box::new(request)));
@@ -184,6 +184,10 @@ fn read_one(world: &mut World) -> bool {
 
 /// One round of the loop. Replies go out once the ledger has been written.
 pub fn give(world: &mut World, input: Input) {
+    if matches!(input, Input::Tidy) {
+        let recorded = world.disk.records.values().filter_map(|record| Some(record.lease()?.id.clone()));
+        recorded.collect::<Vec<_>>().iter().for_each(|id| people::note_nesting(world, id));
+    }
     let (mut replies, mut next) = (Vec::new(), Some(input));
     while let Some((input, mut daemon)) = next.take().and_then(|input| Some((input, world.daemon.take()?))) {
         let actions = world.look(daemon.id, |view, settings| daemon.lifecycle.step(input, view, settings));

@@ -89,11 +89,9 @@ fn everything_is_released(world: &mut World) -> Result<(), String> {
     // A reclaim that has failed over a damaged record says to delete that.
     world.disk.records.retain(|_, record| record.lease().is_some());
     // A release of one lease may have to wait for that of another within it.
-    for _ in 0..2 {
+    for _ in 0..3 {
         for lease in 0..world.expected.leases.len() {
-            if !world.expected.leases[lease].id.is_empty()
-                && world.expected.owned(lease, &world.kernel).next().is_some()
-            {
+            if !world.expected.leases[lease].id.is_empty() {
                 people::release(world, lease, true);
             }
         }

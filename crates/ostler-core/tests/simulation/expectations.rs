@@ -118,7 +118,16 @@ impl Expectations {
             && (lease.was_released
                 || lease.earliest_expiry.is_some_and(|expiry| expiry <= kernel.awake)
                 || self.is_over(lease.session, kernel)
-                || (is_loose && lease.around.iter().any(|outer| self.may_be_stopped(*outer, kernel))))
+                || (is_loose && self.may_fall_to_one_that_stops(lease, kernel)))
+    }
+
+    fn may_fall_to_one_that_stops(&self, lease: &KnownLease, kernel: &Kernel) -> bool {
+        lease.around.iter().any(|place| {
+            let outer = &self.leases[*place];
+            let has_gone = outer.keeper.is_some_and(|keeper| !kernel.is_alive(keeper));
+            self.may_be_stopped(*place, kernel)
+                || (has_gone && self.may_fall_to_one_that_stops(outer, kernel))
+        })
     }
 
     /// The innermost registration that it is beneath now.
@@ -158,6 +167,14 @@ impl Expectations {
         } else {
             (!owners().any(|it| self.may_be_stopped(it, kernel))).then_some("nobody has asked to end")
         };
+        // A reclaim that was rightly begun is carried through.
+        if objection.is_none()
+            && signal == Signal::Terminate
+            && let Some(command) =
+                task.command.filter(|it| innermost == Some(*it) && !self.leases[*it].is_placed)
+        {
+            self.leases[command].was_released = true;
+        }
         if let Some(objection) = objection {
             let lease = innermost.map_or("", |it| &self.leases[it].id);
             self.fault

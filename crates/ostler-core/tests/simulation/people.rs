@@ -133,7 +133,8 @@ pub fn note_nesting(world: &mut World, id: &str) {
     let (Some(daemon), Some(lease)) = (&world.daemon, world.expected.find(id)) else { return };
     let leases = &world.expected.leases;
     let session = leases[lease].session;
-    if daemon.lifecycle.registry().session(&session_name(session)).is_some() {
+    let registry = daemon.lifecycle.registry();
+    if registry.session(&session_name(session)).is_some() || registry.lease(id).is_some() {
         return;
     }
     let mut around = leases[lease].around.clone();
