@@ -29,7 +29,9 @@ pub fn attach(
     if !lease::is_id(&id) || lookup::lease(step.registry, step.machine, &id).is_some() {
         return Err(Code::Refused.because(format!("{id} cannot be the id of a new lease")));
     }
-    open_session(step, endings, caller, owner)?;
+    // A keeper may be gone before its request is read, and its pid may be a stranger's by now.
+    let is_there = lease.keeper().is_none_or(|keeper| !step.known().is_dead(keeper));
+    open_session(step, endings, Caller { pid: caller.pid.filter(|_| is_there), ..caller }, owner)?;
     lease.session.clone_from(&owner.session);
     admit(step, hosts, lease)?;
     let terms = step.registry.grant(&id, caller.peer).unwrap_or_default();

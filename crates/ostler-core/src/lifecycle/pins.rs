@@ -32,7 +32,11 @@ pub fn hold(known: &Known<impl Machine>, lease: &Lease, revision: u64) -> Hold {
     let is_own = |top: &ProcessId| known.lease_at(*top).is_none_or(|claim| claim.id == lease.id);
     for top in care.recorded_tops(lease).into_iter().filter(is_own) {
         match known.machine.record(top) {
-            Ok(Some(it)) if it.id == lease.id && it.is_protected() && it.terms.revision >= revision => {}
+            Ok(Some(it))
+                if it.id == lease.id
+                    && it.is_protected()
+                    && it.is_running()
+                    && it.terms.revision >= revision => {}
             _ if !care.has_confirmed(lease, revision) => {
                 return Hold::Pending("its keeper does not answer".to_owned());
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::care::Keeper;
-use super::{Action, Machine, Peer, Step, lookup, remains, settle};
+use super::{Action, Machine, Peer, Step, lookup, pins, remains, settle};
 use crate::model::event::{Cause, Subject};
 use crate::model::lease::{self, Lease, State};
 use crate::model::process::ProcessId;
@@ -91,6 +91,9 @@ fn mend_records(step: &mut Step<impl Machine>, id: &str, found: &[(ProcessId, Le
             let (lease, lost) =
                 (lease.clone(), care.recorded_tops(lease).into_iter().filter(is_behind).collect());
             settle::write_records(step, &lease, lost);
+            if lease.is_protected() {
+                pins::tell_keepers_around(step, &lease);
+            }
         }
     }
 }

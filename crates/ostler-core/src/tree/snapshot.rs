@@ -150,7 +150,7 @@ impl<W: World> Walk<'_, W> {
         }
         let owner = claim.as_ref().unwrap_or(lease);
         let is_keeper = owner.keeper() == Some(process.id);
-        self.keepers.extend(is_keeper.then(|| (process.id.pid, owner.id.clone())));
+        self.keepers.extend((is_keeper || process.is_keeper()).then(|| (process.id.pid, owner.id.clone())));
         let orphans = if is_keeper { owner.orphans().to_vec() } else { Vec::new() };
         if let Some(claim) = claim {
             let Some(claimed) = self.standing_of(&claim) else {

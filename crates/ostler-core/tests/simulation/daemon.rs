@@ -229,7 +229,7 @@ impl Daemon {
             None => {}
         }
         match action {
-            Action::Signal { signal, targets, .. } => world.signal(self.id, signal, &targets),
+            Action::Signal { signal, targets, .. } => world.signal(None, signal, &targets),
             Action::Resume { keeper, .. } => {
                 if let Some(keeper) = world.kernel.get_mut(keeper) {
                     keeper.is_stopped = false;

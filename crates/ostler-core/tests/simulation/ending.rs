@@ -30,6 +30,7 @@ fn come_to_rest(world: &mut World) -> Result<(), String> {
         while world.kernel.tasks.values().any(|task| task.is_dying) {
             world.let_one_die();
         }
+        world.kernel.collect_the_dead();
         world.kernel.pass(ROUND);
     }
     world.expected.check()
@@ -90,11 +91,7 @@ fn everything_is_released(world: &mut World) -> Result<(), String> {
     world.disk.records.retain(|_, record| record.lease().is_some());
     // A release of one lease may have to wait for that of another within it.
     for _ in 0..3 {
-        for lease in 0..world.expected.leases.len() {
-            if !world.expected.leases[lease].id.is_empty() {
-                people::release(world, lease, true);
-            }
-        }
+        people::release_all(world);
         come_to_rest(world)?;
     }
     check_gone(world, "after a forced release", |_| true)

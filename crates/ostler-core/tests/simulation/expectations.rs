@@ -1,7 +1,5 @@
 //! What people have asked for and been promised, kept apart from what ostler believes.
 
-use std::collections::BTreeSet;
-
 use ostler_core::model::lease::{Lease, State};
 use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::Awake;
@@ -46,10 +44,16 @@ pub struct Expectations {
     pub sessions: Vec<KnownSession>,
     pub leases: Vec<KnownLease>,
     pub has_lost_ledger: bool,
-    /// The keepers that have not heard the daemon out since the latest pin.
-    pub out_of_touch: BTreeSet<ProcessId>,
     pub counts: Counts,
     fault: Option<String>,
+}
+
+/// What a signal is judged by.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub kernel: &'a Kernel,
+    /// The lease of the keeper that sends it. The daemon has none.
+    pub sender: Option<&'a Lease>,
 }
 
 pub fn session_name(session: usize) -> String {
@@ -85,9 +89,7 @@ impl Expectations {
         self.leases.iter().position(|lease| lease.id == id)
     }
 
-    pub fn confirm_pin(&mut self, lease: usize, kernel: &Kernel) {
-        self.out_of_touch
-            .extend(kernel.tasks.values().filter(|it| it.program == Program::Keeper).map(|it| it.id));
+    pub fn confirm_pin(&mut self, lease: usize) {
         self.leases[lease].is_pinned = true;
         self.counts.pins += 1;
     }
@@ -111,23 +113,29 @@ impl Expectations {
         false
     }
 
-    fn may_be_stopped(&self, lease: usize, kernel: &Kernel) -> bool {
-        let lease = &self.leases[lease];
-        let is_loose = lease.keeper.is_some_and(|keeper| !lease.is_placed || !kernel.is_alive(keeper));
-        !lease.is_pinned
-            && (lease.was_released
-                || lease.earliest_expiry.is_some_and(|expiry| expiry <= kernel.awake)
-                || self.is_over(lease.session, kernel)
-                || (is_loose && self.may_fall_to_one_that_stops(lease, kernel)))
+    fn may_be_stopped(&self, lease: usize, scene: Scene) -> bool {
+        let (known, Scene { kernel, .. }) = (&self.leases[lease], scene);
+        let is_loose = known.keeper.is_some_and(|keeper| !known.is_placed || !kernel.is_alive(keeper));
+        !self.has_knowable_pin(lease, scene)
+            && (known.was_released
+                || known.earliest_expiry.is_some_and(|expiry| expiry <= kernel.awake)
+                || self.is_over(known.session, kernel)
+                || (is_loose && self.may_fall_to_one_that_stops(known, scene)))
     }
 
-    fn may_fall_to_one_that_stops(&self, lease: &KnownLease, kernel: &Kernel) -> bool {
+    fn may_fall_to_one_that_stops(&self, lease: &KnownLease, scene: Scene) -> bool {
         lease.around.iter().any(|place| {
             let outer = &self.leases[*place];
-            let has_gone = outer.keeper.is_some_and(|keeper| !kernel.is_alive(keeper));
-            self.may_be_stopped(*place, kernel)
-                || (has_gone && self.may_fall_to_one_that_stops(outer, kernel))
+            let has_gone = outer.keeper.is_some_and(|keeper| !scene.kernel.is_alive(keeper));
+            self.may_be_stopped(*place, scene) || (has_gone && self.may_fall_to_one_that_stops(outer, scene))
         })
+    }
+
+    /// With no record and no keeper of its own, only the ledger or the sender's terms can tell of a pin.
+    fn has_knowable_pin(&self, lease: usize, Scene { kernel, sender }: Scene) -> bool {
+        let lease = &self.leases[lease];
+        let is_told = sender.map_or(!self.has_lost_ledger, |keeper| keeper.terms.pins.contains(&lease.root));
+        lease.is_pinned && (!lease.has_lost_record || lease.keeper.map_or(is_told, |it| kernel.is_alive(it)))
     }
 
     /// The innermost registration that it is beneath now.
@@ -137,16 +145,8 @@ impl Expectations {
             .copied()
     }
 
-    /// With no record and no keeper of its own, only a daemon's word can tell the sender of a pin.
-    fn is_unknowable(&self, lease: usize, sender: ProcessId, kernel: &Kernel) -> bool {
-        let lease = &self.leases[lease];
-        let is_daemon = kernel.get(sender).is_some_and(|it| it.program == Program::Daemon);
-        let is_uninformed =
-            if is_daemon { self.has_lost_ledger } else { self.out_of_touch.contains(&sender) };
-        lease.has_lost_record && lease.keeper.map_or(is_uninformed, |keeper| !kernel.is_alive(keeper))
-    }
-
-    pub fn check_signal(&mut self, sender: ProcessId, signal: Signal, task: &Task, kernel: &Kernel) {
+    pub fn check_signal(&mut self, signal: Signal, task: &Task, scene: Scene) {
+        let kernel = scene.kernel;
         self.counts.signals += 1;
         let owners = || task.registrations.iter().copied().chain(task.command);
         let innermost = self.registration_of(task, kernel).or(task.command);
@@ -157,15 +157,21 @@ impl Expectations {
             Some("is a stranger")
         } else if task.program == Program::Shared {
             Some("is a shared program")
-        } else if owners().any(|it| self.may_be_stopped(it, kernel) && self.leases[it].keeper.is_none())
+        } else if owners().any(|it| self.may_be_stopped(it, scene) && self.leases[it].keeper.is_none())
             && innermost == task.command
         {
             // A registration's reclaim follows what it has met, after that has fallen back to the command.
             None
-        } else if let Some(pin) = innermost.filter(|it| self.leases[*it].is_pinned) {
-            (!self.is_unknowable(pin, sender, kernel)).then_some("is pinned")
+        } else if !task.registrations.is_empty()
+            && innermost == task.command
+            && innermost.and_then(|it| self.leases[it].keeper).is_some_and(|keeper| !kernel.is_alive(keeper))
+        {
+            // It has outlived both its registration and its command, so it belongs to the tree around those.
+            None
+        } else if innermost.is_some_and(|it| self.has_knowable_pin(it, scene)) {
+            Some("is pinned")
         } else {
-            (!owners().any(|it| self.may_be_stopped(it, kernel))).then_some("nobody has asked to end")
+            (!owners().any(|it| self.may_be_stopped(it, scene))).then_some("nobody has asked to end")
         };
         // A reclaim that was rightly begun is carried through.
         if objection.is_none()

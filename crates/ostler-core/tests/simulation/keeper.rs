@@ -109,7 +109,7 @@ impl Keeper {
             && self.has_file
             && world.expected.leases[self.known].attempts_to_unpin == 0
         {
-            world.expected.confirm_pin(self.known, &world.kernel);
+            world.expected.confirm_pin(self.known);
         }
         if self.peer.is_none() {
             self.reconnect(world);
@@ -132,7 +132,6 @@ impl Keeper {
         self.continue_reclaim(world);
         if daemon::has_heard_all(world, self.peer) {
             world.expected.leases[self.known].is_placed = true;
-            world.expected.out_of_touch.remove(&self.id);
         }
         self.state.lease.state() != State::Closed || world.kernel.is_alive(self.root)
     }
@@ -190,7 +189,7 @@ impl Keeper {
             world.look(self.id, |view, _| snapshot(view, &self.state.lease, &[self.id], self.state.order()));
         let round = self.state.reclaim(&found, world.settings.grace, world.kernel.now(), Vec::new);
         for (signal, targets) in round.signals {
-            world.signal(self.id, signal, &targets);
+            world.signal(Some(&self.state.lease), signal, &targets);
         }
         if let Some(outcome) = round.outcome {
             self.note_spared(&found);

@@ -70,6 +70,8 @@ pub struct Kernel {
     pub wall: SystemTime,
     pub rng: Rng,
     started: u64,
+    /// Their pids are not yet free.
+    zombies: Vec<u32>,
 }
 
 impl Kernel {
@@ -86,7 +88,14 @@ impl Kernel {
             registrations: Vec::new(),
         };
         let wall = SystemTime::UNIX_EPOCH + Duration::from_secs(1_800_000_000);
-        Self { tasks: [(INIT, init)].into(), awake: Duration::from_secs(1), wall, rng, started: 1 }
+        Self {
+            tasks: [(INIT, init)].into(),
+            awake: Duration::from_secs(1),
+            wall,
+            rng,
+            started: 1,
+            zombies: Vec::new(),
+        }
     }
 
     pub fn now(&self) -> Moment {
@@ -135,8 +144,13 @@ impl Kernel {
     }
 
     pub fn fork(&mut self, parent: u32, program: Program) -> &mut Task {
+        if self.tasks.len() + self.zombies.len() + 2 >= PIDS as usize {
+            self.collect_the_dead();
+        }
         let mut pids = std::iter::repeat_with(|| self.rng.u32(2..PIDS));
-        let pid = pids.find(|pid| !self.tasks.contains_key(pid)).expect("a free pid");
+        let pid = pids
+            .find(|pid| !self.tasks.contains_key(pid) && !self.zombies.contains(pid))
+            .expect("a free pid");
         // The clock of start times is coarse, though no pid is used twice within one tick.
         self.started += u64::from(self.rng.u8(..3) == 0);
         let like = self.tasks[&parent].clone();
@@ -145,10 +159,15 @@ impl Kernel {
         self.tasks.entry(pid).or_insert(Task { is_nudged: false, has_lost_child: false, ..child })
     }
 
+    pub fn collect_the_dead(&mut self) {
+        self.zombies.clear();
+    }
+
     /// Its children fall to the nearest keeper above it.
     pub fn exit(&mut self, id: ProcessId) {
         let Some(parent) = self.get(id).map(|task| task.parent) else { return };
         self.tasks.remove(&id.pid);
+        self.zombies.push(id.pid);
         self.started += 1;
         let keeper = self.ancestry(parent).find(|task| task.program == Program::Keeper);
         let adopter = keeper.map_or(INIT, |keeper| keeper.id.pid);

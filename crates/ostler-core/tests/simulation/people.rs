@@ -197,7 +197,27 @@ fn unpin(world: &mut World, lease: usize) {
     daemon::ask(world, None, Request::Unpin(target(world, lease, false)), Wish::Nothing);
 }
 
-pub fn release(world: &mut World, lease: usize, force: bool) {
+/// With force, and also those whose registration had no reply.
+pub fn release_all(world: &mut World) {
+    for known in &mut world.expected.leases {
+        take_back_pin(known);
+        known.was_released = true;
+    }
+    let listed = world.daemon.iter().flat_map(|daemon| daemon.lifecycle.registry().leases());
+    let ids: Vec<String> =
+        listed.filter(|it| it.terms.policy != Policy::System).map(|it| it.id.clone()).collect();
+    for id in ids {
+        tell!(world, "release {id}, with force");
+        daemon::ask(
+            world,
+            None,
+            Request::Release(Target { id, force: true, ..Target::default() }),
+            Wish::Nothing,
+        );
+    }
+}
+
+fn release(world: &mut World, lease: usize, force: bool) {
     let known = &mut world.expected.leases[lease];
     if force {
         take_back_pin(known);
@@ -220,14 +240,14 @@ pub fn hear(world: &mut World, wish: Wish, answer: Option<Answer>) {
         (Wish::Pin { lease, attempts_to_unpin }, Some(_))
             if world.expected.leases[lease].attempts_to_unpin == attempts_to_unpin =>
         {
-            world.expected.confirm_pin(lease, &world.kernel);
+            world.expected.confirm_pin(lease);
         }
         (Wish::Register { lease, pin }, Some(Answer::Lease { id, .. })) => {
             let known = &mut world.expected.leases[lease];
             let recorded = world.disk.records.get(&known.root).and_then(Record::lease);
             (known.has_lost_record, known.id) = (recorded.is_none_or(|it| it.id != id), id);
             if pin {
-                world.expected.confirm_pin(lease, &world.kernel);
+                world.expected.confirm_pin(lease);
             }
         }
         (Wish::Register { lease, .. }, None) => {

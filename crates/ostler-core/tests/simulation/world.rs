@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fastrand::Rng;
+use ostler_core::model::lease::Lease;
 use ostler_core::model::process::ProcessId;
 use ostler_core::settings::Settings;
 use ostler_core::tree::reclaim::Signal;
 
 use crate::daemon::{self, Daemon};
 use crate::disk::{Disk, Record};
-use crate::expectations::Expectations;
+use crate::expectations::{Expectations, Scene};
 use crate::keeper::{self, Keeper};
 use crate::kernel::{Kernel, Program};
 use crate::people;
@@ -88,6 +89,7 @@ impl World {
     }
 
     pub fn step(&mut self) {
+        self.kernel.collect_the_dead();
         self.events[self.rng.usize(..self.events.len())](self);
     }
 
@@ -103,11 +105,11 @@ impl World {
     }
 
     /// As through a handle, so it never reaches a later process with the same pid.
-    pub fn signal(&mut self, sender: ProcessId, signal: Signal, targets: &[ProcessId]) {
+    pub fn signal(&mut self, sender: Option<&Lease>, signal: Signal, targets: &[ProcessId]) {
         for target in targets {
             let Some(task) = self.kernel.get(*target) else { continue };
-            tell!(self, "{} sends {signal:?} to {}", sender.pid, target.pid);
-            self.expected.check_signal(sender, signal, task, &self.kernel);
+            tell!(self, "{} sends {signal:?} to {}", sender.map_or("the daemon", |it| &it.id), target.pid);
+            self.expected.check_signal(signal, task, Scene { kernel: &self.kernel, sender });
             let Some(task) = self.kernel.get_mut(*target) else { continue };
             task.is_stopped = signal == Signal::Suspend;
             task.is_nudged |= signal == Signal::Wake;
