@@ -158,6 +158,8 @@ impl Agent<'_> {
         let has_output = !command.is_captured || result["output"] == format!("output of {}\n", lease.name);
         if is_excused && result["status"] == "lost" {
             self.tally.note("results that a killed keeper took, and that say so");
+        } else if lease.was_in_doubt && result["error"]["code"] == "not_found" {
+            self.tally.note("leases that had closed before a ledger was damaged");
         } else if result["status"] == "finished" && has_status && has_output {
             command.has_given_result = true;
             self.tally.note("results checked");

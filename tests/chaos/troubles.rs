@@ -112,6 +112,8 @@ fn damage_the_ledger(stage: &Stage, rng: &mut Rng) {
         2 => open("ledger.db-wal").and_then(cut),
         _ => fs::remove_file(stage.state("ledger.db")),
     };
+    // Or else an agent could delete the only record of a lease before any daemon has read it.
+    stage.world.daemon();
 }
 
 /// With a lease frozen, which the next daemon has to resume.

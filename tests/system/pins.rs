@@ -263,15 +263,18 @@ fn pin_warns_of_a_sandboxs_pid_namespace() {
 
 #[test]
 fn a_pin_whose_keeper_is_killed_holds_against_the_keeper_around_it_with_no_daemon() {
-    let world = World::with_short_grace();
-    let holder = world.start_idle("holder");
-    let script = "ostler exec --pin -- sh -c 'idle pinned >/dev/null 2>&1 &'; exec idle other";
-    world.start_job(&format!("--session s --holder {}", holder.pid), "job", script);
-    let (pinned, other) = (world.process("pinned"), world.process("other"));
-    let outer = other.keeper();
-    world.daemon().kill();
-    pinned.keeper().kill();
-    holder.kill();
-    outer.wait_until_gone();
-    assert_alive([&pinned, &other], [true, false]);
+    // Its front adopts it, if that is still there.
+    for command in ["sh -c 'idle pinned >/dev/null 2>&1 &';", "idle pinned &"] {
+        let world = World::with_short_grace();
+        let holder = world.start_idle("holder");
+        let script = format!("ostler exec --pin -- {command} exec idle other");
+        world.start_job(&format!("--session s --holder {}", holder.pid), "job", &script);
+        let (pinned, other) = (world.process("pinned"), world.process("other"));
+        let outer = other.keeper();
+        world.daemon().kill();
+        pinned.keeper().kill();
+        holder.kill();
+        outer.wait_until_gone();
+        assert_alive([&pinned, &other], [true, false]);
+    }
 }

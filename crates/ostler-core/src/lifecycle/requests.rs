@@ -61,16 +61,13 @@ fn carry_out(
         }
         Request::Pin(target) => {
             let lease = lookup::target(step.registry, machine, &target)?;
-            // It may have had a pin all along, which a failure must not take away.
-            let undo = if step.registry.check_verified(&lease).is_ok() { Undo::Unpin } else { Undo::Nothing };
+            // A failure must not take away a pin that it had, or may have had.
+            let is_new = !lease.is_protected() && step.registry.check_verified(&lease).is_ok();
             step.registry.pin(&lease)?;
             recovery::mend_unreadable_record(step, &lease);
-            Reply::Later(match lease.is_protected() {
-                true => Wait::Pinned { id: lease.id, revision: 0, undo: Undo::Nothing },
-                false => {
-                    Wait::Pinned { id: lease.id, revision: lease.terms.revision.saturating_add(1), undo }
-                }
-            })
+            let revision = step.registry.lease(&lease.id).map_or(0, |pinned| pinned.terms.revision);
+            let undo = if is_new { Undo::Unpin } else { Undo::Nothing };
+            Reply::Later(Wait::Pinned { id: lease.id, revision, undo })
         }
         Request::Unpin(target) => {
             let lease = lookup::target(step.registry, machine, &target)?;

@@ -28,8 +28,8 @@ pub struct Scan<'a, T> {
 
 impl<T: Table> Scan<'_, T> {
     fn is_younger(&self, process: &Process) -> bool {
-        // Start times are coarse, so the keeper around this one may have the same.
-        let is_around = || process.id != self.keeper && process.is_keeper();
+        // Start times are coarse, so its front and the keeper around it, which adopt its tree, may have the same.
+        let is_around = || process.id != self.keeper && process.is_ostler();
         process.id.boot == self.keeper.boot
             && (process.id.start > self.keeper.start
                 || (process.id.start == self.keeper.start && !is_around()))

@@ -79,9 +79,9 @@ enum Standing {
 /// Walks the trees under `tops`, which are included and name parents first. `stop` is why the lease is being reclaimed;
 /// without one, the snapshot only describes.
 pub fn snapshot(world: &impl World, lease: &Lease, tops: &[ProcessId], stop: Option<&Stop>) -> Snapshot {
-    let (pins, keepers, marked) = (lease.terms.pins.clone(), HashMap::new(), HashMap::new());
+    let (pins, adopters, marked) = (lease.terms.pins.clone(), HashMap::new(), HashMap::new());
     let mut walk =
-        Walk { world, lease, stop, pins, keepers, marked, queue: Vec::new(), found: Snapshot::default() };
+        Walk { world, lease, stop, pins, adopters, marked, queue: Vec::new(), found: Snapshot::default() };
     walk.enqueue(tops, Standing::Member);
     let (mut seen, mut left_alone) = (HashSet::new(), HashSet::new());
     while let Some((process, standing)) = walk.queue.pop() {
@@ -104,8 +104,8 @@ struct Walk<'a, W> {
     stop: Option<&'a Stop>,
     /// Those of this lease, and of the nested ones that the walk has entered.
     pins: Vec<ProcessId>,
-    /// The pid of each keeper that the walk has entered, and the id of its lease.
-    keepers: HashMap<u32, String>,
+    /// The pid of each front and keeper that the walk has entered, and the id of the lease that it is in.
+    adopters: HashMap<u32, String>,
     /// What [`Self::lease_that_lost`] has found for each marker.
     marked: HashMap<String, Option<Lease>>,
     queue: Vec<(Process, Standing)>,
@@ -150,7 +150,11 @@ impl<W: World> Walk<'_, W> {
         }
         let owner = claim.as_ref().unwrap_or(lease);
         let is_keeper = owner.keeper() == Some(process.id);
-        self.keepers.extend((is_keeper || process.is_keeper()).then(|| (process.id.pid, owner.id.clone())));
+        // A keeper has children of its own too, so only a reclaim takes the time to ask whose they are.
+        if (is_keeper || process.is_ostler()) && (self.stop.is_some() || !(is_keeper || process.is_keeper()))
+        {
+            self.adopters.insert(process.id.pid, owner.id.clone());
+        }
         let orphans = if is_keeper { owner.orphans().to_vec() } else { Vec::new() };
         if let Some(claim) = claim {
             let Some(claimed) = self.standing_of(&claim) else {
@@ -179,10 +183,10 @@ impl<W: World> Walk<'_, W> {
         Ok(true)
     }
 
-    /// What a killed keeper leaves falls to the keeper around it, and has no record until a daemon has
+    /// What a killed keeper leaves falls to its front or the keeper around it, and has no record until a daemon has
     /// found it. Its marker still tells whose it is.
     fn lease_that_lost(&mut self, process: &Process) -> Seen<Option<Lease>> {
-        let Some(adopter) = self.keepers.get(&process.parent).filter(|_| self.stop.is_some()) else {
+        let Some(adopter) = self.adopters.get(&process.parent) else {
             return Ok(None);
         };
         let Some(id) = self.world.variable(process, LEASE_VARIABLE)?.filter(|id| id != adopter) else {
