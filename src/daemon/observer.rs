@@ -131,6 +131,10 @@ impl Table for Observer<'_> {
         self.processes.everyone()
     }
 
+    fn pids(&self) -> Seen<Vec<u32>> {
+        self.processes.pids()
+    }
+
     fn with_pid(&self, pid: u32) -> Seen<Option<Process>> {
         self.processes.with_pid(pid)
     }

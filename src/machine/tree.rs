@@ -85,6 +85,10 @@ impl<Claims: Fn(&Process) -> Seen<Option<Lease>>> Table for Machine<'_, Claims> 
         process::try_all()
     }
 
+    fn pids(&self) -> Seen<Vec<u32>> {
+        process::pids()
+    }
+
     fn with_pid(&self, pid: u32) -> Seen<Option<Process>> {
         process::try_with_pid(pid)
     }

@@ -103,6 +103,10 @@ impl Table for FakeWorld {
         self.processes.iter().filter_map(|process| self.process(process.id).transpose()).collect()
     }
 
+    fn pids(&self) -> Seen<Vec<u32>> {
+        Ok(self.processes.iter().map(|process| process.id.pid).collect())
+    }
+
     fn with_pid(&self, pid: u32) -> Seen<Option<Process>> {
         match self.unreadable.contains(&pid) {
             true => Err(Unreadable::failed(pid, "no descriptors")),

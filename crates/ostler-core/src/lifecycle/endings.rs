@@ -59,11 +59,16 @@ impl Endings {
             || self.0.iter().any(|ended| ended.sessions.contains(session))
             || step.registry.leases_of(session).next().is_some()
             || step.machine.has_stored_session(session);
-        if !was_ever_open {
+        // If it has ended already, only their leases still say that its descendants were within it.
+        let is_within = |lease: &&Lease| lease.terms.lineage.iter().any(|link| link.session == *session);
+        let under_way = step.registry.leases().filter(|lease| lease.is_stopping()).filter(is_within);
+        let mut doomed: BTreeSet<String> = under_way.map(|lease| lease.id.clone()).collect();
+        if !was_ever_open && doomed.is_empty() {
             return Err(Code::NotFound
                 .because(format!("there is no session {session}; `ostler sessions` lists them")));
         }
-        Ok(Wait::Concluded { doomed: self.end(step, session, &stop), with_sessions: Vec::new() })
+        doomed.extend(self.end(step, session, &stop));
+        Ok(Wait::Concluded { doomed: doomed.into_iter().collect(), with_sessions: Vec::new() })
     }
 
     /// Ends the session that this process held, and never a later one of the same id.

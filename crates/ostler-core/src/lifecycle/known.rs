@@ -108,6 +108,10 @@ impl<M: Machine> Table for Known<'_, M> {
         self.machine.everyone()
     }
 
+    fn pids(&self) -> Seen<Vec<u32>> {
+        self.machine.pids()
+    }
+
     fn with_pid(&self, pid: u32) -> Seen<Option<Process>> {
         self.machine.with_pid(pid)
     }

@@ -1,15 +1,22 @@
 //! Finding a command's processes where the system keeps no account of them: by the marker in
 //! their environment, and by their ancestry.
 
+use std::collections::HashSet;
+
 use crate::model::lease::{Lease, State, Stop};
 use crate::model::process::{Process, ProcessId, Seen, Unreadable};
 use crate::model::session::LEASE_VARIABLE;
 use crate::tree::snapshot::{Snapshot, World, snapshot};
 
+/// On a busy machine, every list of the processes has new ones.
+const MAX_LISTS: u32 = 20;
+
 /// The whole machine, beyond the trees that a snapshot shows.
 pub trait Table: World {
     /// Every live process that is not hidden from us.
     fn everyone(&self) -> Seen<Vec<Process>>;
+    /// Much quicker, and with the pids of the dead and the hidden where the system lists those.
+    fn pids(&self) -> Seen<Vec<u32>>;
     fn with_pid(&self, pid: u32) -> Seen<Option<Process>>;
     fn arguments(&self, process: &Process) -> Seen<Vec<String>>;
     /// Whether the spare list names this very program.
@@ -63,8 +70,24 @@ impl<T: Table> Scan<'_, T> {
 
     /// Those that carry the marker, or are in the command's own process group.
     pub fn marked(&self, group: Option<u32>) -> Seen<Vec<Process>> {
+        let mut listed: HashSet<u32> = self.table.pids()?.into_iter().collect();
+        let mut marked = self.marked_among(self.table.everyone()?, group)?;
+        // One that forks and exits before it is read has left a child, which the next list has.
+        for _ in 0..MAX_LISTS {
+            let mut new = if marked.is_empty() { self.table.pids()? } else { Vec::new() };
+            new.retain(|pid| listed.insert(*pid));
+            if new.is_empty() {
+                break;
+            }
+            let read = |pid| Unreadable::unless_hidden(self.table.with_pid(pid)).transpose();
+            marked = self.marked_among(new.into_iter().filter_map(read).collect::<Seen<_>>()?, group)?;
+        }
+        Ok(marked)
+    }
+
+    fn marked_among(&self, processes: Vec<Process>, group: Option<u32>) -> Seen<Vec<Process>> {
         let mut marked = Vec::new();
-        for process in self.table.everyone()?.into_iter().filter(|it| self.is_younger(it)) {
+        for process in processes.into_iter().filter(|it| self.is_younger(it)) {
             let is_marked = Some(process.group) == group
                 || self.table.variable(&process, LEASE_VARIABLE)?.as_deref() == Some(self.lease);
             if is_marked && self.table.is_this_users(&process)? && !self.was_handed_marker(&process)? {

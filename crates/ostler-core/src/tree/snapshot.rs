@@ -151,8 +151,8 @@ impl<W: World> Walk<'_, W> {
         let owner = claim.as_ref().unwrap_or(lease);
         let is_keeper = owner.keeper() == Some(process.id);
         // A keeper has children of its own too, so only a reclaim takes the time to ask whose they are.
-        if (is_keeper || process.is_ostler()) && (self.stop.is_some() || !(is_keeper || process.is_keeper()))
-        {
+        let may_have_adopted = if is_keeper { self.stop.is_some() } else { process.is_ostler() };
+        if may_have_adopted {
             self.adopters.insert(process.id.pid, owner.id.clone());
         }
         let orphans = if is_keeper { owner.orphans().to_vec() } else { Vec::new() };

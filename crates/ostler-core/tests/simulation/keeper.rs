@@ -241,6 +241,7 @@ impl Keeper {
     fn reconnect(&mut self, world: &mut World) {
         self.dialled = world.kernel.awake;
         if self.state.lease.state() != State::Closed {
+            self.inbox.clear();
             daemon::hang_up(world, self.peer);
             self.peer = daemon::connect(world, self.id);
             self.report(world);

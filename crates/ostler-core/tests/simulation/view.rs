@@ -35,13 +35,11 @@ impl View<'_> {
         Ok(read(&kernel))
     }
 
-    /// Only beneath a live keeper. A search by the marker is known to miss such a process.
     fn let_one_move(&self, kernel: &mut Kernel) {
         let Some(task) = kernel.pick(|task| task.program == Program::Restless && !task.is_dying) else {
             return;
         };
-        let keeper = task.command.and_then(|command| self.expected.leases[command].keeper);
-        if keeper.is_some_and(|keeper| kernel.is_alive(keeper)) {
+        if task.command.is_some() {
             let program = if kernel.rng.u8(..4) == 0 { Program::Ordinary } else { Program::Restless };
             kernel.fork(task.id.pid, program);
             kernel.exit(task.id);
@@ -95,6 +93,10 @@ impl World for View<'_> {
 impl Table for View<'_> {
     fn everyone(&self) -> Seen<Vec<Process>> {
         self.read(|kernel| kernel.tasks.values().map(Task::as_read).collect())
+    }
+
+    fn pids(&self) -> Seen<Vec<u32>> {
+        self.read(|kernel| kernel.tasks.keys().copied().collect())
     }
 
     fn with_pid(&self, pid: u32) -> Seen<Option<Process>> {

@@ -209,6 +209,10 @@ pub fn try_all() -> Seen<Vec<Process>> {
     Ok(SYSTEM.all()?.into_iter().filter(|stat| !has_ended(stat)).map(describe).collect())
 }
 
+pub fn pids() -> Seen<Vec<u32>> {
+    SYSTEM.pids()
+}
+
 /// The process, its parent, and so on.
 pub fn ancestry(id: ProcessId) -> Vec<Process> {
     // A parent that is younger than its child is a stranger with a reused pid.

@@ -65,8 +65,14 @@ impl Table<'_> {
 
     /// Every process that is not hidden from us, zombies included.
     pub fn all(self) -> Seen<Vec<Stat>> {
-        let pids = numbers_in(self.root.into()).map_err(|error| Unreadable::failed(self.root, error))?;
-        pids.into_iter().filter_map(|pid| Unreadable::unless_hidden(self.stat(pid)).transpose()).collect()
+        self.pids()?
+            .into_iter()
+            .filter_map(|pid| Unreadable::unless_hidden(self.stat(pid)).transpose())
+            .collect()
+    }
+
+    pub fn pids(self) -> Seen<Vec<u32>> {
+        numbers_in(self.root.into()).map_err(|error| Unreadable::failed(self.root, error))
     }
 
     /// The pids of the children of all its threads, hidden ones and zombies included.

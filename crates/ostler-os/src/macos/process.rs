@@ -197,7 +197,11 @@ fn listed(kind: u32, subject: u32) -> Seen<Vec<u32>> {
 
 /// Every live process that is not hidden from us.
 pub fn try_all() -> Seen<Vec<Process>> {
-    Ok(listed(PROC_ALL_PIDS, 0)?.into_iter().filter_map(with_pid).collect())
+    Ok(pids()?.into_iter().filter_map(with_pid).collect())
+}
+
+pub fn pids() -> Seen<Vec<u32>> {
+    listed(PROC_ALL_PIDS, 0)
 }
 
 /// The process, its parent, and so on.

@@ -51,6 +51,10 @@ pub fn try_all() -> Seen<Vec<Process>> {
     Ok(all)
 }
 
+pub fn pids() -> Seen<Vec<u32>> {
+    Ok(entries()?.iter().map(|entry| entry.pid).collect())
+}
+
 /// A parent that is younger than its child is a stranger with a reused pid.
 fn is_parent(parent: ProcessId, child: &Process) -> bool {
     parent.pid == child.parent && parent.start <= child.id.start && parent != child.id

@@ -22,7 +22,7 @@ pub use crate::common::one_namespace::{
 };
 pub use crate::common::reads::*;
 pub(super) use family::keepers_around;
-pub use family::{Family, ancestry, may_adopt, try_all};
+pub use family::{Family, ancestry, may_adopt, pids, try_all};
 pub(super) use handle::{Handle, has_ended};
 pub(super) use parameters::own_command_line;
 
