@@ -70,6 +70,7 @@ impl Agent<'_> {
     pub fn damage_its_record(&mut self, lease: &mut Lease, rng: &mut Rng) {
         let (way, part) = (rng.choice(["unreadable", "cut", "deleted"]).unwrap(), format!("-{}-", lease.top));
         lease.history.push(format!("its record {way}"));
+        lease.has_damaged_record = true;
         let records = fs::read_dir(self.stage.state("records")).unwrap().flatten();
         for path in records.filter(|it| it.file_name().to_string_lossy().contains(&part)).map(|it| it.path())
         {

@@ -145,19 +145,19 @@ impl Agent<'_> {
         }
     }
 
-    /// Only a keeper can see an exit status. Where that was killed first, the result has to say so.
+    /// Only a keeper can see an exit status. Where that or its record was harmed first, the result has to say so.
     pub fn check_result(&self, lease: &mut Lease) {
         let story = lease.story();
         let Some(command) = &mut lease.command else { return };
         let result: Value = self.ask(&format!("wait {} --timeout 5s", lease.id), &[]);
-        let is_excused = command.keeper.is_none() && !command.has_given_result;
+        let is_excused = (command.keeper.is_none() || lease.has_damaged_record) && !command.has_given_result;
         let has_status = match command.has_finished {
             true => result["exit_code"] == command.code && result["stopped_by"].is_null(),
             false => result["signal"].is_number() && result["stopped_by"].is_string(),
         };
         let has_output = !command.is_captured || result["output"] == format!("output of {}\n", lease.name);
         if is_excused && result["status"] == "lost" {
-            self.tally.note("results that a killed keeper took, and that say so");
+            self.tally.note("results that went with a keeper or a record, and say so");
         } else if lease.was_in_doubt && result["error"]["code"] == "not_found" {
             self.tally.note("leases that had closed before a ledger was damaged");
         } else if result["status"] == "finished" && has_status && has_output {

@@ -57,6 +57,7 @@ pub struct Lease {
     pub has_session_ended: bool,
     pub may_be_frozen: bool,
     pub has_lost_its_keeper: bool,
+    pub has_damaged_record: bool,
     /// It was once [`Fate::Either`], so it may have ended long ago.
     pub was_in_doubt: bool,
     /// What was done to it, to explain a fault.

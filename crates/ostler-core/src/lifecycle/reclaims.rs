@@ -92,7 +92,8 @@ fn look(known: &Known<impl Machine>, lease: &Lease, stop: &Stop) -> (Snapshot, V
             Err(why) => found.unreadable.push(why),
         }
     }
-    let met = members_or_unseen(known, &found, &care.met);
+    // A nested keeper comes before its tree, since its lease may yet be pinned.
+    let met = [found.entered.clone(), members_or_unseen(known, &found, &care.met)].concat();
     (found, met)
 }
 

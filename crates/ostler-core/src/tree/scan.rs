@@ -74,13 +74,13 @@ impl<T: Table> Scan<'_, T> {
         let mut marked = self.marked_among(self.table.everyone()?, group)?;
         // One that forks and exits before it is read has left a child, which the next list has.
         for _ in 0..MAX_LISTS {
-            let mut new = if marked.is_empty() { self.table.pids()? } else { Vec::new() };
+            let mut new = self.table.pids()?;
             new.retain(|pid| listed.insert(*pid));
             if new.is_empty() {
                 break;
             }
             let read = |pid| Unreadable::unless_hidden(self.table.with_pid(pid)).transpose();
-            marked = self.marked_among(new.into_iter().filter_map(read).collect::<Seen<_>>()?, group)?;
+            marked.extend(self.marked_among(new.into_iter().filter_map(read).collect::<Seen<_>>()?, group)?);
         }
         Ok(marked)
     }
@@ -141,6 +141,8 @@ pub fn snapshot_without_keeper(
     let tops = doubts.note(scan.tops(candidates, is_anothers)).unwrap_or_default();
     let mut found = snapshot(table, lease, &tops, stop);
     found.unreadable.extend(doubts.unreadable);
+    // A top may have forked and ended before the walk came to it.
+    found.ended.extend(tops.iter().map(|top| top.pid));
     found
 }
 
@@ -179,6 +181,14 @@ mod tests {
         assert_eq!(left(&world, &[]).0, [31]);
         world.claims.insert(30, process_lease("other", 30));
         assert_eq!(left(&world, &[]).0, [0; 0]);
+    }
+
+    #[test]
+    fn a_front_that_started_in_the_keepers_own_tick_hides_nothing_that_it_has_adopted() {
+        let mut world = marking(&[(9, 1, "ostler"), (11, 9, "sh")], &[11]);
+        world.processes[1].id.start = id(10).start;
+        world.claims.insert(9, command_lease("around", 5, 6));
+        assert_eq!(left(&world, &[]).0, [11]);
     }
 
     #[test]

@@ -34,6 +34,8 @@ pub struct Snapshot {
     pub pinned: Vec<Process>,
     /// Nested keepers whose records are lost, or may be behind. Only they know whether they hold a pin.
     pub silent: Vec<ProcessId>,
+    /// Nested keepers whose trees are members or awaited.
+    pub entered: Vec<ProcessId>,
     /// What could not be read. Whatever is beneath it is left alone.
     pub unreadable: Vec<Unreadable>,
     /// See [`Children::ended`].
@@ -162,6 +164,7 @@ impl<W: World> Walk<'_, W> {
                 return Ok(false);
             };
             standing = claimed;
+            self.found.entered.extend(is_keeper.then_some(process.id));
             self.pins.extend(claim.terms.pins);
         } else if !process.is_ostler()
             && may_spare(lease, &process, self.stop)

@@ -64,3 +64,15 @@ fn a_sweep_takes_what_is_overdue_or_named_and_never_a_pin() {
     rig.pass(10);
     assert!(rig.reply().is_some() && rig.state(&named) == State::Closed);
 }
+
+#[test]
+fn a_second_end_waits_for_what_the_first_began_in_a_child_session() {
+    let mut rig = Rig::new(&[(20, 1, "x")]);
+    let lease = rig.register(Owner { parent: Some("parent".to_owned()), ..owner("child", None) }, 20);
+    rig.ask(end("parent"));
+    rig.restart(rig.ledger());
+    assert_eq!(rig.ask(end("parent")), None);
+    rig.remove(20);
+    rig.pass(100);
+    assert!(rig.reply().unwrap().is_ok() && rig.state(&lease) == State::Closed);
+}
