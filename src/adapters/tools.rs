@@ -4,7 +4,7 @@ use ostler_core::hosts::tools::leases::{self, List, Model, Pin, Register, Releas
 use ostler_core::hosts::tools::{Tool, guard};
 use ostler_core::model::failure::{Code, Result};
 use ostler_core::model::session::Owner;
-use ostler_core::protocol::result::LeaseStatus;
+use ostler_core::protocol::result::LeaseReport;
 use ostler_core::protocol::view::{LeaseView, Leases, Sessions};
 use ostler_core::protocol::{Filter, Registration, Request, Target, Until};
 use serde::{Deserialize, Serialize};
@@ -138,7 +138,7 @@ impl LeaseTools<'_> {
     }
 
     fn target(&mut self, id: String, tool: Tool) -> Result<Target> {
-        let LeaseStatus { lease, .. } = self.daemon.ask(&Request::Wait { id, until: Until::Now })?;
+        let LeaseReport { lease, .. } = self.daemon.ask(&Request::Wait { id, until: Until::Now })?;
         self.model.check_may_change(&lease)?;
         Ok(Target {
             id: lease.id,

@@ -108,7 +108,7 @@ pub fn start(Start { wait, attached, exec }: Start, output: Output) -> Result<Ex
         other => other.into(),
     })?;
     ended.stand_in.step_down();
-    let found = results::status_of(&context, &id, Until::Promotion);
+    let found = results::report_of(&context, &id, Until::Promotion);
     if attached {
         let captured =
             found.map(|found| logs::captured(&context.home, &found.lease, 0, context.settings.output_budget));

@@ -7,7 +7,7 @@ use ostler_core::model::failure::{Code, Result};
 use ostler_core::model::lease::{Lease, Stop, short_id};
 use ostler_core::output::render;
 use ostler_core::protocol::result::{
-    self, CommandResult, LeaseStatus, Notice, Progress, Related, Relation, Summary,
+    self, CommandResult, LeaseReport, Notice, Progress, Related, Relation, Summary,
 };
 use ostler_core::protocol::view::{self, Leases};
 use ostler_core::protocol::{Filter, Request, Until};
@@ -25,13 +25,13 @@ const STILL_RUNNING: u8 = 124;
 const TAIL_LINES: usize = 20;
 const TAIL_CHARS: usize = 2000;
 
-pub fn status_of(context: &Context, id: &str, until: Until) -> Result<LeaseStatus> {
+pub fn report_of(context: &Context, id: &str, until: Until) -> Result<LeaseReport> {
     context.ask(&Request::Wait { id: id.to_owned(), until })
 }
 
 pub fn wait(context: &Context, options: Wait) -> Result<ExitCode> {
     let found =
-        status_of(context, &options.id, if options.until_promoted { Until::Promotion } else { Until::Now })?;
+        report_of(context, &options.id, if options.until_promoted { Until::Promotion } else { Until::Now })?;
     let id = found.lease.id.clone();
     if found.lease.command().is_none() {
         return Err(
@@ -44,7 +44,7 @@ pub fn wait(context: &Context, options: Wait) -> Result<ExitCode> {
         let deadline = options.timeout.map(|timeout| clock::awake() + timeout);
         let request = Request::Wait { id: id.clone(), until: Until::Result };
         client::ask_until(&context.home, &request, deadline)?
-            .map_or_else(|| status_of(context, &id, Until::Now), Ok)?
+            .map_or_else(|| report_of(context, &id, Until::Now), Ok)?
     };
     let parent = owner::ancestors().unwrap_or_default().first().copied();
     let takes_notice = news::is_for(&found.lease, owner::current().as_deref(), parent);
@@ -52,14 +52,14 @@ pub fn wait(context: &Context, options: Wait) -> Result<ExitCode> {
 }
 
 /// Prints a result for the caller that started its command.
-pub fn show(context: &Context, found: LeaseStatus, budget: Option<usize>) -> Result<ExitCode> {
+pub fn show(context: &Context, found: LeaseReport, budget: Option<usize>) -> Result<ExitCode> {
     print_result(context, found, budget, true)
 }
 
 /// `list` is asked only if another lease may hold the port that the command failed on.
 pub fn result(
     home: &Home,
-    LeaseStatus { lease, view, twins }: LeaseStatus,
+    LeaseReport { lease, view, twins }: LeaseReport,
     budget: usize,
     list: impl FnOnce(Filter) -> Result<Leases>,
 ) -> Result<CommandResult> {
@@ -92,7 +92,7 @@ pub fn result(
 /// A notice is acknowledged only once its result has been printed.
 fn print_result(
     context: &Context,
-    found: LeaseStatus,
+    found: LeaseReport,
     budget: Option<usize>,
     takes_notice: bool,
 ) -> Result<ExitCode> {

@@ -22,7 +22,7 @@ pub fn carry_out(daemon: &mut Daemon, action: Action) {
                 [keeper],
                 &[signal::CONTINUE],
                 about,
-                Cause::unasked("it has to hear the daemon"),
+                Cause::unasked("this wakes a keeper to take orders, and does not reach its command"),
             );
         }
         Action::Tell(peer, event) => daemon.peers.tell(peer, &event),

@@ -4,7 +4,7 @@ use ostler_core::lifecycle::{self, Answer};
 use ostler_core::model::failure::{Doing, Result};
 use ostler_core::model::lease::{Lease, State};
 use ostler_core::protocol::Filter;
-use ostler_core::protocol::result::LeaseStatus;
+use ostler_core::protocol::result::LeaseReport;
 use ostler_core::protocol::view::{self, Leases};
 use serde_json::{Value, to_value};
 
@@ -79,7 +79,7 @@ impl Views<'_> {
         (Leases { leases: views }, warning)
     }
 
-    fn progress(&mut self, id: &str) -> Result<LeaseStatus> {
+    fn progress(&mut self, id: &str) -> Result<LeaseReport> {
         let lease = self.find(id)?;
         let fingerprint = |lease: &Lease| lease.command().and_then(|command| command.fingerprint);
         let twins = self.trees.registry.leases().filter(|other| {
@@ -89,7 +89,7 @@ impl Views<'_> {
         });
         let mut twins = self.trees.describe(view::reader_of(&lease), twins.take(MAX_TWINS));
         twins.retain(|twin| !twin.pids.is_empty() || twin.pacing.is_some());
-        Ok(LeaseStatus { view: self.trees.describe(None, [&lease]).remove(0), lease, twins })
+        Ok(LeaseReport { view: self.trees.describe(None, [&lease]).remove(0), lease, twins })
     }
 
     /// The oldest first.

@@ -126,7 +126,13 @@ enum Heard {
 
 /// Asks the daemon, and asks its successor if it dies before it answers.
 pub fn ask<T: DeserializeOwned>(home: &Home, request: &Request) -> Result<T> {
-    ask_until(home, request, None)?.ok_or_else(hung)
+    let answer = ask_until(home, request, None).and_then(|answer| answer.ok_or_else(hung));
+    answer.map_err(|failure| match failure == hung() && request.is_order() {
+        true => {
+            failure.code.because(format!("{failure}. If it goes on instead, it will still carry this out"))
+        }
+        false => failure,
+    })
 }
 
 /// Gives `None` at the deadline.

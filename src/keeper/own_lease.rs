@@ -153,6 +153,9 @@ impl OwnLease {
     }
 
     pub fn conclude(&mut self, outcome: Outcome) {
+        if let Some(failure) = &outcome.failure {
+            journal::fault(self.lease(), format_args!("the reclaim failed: {failure}"));
+        }
         self.state.conclude(outcome);
         self.publish();
         if self.state.lease.state() == State::Closed {
@@ -337,9 +340,6 @@ impl OwnLease {
         let suspended = suspended.apart_from(&round);
         let outcome = tree::carry_out(round, self.lease(), stop);
         suspended.resume(self.lease());
-        if let Some(failure) = outcome.as_ref().and_then(|outcome| outcome.failure.as_ref()) {
-            journal::fault(self.lease(), format_args!("the reclaim failed: {failure}"));
-        }
         (snapshot, outcome)
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use ostler_core::model::failure::Result;
 use ostler_core::model::lease::{Policy, State, short_id};
 use ostler_core::model::time::Awake;
-use ostler_core::protocol::result::LeaseStatus;
+use ostler_core::protocol::result::LeaseReport;
 use ostler_core::protocol::view::{LeaseView, Leases, Status};
 use ostler_core::protocol::{Envelope, Filter, Request, Until};
 use ostler_os::clock;
@@ -147,7 +147,7 @@ impl<'a> App<'a> {
                 }
             }
             Purpose::Log => match (reply.into_answer(), &mut self.mode) {
-                (Ok(LeaseStatus { lease, .. }), Mode::Log(log)) => log.refresh(self.home, &lease),
+                (Ok(LeaseReport { lease, .. }), Mode::Log(log)) => log.refresh(self.home, &lease),
                 (Ok(_), _) => {}
                 (Err(failure), _) => (self.mode, self.message) = (Mode::Leases, failure.message),
             },

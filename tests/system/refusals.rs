@@ -156,3 +156,13 @@ fn a_storm_of_refusals_is_bounded_and_pushes_out_nothing_else() {
     assert!(size("refused.old") == 0 && size("overflow") + size("overflow.old") < 1800 << 10);
     assert!(pin.is_alive());
 }
+
+#[test]
+fn the_death_of_a_keeper_is_told_and_a_pins_leftover_is_named() {
+    let world = World::new();
+    let (pinned, other) = (world.leave_idle("--session s --pin", "pinned"), world.leave_idle("", "other"));
+    other.keeper().kill();
+    world.event("fault", None, "its keeper has died");
+    world.ok("ostler end s");
+    world.event("spared", Some(pinned.pid), "it is pinned");
+}

@@ -303,3 +303,18 @@ fn a_keeper_finds_a_daemon_that_has_neither_its_record_nor_the_ledger() {
     world.ok("ostler end s");
     assert!(!server.is_alive());
 }
+
+#[test]
+fn a_registered_pin_that_only_the_keeper_around_it_remembers_gets_a_lease_again() {
+    let world = World::new();
+    world.start_job("--session s", "job", "idle server & wait");
+    let server = world.process("server");
+    world.json(&format!("register --session s --pin --pid {}", server.pid));
+    world.daemon().kill();
+    world.ok("rm -r ostler/state");
+    let pin = wait_for("the pin", || world.leases("").into_iter().find(|lease| lease["policy"] == "pinned"));
+    world.ok("ostler end s");
+    assert!(server.is_alive());
+    world.json(&format!("release --force {}", id_of(&pin)));
+    assert!(!server.is_alive());
+}

@@ -8,7 +8,7 @@ use ostler_core::model::failure::Result;
 use ostler_core::model::lease::{Lease, Policy, State};
 use ostler_core::model::process::ProcessId;
 use ostler_core::model::session::Owner;
-use ostler_core::protocol::result::{LeaseStatus, Progress};
+use ostler_core::protocol::result::{LeaseReport, Progress};
 use ostler_core::protocol::view::Leases;
 use ostler_core::protocol::{Filter, Request, Until};
 use serde::Deserialize;
@@ -150,7 +150,7 @@ impl Plugin {
 }
 
 fn find(daemon: &mut Connection, id: String) -> Result<Lease> {
-    Ok(daemon.ask::<LeaseStatus>(&Request::Wait { id, until: Until::Now })?.lease)
+    Ok(daemon.ask::<LeaseReport>(&Request::Wait { id, until: Until::Now })?.lease)
 }
 
 fn describe(daemon: &mut Connection, id: String) -> Result<Value> {

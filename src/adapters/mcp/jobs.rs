@@ -10,7 +10,7 @@ use ostler_core::hosts::tools::leases::Model;
 use ostler_core::hosts::words;
 use ostler_core::model::failure::{Code, Result};
 use ostler_core::model::session::SESSION_VARIABLE;
-use ostler_core::protocol::result::{CommandResult, LeaseStatus, Progress};
+use ostler_core::protocol::result::{CommandResult, LeaseReport, Progress};
 use ostler_core::protocol::{Request, Until, view};
 use ostler_core::text;
 use ostler_os::child;
@@ -89,7 +89,7 @@ impl Jobs {
     }
 
     pub async fn read(&self, children: &Children, model: &Model, wanted: Read) -> Result<String> {
-        let LeaseStatus { lease, .. } =
+        let LeaseReport { lease, .. } =
             children.ask(Request::Wait { id: wanted.job_id, until: Until::Now }).await?;
         if !view::may_read(model.session(), &lease) {
             return Err(Code::Refused.because(format!("that belongs to session {}", lease.session)));

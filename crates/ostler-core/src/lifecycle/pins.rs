@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::known::Known;
 use super::{Machine, Step};
-use crate::model::lease::{Lease, Policy, State};
+use crate::model::lease::{Lease, Policy, Resource, State};
 use crate::model::process::{ProcessId, Seen};
 
 /// A keeper's report has to fit in one message. Further pins rest on their records alone.
@@ -84,6 +84,22 @@ pub fn tell_keepers_around(step: &mut Step<impl Machine>, lease: &Lease) {
             if step.registry.lease(id).is_some_and(|around| around.terms.pins.len() < MAX_PINS_TOLD) {
                 step.registry.amend(id, |terms| terms.pins.push(top));
             }
+        }
+    }
+}
+
+/// Gives a new lease to each pin that only the keeper around it still knows of.
+pub fn recover(step: &mut Step<impl Machine>, around: &Lease) {
+    for root in around.terms.pins.iter().copied() {
+        let known = step.known();
+        if known.lease_at(root).is_none()
+            && let (Ok(None), Ok(Some(process))) = (step.machine.record(root), step.machine.process(root))
+        {
+            let (id, label) = (step.machine.new_id(), known.label_of(&process));
+            let mut lease =
+                Lease::new(id, around.session.clone(), &label, Resource::Process { root }, step.now);
+            lease.terms.policy = Policy::Pinned;
+            step.registry.admit(lease);
         }
     }
 }

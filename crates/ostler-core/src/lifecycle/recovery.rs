@@ -166,7 +166,12 @@ pub fn wake_keeper(step: &mut Step<impl Machine>, id: &str) {
             let stopped = step.machine.process(keeper).ok().flatten().filter(|it| it.is_stopped);
             stopped.map(|keeper| Action::Resume { keeper: keeper.id, about: lease.into() })
         }
-        false => call_keeper(step, lease, keeper, "it has to hear the daemon"),
+        false => call_keeper(
+            step,
+            lease,
+            keeper,
+            "this wakes a keeper to take orders, and does not reach its command",
+        ),
     };
     step.actions.extend(action);
 }

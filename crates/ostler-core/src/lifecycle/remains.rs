@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::care::{Keeper, Remains};
 use super::{Machine, Step, reclaims, recovery, settle};
+use crate::model::event::Subject;
 use crate::model::lease::{Lease, State, Stop};
 use crate::model::process::ProcessId;
 use crate::tree::scan::snapshot_without_keeper;
@@ -35,6 +36,12 @@ pub fn lose_keeper(step: &mut Step<impl Machine>, id: &str, recorded: Vec<Proces
     let last_word = keeper.map(|keeper| step.machine.record(keeper));
     if let Some(Ok(Some(lease))) = last_word {
         recovery::absorb(step, lease);
+    }
+    if let Some(lease) = step.registry.lease(id).filter(|it| it.state() != State::Closed)
+        && keeper.is_some()
+        && recorded.is_empty()
+    {
+        step.fault(Subject::from(lease), "its keeper has died, so nothing takes its output from here on");
     }
     step.registry.edit_care(id, |care| match &mut care.keeper {
         Keeper::Dead(remains) => remains.processes.extend(recorded),

@@ -2,7 +2,9 @@
 
 use super::endings::{self, Endings};
 use super::waits::{Undo, Wait, Waits};
-use super::{Action, Answer, Caller, Host, Hosts, Machine, Step, admission, deaths, hosts, lookup, recovery};
+use super::{
+    Action, Answer, Caller, Host, Hosts, Machine, Step, admission, deaths, hosts, lookup, pins, recovery,
+};
 use crate::model::failure::{Code, Result};
 use crate::model::lease::{self, Lease, short_id};
 use crate::model::process::ProcessId;
@@ -159,7 +161,11 @@ fn hear_report(step: &mut Step<impl Machine>, endings: &mut Endings, caller: Cal
         deaths::hear(step, endings, &dead);
     }
     let (id, revision) = (lease.id.clone(), lease.terms.revision);
+    let is_new = step.registry.lease(&id).is_none();
     recovery::absorb(step, lease);
+    if let Some(lease) = step.registry.lease(&id).filter(|_| is_new).cloned() {
+        pins::recover(step, &lease);
+    }
     step.registry.connect(&id, caller.peer, revision);
     if let Some((peer, terms)) = step.registry.take_unsent_terms(&id) {
         step.actions.push(Action::Tell(peer, Event::Terms(Box::new(terms))));

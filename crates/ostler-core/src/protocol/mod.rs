@@ -59,7 +59,7 @@ pub enum Request {
         model_session: Option<String>,
         by: Option<String>,
     },
-    /// The reply is a [`LeaseStatus`](crate::protocol::result::LeaseStatus).
+    /// The reply is a [`LeaseReport`](crate::protocol::result::LeaseReport).
     Wait {
         id: String,
         until: Until,
@@ -113,6 +113,23 @@ pub enum Request {
 }
 
 impl Request {
+    /// Whether a person or a model asks with it for a change to leases.
+    pub fn is_order(&self) -> bool {
+        use Request::{End, Freeze, Pin, Register, Release, Renew, Sweep, Thaw, Unpin};
+        matches!(
+            self,
+            Register(_)
+                | Pin(_)
+                | Unpin(_)
+                | Renew { .. }
+                | Release(_)
+                | Freeze(_)
+                | Thaw(_)
+                | End(_)
+                | Sweep { dry_run: false, .. }
+        )
+    }
+
     /// The session of the model that will read the reply, if a model will.
     pub fn model_session(&self) -> Option<&str> {
         match self {

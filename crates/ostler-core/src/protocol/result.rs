@@ -15,7 +15,7 @@ use crate::text;
 
 /// What the daemon knows of a lease. The caller adds the output, so that the daemon never reads a log.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct LeaseStatus {
+pub struct LeaseReport {
     pub lease: Lease,
     pub view: LeaseView,
     /// The leases that run the same command in the same directory.

@@ -3,7 +3,7 @@
 use crate::model::event::Subject;
 use crate::model::lease::{Lease, Policy};
 use crate::model::process::{Named, Process};
-use crate::tree::snapshot::{Snapshot, World};
+use crate::tree::snapshot::{Snapshot, World, snapshot};
 
 #[derive(Debug, PartialEq)]
 pub struct LeftAlone {
@@ -13,15 +13,17 @@ pub struct LeftAlone {
 }
 
 impl LeftAlone {
-    /// A whole lease, named by its first process while that lives.
+    /// A whole lease, named by its first process, or else by what that has left.
     pub fn lease(world: &impl World, lease: &Lease) -> Self {
         let why = match lease.terms.policy {
             Policy::Pinned => "it is pinned",
             Policy::System => "it is a shared program",
-            Policy::Session => "it has a lease of its own, which goes on",
+            Policy::Session => "it has a lease of its own, which says when it ends",
         };
         let root = lease.root().and_then(|root| world.process(root).ok()?);
-        Self { about: lease.into(), processes: root.iter().map(Named::from).collect(), why }
+        let left = || snapshot(world, lease, lease.anchor().as_slice(), None).members;
+        let processes = root.map_or_else(left, |root| vec![root]);
+        Self { about: lease.into(), processes: processes.iter().map(Named::from).collect(), why }
     }
 
     /// All that a reclaim of `lease` does not signal in this snapshot.
