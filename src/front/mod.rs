@@ -174,8 +174,15 @@ impl Front {
             // The window must end on time, whatever the command does.
             ToFront::Stopped(_) if matches!(self.role, Role::Captured { .. }) => {}
             ToFront::Stopped(signal) => {
-                self.started.iter().for_each(|(root, _)| self.stand_in.stop_with(*root, signal))
+                if let Some((root, _)) = self.started {
+                    // Only a live keeper would continue us, and it may have tried to already.
+                    self.stand_in.stop_with(root, signal, || {
+                        self.keeper.exchange();
+                        self.keeper.is_broken() || self.keeper.unread().any(is_continued)
+                    });
+                }
             }
+            ToFront::Continued => {}
             ToFront::Exited(exit) => self.exit = Some(exit),
             ToFront::Refused(failure) => {
                 child::collect(self.keeper_pid);
@@ -209,7 +216,7 @@ impl Front {
                     Change::Ended(exit) => return Some(exit),
                     // With no keeper, nobody would wake the front after the daemon has suspended a wrapper.
                     Change::Stopped(signal::STOP) | Change::Continued => {}
-                    Change::Stopped(signal) => self.stand_in.stop_with(root, signal),
+                    Change::Stopped(signal) => self.stand_in.stop_with(root, signal, || false),
                 }
             }
             if !was_alive {
@@ -233,6 +240,10 @@ impl Front {
             }
         }
     }
+}
+
+fn is_continued(line: &[u8]) -> bool {
+    matches!(serde_json::from_slice(line), Ok(ToFront::Continued))
 }
 
 /// One that has already gone has no name.

@@ -113,6 +113,11 @@ impl Channel {
         }
     }
 
+    /// The whole lines that have come, and that [`Self::next_line`] has yet to give.
+    pub fn unread(&self) -> impl Iterator<Item = &[u8]> {
+        self.lines.iter().map(Vec::as_slice)
+    }
+
     pub fn is_broken(&self) -> bool {
         self.broken.is_some()
     }

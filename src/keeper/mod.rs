@@ -148,6 +148,8 @@ pub enum ToFront {
     /// The command has closed its stderr and runs on, so the front must not hold that open.
     StderrClosed,
     Stopped(i32),
+    /// It comes before the signal that continues the front, which may not have stopped yet.
+    Continued,
     Exited(Exit),
     /// The front may go.
     Done(Summary),

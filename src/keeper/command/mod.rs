@@ -230,6 +230,7 @@ impl Keeper {
 
     fn continue_front(&mut self, why: &str) {
         if std::mem::take(&mut self.is_front_stopped) && self.front.is_some() {
+            tell(&mut self.front, ToFront::Continued);
             journal::signal([self.front_id], &[signal::CONTINUE], self.own.lease(), Cause::unasked(why));
         }
     }

@@ -64,12 +64,12 @@ impl StandIn {
     }
 
     /// Stops this process if the command is stopped, so that a shell sees the job stop.
-    pub fn stop_with(&self, command: ProcessId, signal: i32) {
+    pub fn stop_with(&self, command: ProcessId, signal: i32, is_called_off: impl FnOnce() -> bool) {
         // Raised while blocked, and checked afterwards: a CONT at any moment from here on cancels it.
         // STOP cannot be blocked, so TSTP stands in for it.
         let signal = if signal == libc::SIGSTOP { libc::SIGTSTP } else { signal };
         self.queue.raise(signal);
-        if process::read(command).is_some_and(|command| command.is_stopped) {
+        if !is_called_off() && process::read(command).is_some_and(|command| command.is_stopped) {
             set_mask(libc::SIG_UNBLOCK, &set_of([signal]));
             set_mask(libc::SIG_BLOCK, &set_of([signal]));
         }

@@ -66,7 +66,7 @@ impl StandIn {
     }
 
     /// There is no job control here.
-    pub fn stop_with(&self, _: ProcessId, _: i32) {}
+    pub fn stop_with(&self, _: ProcessId, _: i32, _: impl FnOnce() -> bool) {}
 }
 
 impl Source for StandIn {
