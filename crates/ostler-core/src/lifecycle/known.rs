@@ -98,6 +98,10 @@ impl<M: Machine> World for Known<'_, M> {
         known.map_or_else(|| self.machine.lease(id), |known| known.map(Some))
     }
 
+    fn looks_after(&self, other: &Lease) -> bool {
+        self.registry.lease(&other.id).is_some()
+    }
+
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {
         self.machine.is_on_spare_list(process)
     }

@@ -18,6 +18,10 @@ pub trait World {
     fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>>;
     fn lease(&self, id: &str) -> Seen<Option<Lease>>;
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool>;
+    /// Whether whoever looks will reclaim this other lease too, when its time comes.
+    fn looks_after(&self, _other: &Lease) -> bool {
+        false
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -145,7 +149,7 @@ impl<W: World> Walk<'_, W> {
         let claim = claim?;
         if claim.is_none()
             && let Some(other) = self.lease_that_lost(&process)?
-            && self.standing_of(&other).is_none()
+            && (world.looks_after(&other) || self.standing_of(&other).is_none())
         {
             self.found.kept.push(other);
             return Ok(false);

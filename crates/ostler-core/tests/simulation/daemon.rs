@@ -107,7 +107,9 @@ pub fn has_heard_all(world: &mut World, peer: Option<Peer>) -> bool {
 /// Whatever was under way in either direction is lost.
 pub fn break_connection(world: &mut World) {
     let Some(keeper) = world.rng.choice(&mut world.keepers) else { return };
-    keeper.inbox.clear();
+    if keeper.inbox.drain(..).count() > 0 {
+        world.expected.leases[keeper.known].holders = keeper.state.lease.terms.holders().collect();
+    }
     let (id, peer) = (keeper.id, keeper.peer.take());
     tell!(world, "the connection of keeper {} breaks", id.pid);
     if let Some(connection) = connection(world, peer) {

@@ -116,8 +116,11 @@ impl Expectations {
     fn may_be_stopped(&self, lease: usize, scene: Scene) -> bool {
         let (known, Scene { kernel, .. }) = (&self.leases[lease], scene);
         let is_loose = known.keeper.is_some_and(|keeper| !known.is_placed || !kernel.is_alive(keeper));
+        // Only its record tells the keeper around a registered process that it is another session's.
+        let is_unknown = known.keeper.is_none() && known.has_lost_record && scene.sender.is_some();
         !self.has_knowable_pin(lease, scene)
             && (known.was_released
+                || is_unknown
                 || known.earliest_expiry.is_some_and(|expiry| expiry <= kernel.awake)
                 || self.is_over(known.session, kernel)
                 || (is_loose && self.may_fall_to_one_that_stops(known, scene)))
