@@ -207,15 +207,29 @@ pub fn mask_log(home: &Home, lease: &Lease) {
 /// The same for every record, draft and stop over memory, and for ledgers that were set aside.
 pub fn mask_all(home: &Home) {
     let files = |folder| fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path());
-    let is_set_aside =
-        |file: &PathBuf| file.file_name().is_some_and(|it| it.to_string_lossy().contains(".corrupt-"));
-    for file in files(home.records()).chain(files(home.state.clone()).filter(is_set_aside)) {
+    for file in files(home.records()) {
         if mask_file(&file, secrets::overwrite_in_json).unwrap_or(false)
             && let Some(entry) = read_file(&file)
         {
             mask_log(home, &entry.lease);
         }
     }
+    let is_set_aside =
+        |file: &PathBuf| file.file_name().is_some_and(|it| it.to_string_lossy().contains(".corrupt-"));
+    for file in files(home.state.clone()).filter(is_set_aside) {
+        let _ = mask_once(&file);
+    }
+}
+
+/// A ledger can take seconds, so one that is done is marked as read-only.
+fn mask_once(path: &Path) -> io::Result<()> {
+    let mut permissions = fs::metadata(path)?.permissions();
+    if permissions.readonly() {
+        return Ok(());
+    }
+    mask_file(path, secrets::overwrite_in_json)?;
+    permissions.set_readonly(true);
+    fs::set_permissions(path, permissions)
 }
 
 /// In place, since its keeper may hold it open. Only bytes that were read are written, and keepers only append.
