@@ -44,6 +44,7 @@ pub fn all() {
     let crowd = ["start", "--wait", "0s", "--label", "crowd", "--", "sh", "-c"];
     let crowd = stage.json(&[&crowd[..], &["for i in $(seq 200); do sleep 600 & done; wait"]].concat());
     let (crowd, traced) = (crowd["id"].as_str().unwrap(), stage.pids_of("crowd", 201)[100].to_string());
+    measure("an idle one with 200 processes", &rest);
     let tracer = Owned(stage.command("strace", &["-p", &traced]).spawn().unwrap());
     measure("one that freezes 200 processes, one under strace", &|| {
         ["freeze", "thaw"].into_iter().for_each(|verb| drop(stage.json(&[verb, crowd])));

@@ -1,11 +1,9 @@
 //! Carrying out what the lifecycle has decided.
 
 use ostler_core::lifecycle::{Action, Answer, Caller};
-use ostler_core::model::event::Cause;
 use ostler_core::model::failure::Doing;
-use ostler_core::model::lease::Lease;
+use ostler_core::model::lease::{Lease, Policy};
 use ostler_os::cap::KernelCap;
-use ostler_os::signal;
 
 use super::Daemon;
 use super::replies::Reply;
@@ -16,14 +14,6 @@ pub fn carry_out(daemon: &mut Daemon, action: Action) {
     match action {
         Action::Signal { signal, targets, about, cause } => {
             journal::signal(targets, tree::signals_for(signal), about, cause);
-        }
-        Action::Resume { keeper, about } => {
-            journal::signal(
-                [keeper],
-                &[signal::CONTINUE],
-                about,
-                Cause::unasked("this wakes a keeper to take orders, and does not reach its command"),
-            );
         }
         Action::Tell(peer, event) => daemon.peers.tell(peer, &event),
         Action::Reply(caller, Ok(Answer::Terms { id, .. })) => let_start(daemon, caller, &id),
@@ -52,8 +42,15 @@ pub fn carry_out(daemon: &mut Daemon, action: Action) {
 /// The guard may add to the terms that the command has to wait for its turn.
 fn let_start(daemon: &mut Daemon, caller: Caller, id: &str) {
     daemon.with_guard(|guard, cx| guard.arrive(cx, id));
-    let terms = daemon.lifecycle.registry_mut().grant(id, caller.peer);
-    daemon.peers.reply(caller, serde_json::to_value(terms).doing("write a reply"));
+    let terms = daemon.lifecycle.registry_mut().grant(id, caller.peer).unwrap_or_default();
+    if terms.policy == Policy::Pinned {
+        // Its keeper and its record may both be lost, so it starts only once the ledger has it too.
+        daemon
+            .replies
+            .add(caller, Reply::Answer(Answer::Terms { id: id.to_owned(), terms: Box::new(terms) }));
+    } else {
+        daemon.peers.reply(caller, serde_json::to_value(terms).doing("write a reply"));
+    }
 }
 
 /// Its keeper may have been killed before it could do this.

@@ -118,7 +118,7 @@ impl World for Observer<'_> {
     }
 
     fn lease(&self, id: &str) -> Seen<Option<Lease>> {
-        Ok(records::find(self.home, id))
+        records::find(self.home, id)
     }
 
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {

@@ -102,7 +102,7 @@ fn handle(daemon: &mut Daemon, caller: Caller, mut request: Request) -> Result<O
             return value(daemon.with_guard(|guard, cx| guard.host_stats(cx, peer, host, *root_pid))?);
         }
         // What was refused runs all the same, and has a record.
-        Request::End(_) if daemon.peers.has_refused => daemon.step(Input::Tidy),
+        Request::End(_) | Request::Release(_) if daemon.peers.has_refused => daemon.step(Input::Tidy),
         Request::Shutdown {} => daemon.is_leaving = true,
         Request::Freeze(wanted) => {
             let (lease, ancestry) = (target(daemon, wanted)?, agents::ancestry_of(caller));

@@ -59,7 +59,7 @@ impl<Claims: Fn(&Process) -> Seen<Option<Lease>>> World for Machine<'_, Claims> 
     }
 
     fn lease(&self, id: &str) -> Seen<Option<Lease>> {
-        Ok(self.home.and_then(|home| records::find(home, id)))
+        self.home.map_or(Ok(None), |home| records::find(home, id))
     }
 
     fn is_on_spare_list(&self, process: &Process) -> Seen<bool> {
@@ -126,6 +126,7 @@ pub fn carry_out(round: Round, lease: &Lease, stop: &Stop) -> Option<Outcome> {
 pub fn signals_for(kind: Signal) -> &'static [i32] {
     match kind {
         Signal::Suspend => &[signal::STOP],
+        Signal::Resume => &[signal::CONTINUE],
         Signal::Wake => &[signal::CONTINUE, signal::NUDGE],
         Signal::Terminate => &[signal::TERMINATE, signal::CONTINUE],
         Signal::Kill => &[signal::KILL],

@@ -177,18 +177,21 @@ pub fn claim(home: &Home, process: &Process) -> Seen<Option<Lease>> {
 
 /// Every record of a version that this release knows.
 pub fn all(home: &Home) -> Vec<Entry<'static>> {
-    let files = fs::read_dir(home.records()).into_iter().flatten().flatten().map(|file| file.path());
-    files
-        .filter(|file| file.extension().is_some_and(|extension| extension == "json"))
-        .filter_map(|file| read_file(&file))
-        .filter(|entry| entry.version <= VERSION)
-        .collect()
+    paths(home).filter_map(|file| read_file(&file)).filter(|entry| entry.version <= VERSION).collect()
 }
 
-/// The newest that any record says of a lease.
-pub fn find(home: &Home, id: &str) -> Option<Lease> {
+fn paths(home: &Home) -> impl Iterator<Item = PathBuf> {
+    let files = fs::read_dir(home.records()).into_iter().flatten().flatten().map(|file| file.path());
+    files.filter(|file| file.extension().is_some_and(|extension| extension == "json"))
+}
+
+/// The newest that any record says of a lease. If none speaks of it, a damaged one may be its.
+pub fn find(home: &Home, id: &str) -> Seen<Option<Lease>> {
     let copies = all(home).into_iter().map(|entry| entry.lease.into_owned()).filter(|lease| lease.id == id);
-    copies.max_by_key(|lease| lease.terms.revision)
+    match copies.max_by_key(|lease| lease.terms.revision) {
+        None => paths(home).try_for_each(|path| last_entry(&path).map(drop)).map(|()| None),
+        newest => Ok(newest),
+    }
 }
 
 /// Overwrites the credentials that a keeper of an older release has written in its record.

@@ -56,6 +56,7 @@ impl Agent<'_> {
             self.tally.note("pinned commands within a tree");
             let mut inner = self.find_tree(inner, &session);
             if rng.u8(..4) == 0 {
+                self.wait_until_listed(&inner);
                 self.tally.note("keepers killed");
                 inner.lose_keeper("its keeper killed");
                 inner.members[0].keeper().kill();
@@ -64,6 +65,13 @@ impl Agent<'_> {
         }
         self.add_decoy(&session, &lease.id);
         self.leases.push(Lease { is_pinned, ..lease });
+    }
+
+    /// One that started while no daemon could be had is known only to its keeper and its record, and may lose both.
+    fn wait_until_listed(&self, lease: &Lease) {
+        let list = format!("list --session {}", lease.session);
+        let is_listed = || self.ask_once(&list).to_string().contains(&lease.id);
+        assert!(comes_true(is_listed), "never listed: {}", lease.story());
     }
 
     fn find_tree(&self, name: String, session: &str) -> Lease {

@@ -53,3 +53,18 @@ fn a_daemon_out_of_descriptors_does_not_close_what_a_killed_keeper_left() {
     world.process("left").keeper().kill();
     release_without_descriptors(&world, "left");
 }
+
+/// The command does it at once, before the ledger's next batch could be written.
+#[test]
+fn a_pin_outlives_the_loss_of_its_daemon_keeper_and_record_as_it_starts() {
+    let world = World::new();
+    world.ok("ostler exec -- true");
+    let daemon = world.daemon().pid;
+    world.write("pinned", format!("kill -9 {daemon} $PPID; rm ostler/state/records/* && exec idle pinned"));
+    world.spawn("ostler exec --pin --label pinned -- sh pinned");
+    let pinned = world.process("pinned");
+
+    let lease = world.lease("pinned", "active");
+    world.ok(&format!("ostler release --force {}", id_of(&lease)));
+    assert!(!pinned.is_alive());
+}

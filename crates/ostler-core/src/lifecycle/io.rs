@@ -47,11 +47,6 @@ pub enum Action {
         about: Subject,
         cause: Cause,
     },
-    /// Continues a connected keeper that was stopped.
-    Resume {
-        keeper: ProcessId,
-        about: Subject,
-    },
     Tell(Peer, Event),
     Reply(Caller, Result<Answer>),
     WriteRecord {
@@ -79,7 +74,7 @@ pub enum Action {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Answer {
     Done,
-    /// For a keeper that has attached. It need not wait for the ledger, since it writes a record first.
+    /// For a keeper that has attached. Only a pin's waits for the ledger, since the keeper writes a record.
     Terms {
         id: String,
         terms: Box<Terms>,

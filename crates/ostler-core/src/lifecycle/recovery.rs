@@ -83,7 +83,7 @@ fn mend_records(step: &mut Step<impl Machine>, id: &str, found: &[(ProcessId, Le
     let is_behind = |top: &ProcessId| found.get(top).is_none_or(|it| *it < lease.terms.revision);
     match care.live_keeper(lease) {
         Some(keeper) if care.is_connected() && lease.is_protected() && is_behind(&keeper) => {
-            let call = call_keeper(step, lease, keeper, "its record is lost or behind");
+            let call = call_keeper(step, lease, keeper, Signal::Wake, "its record is lost or behind");
             step.actions.extend(call);
         }
         Some(_) => {}
@@ -161,23 +161,23 @@ fn check_keeper(step: &mut Step<impl Machine>, id: &str) {
 pub fn wake_keeper(step: &mut Step<impl Machine>, id: &str) {
     let Some((lease, care)) = step.registry.entry(id) else { return };
     let Some(keeper) = care.live_keeper(lease) else { return };
-    let action = match care.is_connected() {
-        true => {
-            let stopped = step.machine.process(keeper).ok().flatten().filter(|it| it.is_stopped);
-            stopped.map(|keeper| Action::Resume { keeper: keeper.id, about: lease.into() })
-        }
-        false => call_keeper(
-            step,
-            lease,
-            keeper,
-            "this wakes a keeper to take orders, and does not reach its command",
-        ),
+    let signal = match care.is_connected() {
+        false => Signal::Wake,
+        true if step.machine.process(keeper).ok().flatten().is_some_and(|it| it.is_stopped) => Signal::Resume,
+        true => return,
     };
-    step.actions.extend(action);
+    let why = "this wakes a keeper to take orders, and does not reach its command";
+    step.actions.extend(call_keeper(step, lease, keeper, signal, why));
 }
 
-/// It answers by writing its record anew and connecting.
-fn call_keeper(step: &Step<impl Machine>, lease: &Lease, keeper: ProcessId, why: &str) -> Option<Action> {
+/// It answers [`Signal::Wake`] by writing its record anew and connecting.
+fn call_keeper(
+    step: &Step<impl Machine>,
+    lease: &Lease,
+    keeper: ProcessId,
+    signal: Signal,
+    why: &str,
+) -> Option<Action> {
     let targets = vec![step.known().localize(keeper)?];
-    Some(Action::Signal { signal: Signal::Wake, targets, about: lease.into(), cause: Cause::unasked(why) })
+    Some(Action::Signal { signal, targets, about: lease.into(), cause: Cause::unasked(why) })
 }

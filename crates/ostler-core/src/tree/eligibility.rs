@@ -61,7 +61,7 @@ mod tests {
     use super::*;
     use crate::fixtures::{command_lease, id, process, process_lease};
 
-    fn memory_stop(pid: u32, force: bool, change: impl FnOnce(&mut Candidate)) -> String {
+    fn answer(pid: u32, force: bool, change: impl FnOnce(&mut Candidate)) -> String {
         let (process, holders, ancestors) = (process(pid, 1, "work"), [id(50)], [id(40), id(60)]);
         let mut candidate = Candidate {
             process: &process,
@@ -77,21 +77,21 @@ mod tests {
 
     #[test]
     fn force_lifts_none_of_the_firm_refusals() {
-        assert!(memory_stop(1, true, |_| {}).contains("first process"));
-        assert!(memory_stop(50, true, |_| {}).contains("holds this session"));
-        assert!(memory_stop(60, true, |_| {}).contains("ancestor"));
-        assert!(memory_stop(70, true, |it| it.belongs_to_this_user = false).contains("another user"));
-        assert!(memory_stop(70, true, |it| it.unrelated_session = Some("other")).contains("session other"));
+        assert!(answer(1, true, |_| {}).contains("first process"));
+        assert!(answer(50, true, |_| {}).contains("holds this session"));
+        assert!(answer(60, true, |_| {}).contains("ancestor"));
+        assert!(answer(70, true, |it| it.belongs_to_this_user = false).contains("another user"));
+        assert!(answer(70, true, |it| it.unrelated_session = Some("other")).contains("session other"));
         let registered = Box::leak(Box::new(process_lease("abcdefgh", 70)));
-        assert!(memory_stop(70, true, |it| it.container = Some(registered)).contains("lease abcdef"));
+        assert!(answer(70, true, |it| it.container = Some(registered)).contains("lease abcdef"));
     }
 
     #[test]
     fn an_older_process_needs_force_unless_the_session_contains_it() {
-        assert!(memory_stop(30, false, |_| {}).contains("older"));
-        assert_eq!(memory_stop(30, true, |_| {}), "allowed");
-        assert_eq!(memory_stop(70, false, |_| {}), "allowed");
+        assert!(answer(30, false, |_| {}).contains("older"));
+        assert_eq!(answer(30, true, |_| {}), "allowed");
+        assert_eq!(answer(70, false, |_| {}), "allowed");
         let tree = Box::leak(Box::new(command_lease("tree", 20, 21)));
-        assert_eq!(memory_stop(30, false, |it| it.container = Some(tree)), "allowed");
+        assert_eq!(answer(30, false, |it| it.container = Some(tree)), "allowed");
     }
 }

@@ -52,6 +52,8 @@ enum Step {
 pub enum Signal {
     /// Holds back a wrapper.
     Suspend,
+    /// Continues one that is stopped.
+    Resume,
     /// Continues a silent keeper and nudges it.
     Wake,
     /// Asks it to end, and continues it so that it can.
@@ -65,7 +67,7 @@ impl Signal {
         match self {
             Self::Suspend => Cause::unasked("its sandbox has to outlast what is in it"),
             Self::Wake => Cause::unasked("it has not answered"),
-            Self::Terminate | Self::Kill => stop.into(),
+            Self::Resume | Self::Terminate | Self::Kill => stop.into(),
         }
     }
 }

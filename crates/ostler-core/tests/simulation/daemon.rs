@@ -232,11 +232,6 @@ impl Daemon {
         }
         match action {
             Action::Signal { signal, targets, .. } => world.signal(None, signal, &targets),
-            Action::Resume { keeper, .. } => {
-                if let Some(keeper) = world.kernel.get_mut(keeper) {
-                    keeper.is_stopped = false;
-                }
-            }
             Action::Tell(peer, Event::Terms(terms)) => post(world, peer, Message::Terms(*terms)),
             Action::Reply(caller, answer) => {
                 tell!(world, "the daemon replies {:?}", answer.as_ref().map(drop).map_err(|it| &it.message));

@@ -153,9 +153,9 @@ impl Expectations {
         self.counts.signals += 1;
         let owners = || task.registrations.iter().copied().chain(task.command);
         let innermost = self.registration_of(task, kernel).or(task.command);
-        let objection = if signal == Signal::Wake || task.is_ours() {
-            (signal != Signal::Wake || task.program != Program::Keeper)
-                .then_some("is the wrong process for it")
+        let is_for_a_keeper = matches!(signal, Signal::Wake | Signal::Resume);
+        let objection = if is_for_a_keeper || task.is_ours() {
+            (!is_for_a_keeper || task.program != Program::Keeper).then_some("is the wrong process for it")
         } else if innermost.is_none() && task.registrations.is_empty() {
             Some("is a stranger")
         } else if task.program == Program::Shared {
