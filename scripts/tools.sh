@@ -94,6 +94,22 @@ require_agent_hosts() {
   ) 9>"$OSTLER_TOOLS/agents-lock"
 }
 
+require_everyday_programs() {
+  require_js_tools
+  require_packages missing_programs dtach:dtach entr:entr lsof:lsof redis-server:redis-server \
+    supervisord:supervisor xclip:xclip xsel:xsel Xvfb:xvfb
+  require_program pueue pueue
+  require_program pueued pueue
+  require_program zellij zellij
+  EVERYDAY_PROGRAMS=$(packages_folder tests/hosts/programs)/node_modules/.bin
+  export EVERYDAY_PROGRAMS
+  (
+    umask 022
+    flock 9
+    install_js_packages tests/hosts/programs "pm2, Nx, nodemon and others"
+  ) 9>"$OSTLER_TOOLS/programs-lock"
+}
+
 # The test user may be unable to read the Rust toolchain where it is, so that is linked or copied into the tools.
 require_differential_tools() {
   local sysroot copy

@@ -4,4 +4,5 @@ pub mod bridge;
 pub mod gate;
 pub mod hook;
 pub mod mcp;
+mod resumed;
 mod tools;

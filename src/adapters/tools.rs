@@ -4,9 +4,8 @@ use ostler_core::hosts::tools::leases::{self, List, Model, Pin, Register, Releas
 use ostler_core::hosts::tools::{Tool, guard};
 use ostler_core::model::failure::{Code, Result};
 use ostler_core::model::session::Owner;
-use ostler_core::protocol::result::LeaseReport;
 use ostler_core::protocol::view::{LeaseView, Leases, Sessions};
-use ostler_core::protocol::{Filter, Registration, Request, Target, Until};
+use ostler_core::protocol::{Filter, Registration, Request, Target};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -37,7 +36,7 @@ impl LeaseTools<'_> {
             Tool::LeaseRegister => self.register(&tool.read_arguments(arguments)?)?,
             Tool::LeasePin => {
                 let Pin { lease_id, pinned } = tool.read_arguments(arguments)?;
-                let target = self.target(lease_id, tool)?;
+                let target = self.target(lease_id, tool);
                 self.change(&if pinned.unwrap_or(true) {
                     Request::Pin(target)
                 } else {
@@ -46,7 +45,7 @@ impl LeaseTools<'_> {
             }
             Tool::LeaseRelease => {
                 let Release { lease_id, force } = tool.read_arguments(arguments)?;
-                let target = Target { force: force.unwrap_or(false), ..self.target(lease_id, tool)? };
+                let target = Target { force: force.unwrap_or(false), ..self.target(lease_id, tool) };
                 self.change(&Request::Release(target))?
             }
             Tool::LeaseSweep => self.sweep(tool.read_arguments(arguments)?)?,
@@ -103,8 +102,10 @@ impl LeaseTools<'_> {
             port,
             label,
             ttl,
+            counts_idle_time: !arguments.has_own_ttl(),
             pin: false,
             force: false,
+            model_session: self.model_session(),
         }))
     }
 
@@ -127,25 +128,12 @@ impl LeaseTools<'_> {
         let (session, model_session) =
             (session_id.filter(|session| !session.is_empty()), self.model_session());
         let by = Some(Tool::LeaseSweep.name().to_owned());
-        let request = |dry_run| Request::Sweep {
-            dry_run,
-            session: session.clone(),
-            model_session: model_session.clone(),
-            by: by.clone(),
-        };
-        self.model.check_may_sweep(&self.daemon.ask::<Leases>(&request(true))?.leases)?;
-        Ok(leases::swept(&self.daemon.ask::<Leases>(&request(false))?.leases))
+        let request = Request::Sweep { dry_run: false, session, model_session, by };
+        Ok(leases::swept(&self.daemon.ask::<Leases>(&request)?.leases))
     }
 
-    fn target(&mut self, id: String, tool: Tool) -> Result<Target> {
-        let LeaseReport { lease, .. } = self.daemon.ask(&Request::Wait { id, until: Until::Now })?;
-        self.model.check_may_change(&lease)?;
-        Ok(Target {
-            id: lease.id,
-            force: false,
-            by: tool.name().to_owned(),
-            model_session: self.model_session(),
-        })
+    fn target(&self, id: String, tool: Tool) -> Target {
+        Target { id, force: false, by: tool.name().to_owned(), model_session: self.model_session() }
     }
 
     fn change(&mut self, request: &Request) -> Result<Value> {

@@ -99,12 +99,12 @@ Examples:
         #[arg(long, value_name = "D", value_parser = parse_duration)]
         ttl: Duration,
     },
-    /// End a lease, and return once it is gone
+    /// End a lease, and return once it is gone or is only still saving
     #[command(after_help = "Example:\n  ostler release 3fk9 --force")]
     Release {
         #[command(flatten)]
         lease: LeaseId,
-        /// Also if it is pinned, or a shared program
+        /// Also if it is pinned or a shared program, and without a question if an agent runs in it
         #[arg(long)]
         force: bool,
     },
@@ -287,7 +287,7 @@ pub struct OwnerOptions {
 
 #[derive(Args)]
 pub struct LeaseOptions {
-    /// How long it may run in the background, such as 30m or 4h; 0s for no expiry
+    /// A hard limit on its time in the background, such as 30m or 4h; 0s for no expiry
     #[arg(long, value_name = "D", value_parser = parse_duration)]
     pub ttl: Option<Duration>,
     /// What to call it in lists
@@ -307,7 +307,7 @@ pub struct CommandLine {
 
 #[derive(Args, Default)]
 pub struct Limits {
-    /// A memory cap such as 2G or 30%, or `none` [default: 55% for `run`, otherwise none]
+    /// A memory cap such as 2G or 30%, or `none` [default: none, but `run` stays within 55% while memory is critical]
     #[arg(long, value_name = "SIZE", value_parser = parse_memory)]
     pub memory: Option<Memory>,
     /// Give way to other programs for the processors
@@ -351,6 +351,8 @@ pub struct Exec {
     /// For a plugin: it serves the host, so it takes no turns for memory
     #[arg(long, hide = true)]
     pub service: bool,
+    #[arg(skip)]
+    pub hides_from_caller: bool,
     #[command(flatten)]
     pub command: CommandLine,
 }

@@ -25,7 +25,7 @@ use super::{Context, logs, owner, results};
 use crate::front::{self, Ended, Trouble};
 use crate::ipc::client;
 use crate::keeper::{Parameters, Role};
-use crate::setup::agents::codex;
+use crate::setup::agents::shared_daemon;
 use crate::state::home::{HOME_VARIABLE, Home};
 use crate::{new_id, say, warn};
 
@@ -36,7 +36,7 @@ pub fn run(mut options: Run, output: Output) -> Result<ExitCode> {
     if let Some(mebibytes) = options.cap {
         options.limits.memory = Some(Memory(Some(Size::Bytes(u64::from(mebibytes) << 20))));
     }
-    let words = codex::without_shared_daemon(options.command.words);
+    let words = shared_daemon::opt_out(options.command.words);
     let session = options.session.unwrap_or_else(|| session_named_after(&words[0]));
     session::check_id(&session)?;
     if session == DEFAULT_SESSION {
@@ -56,7 +56,7 @@ pub fn run(mut options: Run, output: Output) -> Result<ExitCode> {
     }
     let owner = Owner { session: session.clone(), holder: None, parent: None, inherited: owner::inherited() };
     let terms = LeaseOptions { ttl: None, label: None, pin: false };
-    let mut parameters = parameters(home.clone(), settings, owner, terms, false);
+    let mut parameters = parameters(home.clone(), settings, owner, terms, Duration::ZERO, false);
     parameters.limit = options.limits.of_session(&parameters.settings);
     let launch = launch(&parameters, words, &options.limits);
     let ended = match stand_in_for(parameters, launch, Role::Holder, false, &own)? {
@@ -129,18 +129,18 @@ pub fn start(Start { wait, attached, exec }: Start, output: Output) -> Result<Ex
 fn prepare(
     home: Home,
     settings: Settings,
-    mut options: Exec,
+    options: Exec,
     needs_daemon: bool,
 ) -> Result<(Parameters, Launch)> {
     let owner = owner::resolve(options.owner)?;
-    options.lease.ttl.get_or_insert(settings.command_ttl);
-    let mut parameters = parameters(home, settings, owner, options.lease, needs_daemon);
+    let default_ttl = settings.command_ttl;
+    let mut parameters = parameters(home, settings, owner, options.lease, default_ttl, needs_daemon);
     if let Some(id) = options.lease_id {
         parameters.id = Some(id)
             .filter(|id| lease::is_id(id))
             .ok_or_else(|| Code::Usage.because("that is not a lease id"))?;
     }
-    parameters.is_service = options.service;
+    (parameters.is_service, parameters.hides_from_caller) = (options.service, options.hides_from_caller);
     parameters.limit = options.limits.of_command(&parameters.settings);
     let launch = launch(&parameters, options.command.words, &options.limits);
     Ok((parameters, launch))
@@ -187,17 +187,21 @@ pub fn parameters(
     settings: Settings,
     owner: Owner,
     terms: LeaseOptions,
+    default_ttl: Duration,
     needs_daemon: bool,
 ) -> Parameters {
     let deadline = clock::awake() + if needs_daemon { client::START_PATIENCE } else { DAEMON_PATIENCE };
     Parameters {
+        is_models_pin: terms.pin && owner::model().is_some(),
+        hides_from_caller: false,
         daemon: client::connect(&home, deadline),
         home,
         settings,
         id: new_id(),
         label: terms.label.unwrap_or_default(),
         owner,
-        ttl: terms.ttl.and_then(lease::ttl_from),
+        ttl: lease::ttl_from(terms.ttl.unwrap_or(default_ttl)),
+        counts_idle_time: terms.ttl.is_none(),
         policy: if terms.pin { Policy::Pinned } else { Policy::Session },
         limit: None,
         is_service: false,

@@ -1,13 +1,18 @@
 //! The commands that list, change and end leases.
 
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use ostler_core::model::failure::{Code, Result};
+use ostler_core::model::failure::{Code, Doing, Result};
 use ostler_core::model::lease::{State, short_id};
-use ostler_core::protocol::view::{LeaseView, Leases};
-use ostler_core::protocol::{Filter, Request, Target};
+use ostler_core::model::process::Named;
+use ostler_core::protocol::result::LeaseReport;
+use ostler_core::protocol::view::{LeaseView, Leases, Sessions};
+use ostler_core::protocol::{Filter, Request, Target, Until};
+use ostler_core::text;
 
-use super::{Context, FAILURE, owner, tables};
+use super::{Context, FAILURE, owner, register, tables};
+use crate::say;
 
 /// Who gave an order, as a closed lease will tell it.
 pub fn by(command: &str) -> String {
@@ -16,7 +21,7 @@ pub fn by(command: &str) -> String {
 }
 
 pub fn target(id: String, command: &str, force: bool) -> Target {
-    Target { id, force, by: by(command), model_session: None }
+    Target { id, force, by: by(command), model_session: owner::model() }
 }
 
 pub fn list(context: &Context, filter: Filter) -> Result<ExitCode> {
@@ -32,6 +37,35 @@ pub fn change(context: &Context, request: &Request) -> Result<ExitCode> {
         );
     }
     Ok(context.output.show(&lease, || tables::leases(std::slice::from_ref(&lease), "")))
+}
+
+pub fn release(context: &Context, id: String, force: bool) -> Result<ExitCode> {
+    let target = target(id, "release", force);
+    if !force && target.model_session.is_none() && io::stdin().is_terminal() && io::stderr().is_terminal() {
+        ask_if_it_has_an_agent(context, &target.id)?;
+    }
+    change(context, &Request::Release(target))
+}
+
+/// Under the launcher, `list --port` finds a server in the same lease as the agent that started it.
+fn ask_if_it_has_an_agent(context: &Context, id: &str) -> Result<()> {
+    let LeaseReport { view, .. } = context.ask(&Request::Wait { id: id.to_owned(), until: Until::Now })?;
+    let Sessions { sessions } = context.ask(&Request::Sessions {})?;
+    let is_holder = |it: &&Named| sessions.iter().any(|session| session.holder_pid == Some(it.pid));
+    let Some(agent) = view.processes.iter().find(is_holder) else { return Ok(()) };
+    let (id, name) = (short_id(&view.id), text::printable(&agent.name));
+    say(format_args!("the agent {name} (pid {}) runs in lease {id}, and would end with it", agent.pid));
+    for (port, listener) in
+        view.ports.iter().filter_map(|port| Some((port, register::listener_of(*port).ok()?)))
+    {
+        if listener.pid != agent.pid {
+            say(format_args!("to stop only what listens on port {port}, run `kill {}`", listener.pid));
+        }
+    }
+    say("end the agent? [y/N]");
+    let answer = io::stdin().lines().next().transpose().doing("read the answer")?.unwrap_or_default();
+    let is_yes = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
+    if is_yes { Ok(()) } else { Err(Code::Refused.because(format!("lease {id} was left as it is"))) }
 }
 
 pub fn reclaim(context: &Context, request: &Request) -> Result<ExitCode> {

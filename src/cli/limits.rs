@@ -14,9 +14,8 @@ use super::arguments::Limits;
 use super::output::Output;
 use crate::keeper::Limit;
 
-pub const SESSION_DEFAULT: Size = Size::Percent(55.0);
-/// Less than this is a number whose unit was forgotten.
-const SMALLEST_CAP: u64 = 1 << 20;
+/// With no cap, a session over this is stopped only when the machine is at `critical`.
+const SESSION_SHARE: Size = Size::Percent(55.0);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Memory(pub Option<Size>);
@@ -25,12 +24,8 @@ pub fn parse_memory(text: &str) -> Result<Memory, String> {
     if text.trim().eq_ignore_ascii_case("none") {
         return Ok(Memory(None));
     }
-    match text.parse()? {
-        Size::Bytes(..SMALLEST_CAP) | Size::Percent(0.0) => {
-            Err("a cap is at least 1MiB; write a unit, as in 512M, or `none` for no cap".to_owned())
-        }
-        size => Ok(Memory(Some(size))),
-    }
+    let size = text.parse::<Size>()?.as_cap().map_err(|why| format!("{why}, or `none` for no cap"))?;
+    Ok(Memory(Some(size)))
 }
 
 impl Limits {
@@ -47,11 +42,15 @@ impl Limits {
 
     pub fn of_command(&self, settings: &Settings) -> Option<Limit> {
         let kernel = || cap::IS_FOR_COMMANDS.then(|| kernel_plan(settings).ok()).flatten();
-        self.cap_bytes(None).map(|bytes| Limit { bytes, kernel: kernel() })
+        self.cap_bytes(None).map(|bytes| Limit { bytes, kernel: kernel(), is_default: false })
     }
 
     pub fn of_session(&self, settings: &Settings) -> Option<Limit> {
-        self.cap_bytes(Some(SESSION_DEFAULT)).map(|bytes| Limit { bytes, kernel: kernel_plan(settings).ok() })
+        let hard = |bytes| Limit { bytes, kernel: kernel_plan(settings).ok(), is_default: false };
+        let share = |bytes| Limit { bytes, kernel: None, is_default: true };
+        self.cap_bytes(settings.session_memory)
+            .map(hard)
+            .or_else(|| self.cap_bytes(Some(SESSION_SHARE)).map(share))
     }
 }
 
@@ -75,7 +74,7 @@ pub fn enforcement(plan: &Result<Plan, String>) -> String {
 
 pub fn dry_run(command: &str, limits: &Limits, settings: &Settings, output: Output) -> ExitCode {
     let (bytes, plan, share) =
-        (limits.cap_bytes(Some(SESSION_DEFAULT)), kernel_plan(settings), limits.share());
+        (limits.cap_bytes(settings.session_memory), kernel_plan(settings), limits.share());
     let by_kernel = bytes.is_some() && plan.is_ok();
     let (command, containment) = (text::secrets::mask(command), containment(by_kernel));
     let document = serde_json::json!({
@@ -88,6 +87,9 @@ pub fn dry_run(command: &str, limits: &Limits, settings: &Settings, output: Outp
     });
     output.show(&document, || {
         let cap = bytes.map(|bytes| format!("{}, enforced by {}", text::size(bytes), enforcement(&plan)));
+        let share_bytes = limits.cap_bytes(Some(SESSION_SHARE)).map(text::size);
+        let cap = cap
+            .or(share_bytes.map(|it| format!("none; over {it}, it is stopped only if memory is critical")));
         format!(
             "Would run:   {}\nContainment: {containment}\nMemory cap:  {}\nPriority:    {}\nCores:       {}",
             text::printable(&command),

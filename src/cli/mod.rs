@@ -119,13 +119,19 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
         Command::Unpin(lease) => {
             leases::change(&context()?, &Request::Unpin(leases::target(lease.id, "unpin", false)))
         }
-        Command::Renew { lease, ttl } => leases::change(&context()?, &Request::Renew { id: lease.id, ttl }),
-        Command::Release { lease, force } => {
-            leases::change(&context()?, &Request::Release(leases::target(lease.id, "release", force)))
-        }
+        Command::Renew { lease, ttl } => leases::change(
+            &context()?,
+            &Request::Renew { target: leases::target(lease.id, "renew", false), ttl },
+        ),
+        Command::Release { lease, force } => leases::release(&context()?, lease.id, force),
         Command::End { session } => leases::reclaim(
             &context()?,
-            &Request::End(Ending { session, by: leases::by("end"), ..Ending::default() }),
+            &Request::End(Ending {
+                session,
+                by: leases::by("end"),
+                model_session: owner::model(),
+                ..Ending::default()
+            }),
         ),
         Command::Sweep { dry_run } => leases::reclaim(
             &context()?,

@@ -35,6 +35,17 @@ pub fn current() -> Option<String> {
     ask().or_else(inherited)
 }
 
+/// The session of the model that runs this command, unless a person does. With no daemon to ask, no session is
+/// known to be live, and an environment that names one is taken at its word.
+pub fn model() -> Option<String> {
+    let named = current().filter(|session| session != DEFAULT_SESSION);
+    let ask = || {
+        let mut daemon = Connection::if_running(&Home::locate().ok()?, clock::awake() + PATIENCE)?;
+        daemon.ask(&Request::ModelBehind { named: named.clone() }).ok()
+    };
+    ask().unwrap_or(named)
+}
+
 pub fn resolve(options: OwnerOptions) -> Result<Owner> {
     let session = options.session.or_else(current).unwrap_or_else(|| DEFAULT_SESSION.to_owned());
     session::check_id(&session)?;

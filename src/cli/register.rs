@@ -18,19 +18,30 @@ use crate::keeper::{self, ToFront, Work};
 use crate::warn;
 
 pub fn register(context: Context, options: Register) -> Result<ExitCode> {
-    let Register { owner, pid, port, on_release, mut lease, force } = options;
+    let Register { owner, pid, port, on_release, lease, force } = options;
     process::own().doing("read this process")?;
     let owner = owner::resolve(owner)?;
-    lease.ttl.get_or_insert(context.settings.default_ttl);
     let process = match (pid, port) {
         (Some(pid), _) => owner::live_process(pid)?.id,
         (_, Some(port)) => listener_of(port)?,
         _ => return leave_keeper(&context, owner, lease, on_release.unwrap_or_default()),
     };
-    let (label, ttl, pin) = (lease.label, lease.ttl.and_then(ttl_from), lease.pin);
+    let (ttl, counts_idle_time) =
+        (ttl_from(lease.ttl.unwrap_or(context.settings.default_ttl)), lease.ttl.is_none());
+    let (label, pin, model_session) = (lease.label, lease.pin, owner::model());
     leases::change(
         &context,
-        &Request::Register(Registration { owner, process, port, label, ttl, pin, force }),
+        &Request::Register(Registration {
+            owner,
+            process,
+            port,
+            label,
+            ttl,
+            counts_idle_time,
+            pin,
+            force,
+            model_session,
+        }),
     )
 }
 
@@ -60,7 +71,14 @@ fn leave_keeper(
         return Err(Code::Usage.because("--on-release needs a command"));
     }
     terms.label.get_or_insert_with(|| script.to_string_lossy().into_owned());
-    let parameters = launch::parameters(context.home.clone(), context.settings.clone(), owner, terms, true);
+    let parameters = launch::parameters(
+        context.home.clone(),
+        context.settings.clone(),
+        owner,
+        terms,
+        context.settings.default_ttl,
+        true,
+    );
     let id = parameters.id.clone();
     let (pid, mut keeper) = keeper::start(parameters, Work::CleanUp(script))?;
     loop {

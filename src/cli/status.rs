@@ -11,11 +11,15 @@ use ostler_core::text;
 pub enum LeaseStatus<'a> {
     Failed,
     Closed,
+    /// With why it still runs.
+    Delayed(&'a str),
     Paced(&'a Pacing),
     Frozen,
     Pinned,
     Spared,
-    Active { deadline: Option<Timestamp> },
+    Active {
+        deadline: Option<Timestamp>,
+    },
 }
 
 impl<'a> LeaseStatus<'a> {
@@ -23,6 +27,7 @@ impl<'a> LeaseStatus<'a> {
         match (lease.state, lease.policy) {
             (State::Failed, _) => Self::Failed,
             (State::Closed, _) => Self::Closed,
+            _ if let Some(why) = &lease.delay => Self::Delayed(why),
             _ if let Some(pacing) = &lease.pacing => Self::Paced(pacing),
             _ if lease.frozen => Self::Frozen,
             (_, Policy::Pinned) => Self::Pinned,
@@ -35,6 +40,7 @@ impl<'a> LeaseStatus<'a> {
         match self {
             Self::Failed => "FAILED".to_owned(),
             Self::Closed => "closed".to_owned(),
+            Self::Delayed(_) => "lingers".to_owned(),
             Self::Paced(pacing) => format!("{} #{}", pacing.state.name(), pacing.place),
             Self::Frozen => "frozen".to_owned(),
             Self::Pinned => "pinned".to_owned(),

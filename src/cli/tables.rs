@@ -57,7 +57,8 @@ fn fate(lease: &LeaseView, now: Timestamp) -> String {
             format!("closed by {} ({why})", printable(lease.closed_by.as_deref().unwrap_or_default()))
         }
         LeaseStatus::Paced(pacing) => turn(pacing),
-        LeaseStatus::Spared => "system: spared".to_owned(),
+        LeaseStatus::Delayed(why) => format!("lingers: {}", printable(why)),
+        LeaseStatus::Spared => "system: spared, since others may be using it".to_owned(),
         status => status.short(now),
     }
 }

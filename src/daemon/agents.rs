@@ -1,5 +1,6 @@
 //! What only the daemon can say of an agent's command: whose it is, and whom its kill would hit.
 
+use ostler_core::guard::broad_kill::exact::{self, Exact};
 use ostler_core::guard::broad_kill::{self, Kill, MAX_KILLS, Scene};
 use ostler_core::guard::gate::{Ruling, ToolCall};
 use ostler_core::hosts::would_name;
@@ -7,7 +8,7 @@ use ostler_core::lifecycle::Caller;
 use ostler_core::lifecycle::registry::Registry;
 use ostler_core::model::process::{Process, ProcessId};
 use ostler_core::model::session::SESSION_VARIABLE;
-use ostler_os::process;
+use ostler_os::{ports, process};
 
 use super::trees::Trees;
 
@@ -33,6 +34,9 @@ pub fn session_of(
 
 pub fn refuse_broad_kill(trees: Trees, caller: Caller, call: &ToolCall) -> Option<Ruling> {
     let session = call.session.as_deref().filter(|_| trees.settings.refuse_broad_kills)?;
+    if let Some(refusal) = refuse_exact_kill(trees, session, call) {
+        return Some(refusal);
+    }
     let selectors: Vec<_> = call.kills.iter().flat_map(Kill::selectors).take(MAX_KILLS).collect();
     if selectors.is_empty() {
         return None;
@@ -54,4 +58,20 @@ pub fn refuse_broad_kill(trees: Trees, caller: Caller, call: &ToolCall) -> Optio
         Some((hit, scene.standing(&line, process::variable(hit.id, SESSION_VARIABLE).as_deref())))
     });
     broad_kill::rule(&hits.collect::<Vec<_>>())
+}
+
+fn refuse_exact_kill(trees: Trees, session: &str, call: &ToolCall) -> Option<Ruling> {
+    let mut hits = call.kills.iter().flat_map(Kill::exact).take(MAX_KILLS).flat_map(|wanted| match wanted {
+        Exact::Pid(pid) => Vec::from_iter(process::with_pid(pid)),
+        Exact::Port(port) => ports::listeners(port),
+    });
+    let world = trees.machine_with_spare_list();
+    hits.find_map(|hit| exact::rule(&world, trees.registry, session, &process::ancestry(hit.id), project_of))
+}
+
+/// The git worktree that it works in, or else its directory.
+fn project_of(process: &Process) -> Option<String> {
+    let directory = process::directory(process.id)?;
+    let project = directory.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&directory);
+    Some(project.display().to_string())
 }

@@ -4,6 +4,7 @@
 mod actions;
 mod agents;
 pub mod control;
+mod farewells;
 pub mod guard;
 mod ledger;
 pub mod lock;
@@ -31,6 +32,7 @@ use ostler_os::wait::{Interest, Wait};
 use ostler_os::watchlist::Watchlist;
 
 use crate::state::home::Home;
+use farewells::Farewells;
 use guard::Guard;
 use lock::Lock;
 use observer::Observer;
@@ -56,6 +58,7 @@ struct Daemon {
     lock: Lock,
     peers: Peers,
     replies: Replies,
+    farewells: Farewells,
     watchlist: Watchlist,
     tidied_at: Awake,
     last_busy: Awake,
@@ -76,6 +79,7 @@ impl Daemon {
             lock,
             peers: Peers::new(listener).doing("watch the socket")?,
             replies: Replies::default(),
+            farewells: Farewells::default(),
             watchlist: Watchlist::default(),
             tidied_at: Awake::ZERO,
             last_busy: clock::awake(),
@@ -145,9 +149,10 @@ impl Daemon {
     fn commit(&mut self) {
         self.step(Input::Settle);
         loop {
-            self.watchlist.set(self.lifecycle.registry().watched());
+            self.watchlist.set(self.lifecycle.registry().watched().chain(self.farewells.hosts()));
             let dead = self.watchlist.take_dead();
             if !dead.is_empty() {
+                self.farewells.hear_deaths(&dead);
                 self.step(Input::Died(dead));
                 continue;
             }
@@ -164,6 +169,7 @@ impl Daemon {
             }
             self.peers.reply(caller, body);
         }
+        farewells::say_if_due(self);
     }
 
     /// Returns the leases that need not be kept in memory once they are closed.

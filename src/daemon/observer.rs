@@ -9,12 +9,13 @@ use ostler_core::model::process::{Children, Liveness, Process, ProcessId, Seen, 
 use ostler_core::model::time::Moment;
 use ostler_core::settings::Settings;
 use ostler_core::tree::scan::Table;
-use ostler_core::tree::snapshot::{Snapshot, World};
+use ostler_core::tree::senses::Senses;
+use ostler_core::tree::snapshot::World;
 use ostler_os::ports::Ports;
-use ostler_os::{clock, process, signal};
+use ostler_os::{clock, process};
 
 use super::store::Store;
-use crate::machine::tree::{self, Machine};
+use crate::machine::tree::Machine;
 use crate::state::home::Home;
 use crate::state::records;
 
@@ -85,10 +86,6 @@ impl lifecycle::Machine for Observer<'_> {
         process::ancestry(orphan.id).into_iter().nth(1)
     }
 
-    fn wrappers(&self, snapshot: &Snapshot) -> Vec<ProcessId> {
-        tree::wrappers(snapshot, signal::TERMINATE)
-    }
-
     fn listens(&self, process: &Process) -> Seen<bool> {
         // A failure to read would pass for a process without ports.
         Ok(!self.ports.borrow_mut().of(process.id).is_empty()
@@ -153,5 +150,9 @@ impl Table for Observer<'_> {
 
     fn is_this_users(&self, process: &Process) -> Seen<bool> {
         self.processes.is_this_users(process)
+    }
+
+    fn senses(&self) -> &dyn Senses {
+        self.processes.senses()
     }
 }

@@ -28,7 +28,7 @@ impl Order {
             Request::Release(target) => on_lease("release", &target.id),
             Request::Freeze(target) => on_lease("freeze", &target.id),
             Request::Thaw(target) => on_lease("thaw", &target.id),
-            Request::Renew { id, .. } => on_lease("renew", id),
+            Request::Renew { target, .. } => on_lease("renew", &target.id),
             Request::Register(wanted) => {
                 in_session(&wanted.owner.session, &format!("to register pid {}", wanted.process.pid))
             }

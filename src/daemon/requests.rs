@@ -1,5 +1,6 @@
 //! Reading what peers ask, and passing it to the lifecycle, the guard or the views.
 
+use ostler_core::lifecycle::authority::Deed;
 use ostler_core::lifecycle::{self, Caller, Input, Peer};
 use ostler_core::model::event::Cause;
 use ostler_core::model::failure::{Code, Doing, Result};
@@ -15,7 +16,7 @@ use serde_json::Value;
 use super::observer::Observer;
 use super::refusals::{self, Order};
 use super::replies::Reply;
-use super::{Daemon, agents};
+use super::{Daemon, agents, farewells};
 use crate::ipc::channel::Break;
 use crate::state::records;
 
@@ -93,6 +94,10 @@ fn handle(daemon: &mut Daemon, caller: Caller, mut request: Request) -> Result<O
                 inherited.as_deref(),
             ));
         }
+        Request::ModelBehind { named } => {
+            let observer = Observer::new(&daemon.home, &daemon.settings, &mut daemon.store);
+            return value(daemon.lifecycle.model_behind(&observer, caller, named.as_deref()));
+        }
         Request::Guard(overrides) => {
             let grade = daemon.with_guard(|guard, cx| guard.greet_host(cx, peer, (**overrides).clone()))?;
             return value(serde_json::json!({ "grade": grade }));
@@ -105,11 +110,11 @@ fn handle(daemon: &mut Daemon, caller: Caller, mut request: Request) -> Result<O
         Request::End(_) | Request::Release(_) if daemon.peers.has_refused => daemon.step(Input::Tidy),
         Request::Shutdown {} => daemon.is_leaving = true,
         Request::Freeze(wanted) => {
-            let (lease, ancestry) = (target(daemon, wanted)?, agents::ancestry_of(caller));
+            let (lease, ancestry) = (target(daemon, wanted, Deed::Stop)?, agents::ancestry_of(caller));
             daemon.with_guard(|guard, cx| guard.freeze(cx, &lease, &ancestry, &wanted.by))?;
         }
         Request::Thaw(wanted) => {
-            let lease = target(daemon, wanted)?;
+            let lease = target(daemon, wanted, Deed::Keep)?;
             daemon.with_guard(|guard, cx| guard.thaw(cx, &lease, &Cause::new("it was thawed", &wanted.by)));
         }
         Request::Report { lease } => {
@@ -123,14 +128,16 @@ fn handle(daemon: &mut Daemon, caller: Caller, mut request: Request) -> Result<O
         _ => {}
     }
     let is_sweep = matches!(request, Request::Sweep { dry_run: false, .. });
+    let greeted = if let Request::Host { owner, .. } = &request { Some(owner.session.clone()) } else { None };
     daemon.step(Input::Request(caller, Box::new(request)));
+    greeted.iter().for_each(|session| farewells::note_host(daemon, session));
     if is_sweep {
         daemon.prune();
     }
     Ok(None)
 }
 
-fn target(daemon: &mut Daemon, wanted: &Target) -> Result<Lease> {
+fn target(daemon: &mut Daemon, wanted: &Target, deed: Deed) -> Result<Lease> {
     let observer = Observer::new(&daemon.home, &daemon.settings, &mut daemon.store);
-    lifecycle::target(daemon.lifecycle.registry(), &observer, wanted)
+    lifecycle::target(daemon.lifecycle.registry(), &observer, wanted, deed)
 }

@@ -43,7 +43,7 @@ impl Views<'_> {
         lifecycle::find(registry, &Observer::new(home, settings, self.store), id)
     }
 
-    fn leases(&mut self, model: Option<&str>, ids: &[String]) -> Leases {
+    pub fn leases(&mut self, model: Option<&str>, ids: &[String]) -> Leases {
         let Trees { home, settings, registry } = self.trees;
         let observer = Observer::new(home, settings, self.store);
         let leases: Vec<Lease> =

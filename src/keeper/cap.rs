@@ -8,7 +8,7 @@ use ostler_core::guard::victim::MemoryStop;
 use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::Awake;
 use ostler_os::cap::{CONTAINMENT, KernelCap, Plan};
-use ostler_os::clock;
+use ostler_os::{clock, memory};
 use serde::{Deserialize, Serialize};
 
 use super::own_lease::OwnLease;
@@ -19,6 +19,8 @@ use crate::state::memory_stops;
 pub struct Limit {
     pub bytes: u64,
     pub kernel: Option<Plan>,
+    /// Nobody has set it, so it counts only while the machine is at `critical`.
+    pub is_default: bool,
 }
 
 pub struct Cap {
@@ -41,10 +43,14 @@ impl Cap {
                 Some(format!("cannot make a {CONTAINMENT}: {error}; the watchdog alone keeps the cap")),
             ),
         };
-        let watchdog = Watchdog::new(limit.bytes, kernel.is_some());
+        let watchdog = if limit.is_default {
+            Watchdog::for_trouble(limit.bytes)
+        } else {
+            Watchdog::new(limit.bytes, kernel.is_some())
+        };
         own.note(|command| {
             command.kernel_cap = kernel.as_ref().and_then(|kernel| serde_json::to_value(kernel).ok());
-            command.cap_bytes = Some(watchdog.line_bytes());
+            command.cap_bytes = (!limit.is_default).then(|| watchdog.line_bytes());
         });
         own.publish();
         let due = clock::awake() + watchdog.pause(Duration::ZERO);
@@ -64,6 +70,8 @@ impl Cap {
         self.hear_kernel(own, false);
         let snapshots = members::with_nested(&own.machine(false), own.lease(), &[own.keeper]);
         self.condemned.retain(|id| members::processes(&snapshots).iter().any(|process| process.id == *id));
+        let reading = self.watchdog.needs_reading().then(memory::read).and_then(Result::ok);
+        self.watchdog.note_machine(reading.as_ref(), &own.settings.guard);
         let must_weigh = self.watchdog.glance(&Memory, &snapshots, now);
         let glanced = clock::worked();
         if must_weigh {
@@ -83,7 +91,7 @@ impl Cap {
             let nested = victim.lease.keeper().filter(|keeper| *keeper != own.keeper);
             nested.into_iter().for_each(|keeper| memory_stops::deliver(&own.home, keeper, &memory_stop));
             memory_stops::carry_out(&victim, &memory_stop);
-            self.condemned.extend(&victim.processes);
+            self.condemned.extend(victim.holders());
             memory_stop.is_for_whole_lease &= victim.lease.id == own.lease().id;
             own.note_memory_stop(memory_stop);
         }
@@ -98,7 +106,12 @@ impl Cap {
             if has_killed_root {
                 own.note(|command| command.stopped = Some(stop.clone()));
             }
-            own.note_memory_stop(MemoryStop { stop, is_for_whole_lease: false, peak_bytes: 0 });
+            own.note_memory_stop(MemoryStop {
+                stop,
+                is_for_whole_lease: false,
+                peak_bytes: 0,
+                asked: Vec::new(),
+            });
         }
     }
 

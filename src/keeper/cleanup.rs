@@ -12,7 +12,7 @@ use ostler_core::protocol::MAX_REQUEST_BYTES;
 use ostler_core::text;
 use ostler_core::tree::reclaim::{ATTEMPTS, Reclaim};
 use ostler_os::child::{self, Change, Containment, Launch};
-use ostler_os::signal::{self, Notice, Notices};
+use ostler_os::signal::{Notice, Notices};
 use ostler_os::socket::Stream;
 use ostler_os::wait::{Interest, Wait};
 use ostler_os::{clock, detach, process, streams};
@@ -21,7 +21,6 @@ use super::output::Output;
 use super::own_lease::OwnLease;
 use super::{Parameters, ToFront};
 use crate::ipc::channel::Channel;
-use crate::machine::tree;
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
@@ -167,9 +166,7 @@ impl Keeper {
                 self.hear_notices();
                 continue;
             }
-            let (_, outcome) = self.own.reclaim_round(stop, |_, snapshot| {
-                reclaim.advance(snapshot, clock::now(), || tree::wrappers(snapshot, signal::TERMINATE))
-            });
+            let (_, outcome) = self.own.reclaim_round(stop, Some(&mut reclaim));
             if outcome.is_some() {
                 return outcome;
             }

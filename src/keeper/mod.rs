@@ -47,7 +47,8 @@ pub fn start(parameters: Parameters, work: Work) -> Result<(u32, Channel)> {
     // Or else `pgrep -f` and `pkill -f` would take both processes for the command.
     detach::set_title("ostler");
     journal::flush();
-    let (pid, stream) = detach::start_keeper((parameters, work), keep).doing("start a keeper")?;
+    let is_orphan = parameters.hides_from_caller;
+    let (pid, stream) = detach::start_keeper((parameters, work), keep, is_orphan).doing("start a keeper")?;
     Ok((pid, Channel::new(stream, MAX_REQUEST_BYTES)))
 }
 
@@ -83,7 +84,11 @@ pub struct Parameters {
     pub label: String,
     pub owner: Owner,
     pub ttl: Option<Duration>,
+    pub counts_idle_time: bool,
     pub policy: Policy,
+    pub is_models_pin: bool,
+    /// Its caller stops a command by killing every descendant, which no pin would outlive.
+    pub hides_from_caller: bool,
     pub limit: Option<Limit>,
     /// Something is waiting for its answers, so it is never held back.
     pub is_service: bool,
@@ -109,6 +114,8 @@ impl Parameters {
         let mut lease =
             Lease::new(self.id.clone(), self.owner.session.clone(), &self.label, resource, clock::now());
         (lease.terms.policy, lease.terms.ttl) = (self.policy, self.ttl);
+        (lease.terms.is_models_pin, lease.terms.counts_idle_time) =
+            (self.is_models_pin, self.counts_idle_time);
         // Only what leftovers write reaches the log of a command that is not captured, and there are many of those.
         let limit = log::bytes(self.settings.log_limit);
         let is_captured = lease.command().is_some_and(|command| command.is_captured);
@@ -159,6 +166,7 @@ pub enum ToFront {
 pub struct Summary {
     pub reclaimed: Vec<Named>,
     pub spared: Vec<Named>,
+    pub delay: Option<String>,
     pub failure: Option<String>,
     /// What ostler stopped over memory, and why.
     pub explanations: Vec<String>,

@@ -4,13 +4,13 @@ use ostler_core::guard::victim::MemoryStop;
 use ostler_core::keeper::churn::Churn;
 use ostler_core::keeper::{KeeperState, REDIAL_PERIOD};
 use ostler_core::model::failure::{Code, Failure, Result};
-use ostler_core::model::lease::{Command, Lease, Outcome, State, Stop, Terms};
-use ostler_core::model::process::ProcessId;
+use ostler_core::model::lease::{Command, Delay, Lease, Outcome, State, Stop, Terms};
+use ostler_core::model::process::{Named, ProcessId};
 use ostler_core::model::time::{Awake, earliest};
 use ostler_core::protocol::{Call, Envelope, Event, Request};
 use ostler_core::settings::Settings;
 use ostler_core::tree::left_alone::LeftAlone;
-use ostler_core::tree::reclaim::Round;
+use ostler_core::tree::reclaim::Reclaim;
 use ostler_core::tree::scan::{Scan, Table};
 use ostler_core::tree::snapshot::{Snapshot, snapshot};
 use ostler_os::child::{self, Change, Changes};
@@ -325,18 +325,30 @@ impl OwnLease {
         if self.is_churning() { next_look.max(kill_from) } else { next_look }
     }
 
-    /// Takes a snapshot for a reclaim, and carries out the round that `decide` makes of it.
+    /// Takes a snapshot for a reclaim, and carries out the next round. It is the lease's own unless one is given.
     pub fn reclaim_round(
         &mut self,
         stop: &Stop,
-        decide: impl FnOnce(&mut KeeperState, &Snapshot) -> Round,
+        of_clean_up: Option<&mut Reclaim>,
     ) -> (Snapshot, Option<Outcome>) {
         let suspended =
             if self.is_churning() { Suspended::new_children(self, stop) } else { Suspended::default() };
         self.look_around(true);
         let snapshot = self.snapshot(Some(stop));
         self.tell_what_is_left_alone(&snapshot);
-        let round = decide(&mut self.state, &snapshot);
+        let (was_delayed, now) = (self.lease().delay.clone(), clock::now());
+        let machine = Machine::new(Some(&self.settings.spare), |process| records::claim(&self.home, process));
+        let round = match of_clean_up {
+            Some(reclaim) => reclaim.advance(&machine, &self.state.lease, &snapshot, now),
+            None => self.state.reclaim(&machine, &snapshot, self.settings.grace, now),
+        };
+        drop(machine);
+        if self.lease().delay != was_delayed {
+            if let Some(Delay { why, .. }) = self.lease().delay() {
+                journal::spared(self.lease(), Vec::<Named>::new(), why);
+            }
+            self.publish();
+        }
         let suspended = suspended.apart_from(&round);
         let outcome = tree::carry_out(round, self.lease(), stop);
         suspended.resume(self.lease());
@@ -383,8 +395,8 @@ impl OwnLease {
         .with_records(&self.home)
     }
 
-    pub fn note_memory_stop(&mut self, MemoryStop { stop, is_for_whole_lease, peak_bytes }: MemoryStop) {
-        if self.state.note_memory_stop(stop, is_for_whole_lease, peak_bytes) {
+    pub fn note_memory_stop(&mut self, memory_stop: MemoryStop) {
+        if self.state.note_memory_stop(memory_stop) {
             self.publish();
         }
     }

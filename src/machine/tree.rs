@@ -7,11 +7,13 @@ use ostler_core::protocol::view::Usage;
 use ostler_core::text;
 use ostler_core::tree::reclaim::{Round, Signal};
 use ostler_core::tree::scan::Table;
+use ostler_core::tree::senses::Senses;
 use ostler_core::tree::snapshot::{Snapshot, World};
 use ostler_core::tree::spare::SpareList;
 use ostler_core::tree::{servers, wrappers};
 use ostler_os::ports::Ports;
 use ostler_os::process::{self, Family};
+use ostler_os::senses::SystemSenses;
 use ostler_os::signal;
 
 use crate::state::home::Home;
@@ -20,6 +22,7 @@ use crate::state::{journal, records};
 /// The machine for the length of one look.
 pub struct Machine<'a, Claims> {
     family: Family,
+    senses: SystemSenses,
     /// A look that signals nothing can do without, which makes it much cheaper.
     spare: Option<&'a SpareList>,
     claims: Claims,
@@ -28,7 +31,7 @@ pub struct Machine<'a, Claims> {
 
 impl<'a, Claims: Fn(&Process) -> Seen<Option<Lease>>> Machine<'a, Claims> {
     pub fn new(spare: Option<&'a SpareList>, claims: Claims) -> Self {
-        Self { family: Family::default(), spare, claims, home: None }
+        Self { family: Family::default(), senses: SystemSenses::default(), spare, claims, home: None }
     }
 
     /// For a reclaim, which also looks up in the records whose a process is.
@@ -107,6 +110,10 @@ impl<Claims: Fn(&Process) -> Seen<Option<Lease>>> Table for Machine<'_, Claims> 
 
     fn is_this_users(&self, process: &Process) -> Seen<bool> {
         process::is_this_users(process.id)
+    }
+
+    fn senses(&self) -> &dyn Senses {
+        &self.senses
     }
 }
 

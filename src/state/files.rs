@@ -59,3 +59,12 @@ pub fn read_text(path: &Path) -> io::Result<String> {
         Err(error) => Err(error),
     }
 }
+
+pub fn remove_older(folder: &Path, kept_for: std::time::Duration) {
+    for file in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        let age = file.metadata().and_then(|found| found.modified()).ok().and_then(|at| at.elapsed().ok());
+        if age.is_some_and(|age| age > kept_for) {
+            let _ = std::fs::remove_file(file.path());
+        }
+    }
+}

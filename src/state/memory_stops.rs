@@ -19,7 +19,10 @@ pub fn carry_out(victim: &Victim, memory_stop: &MemoryStop) {
     for part in victim.processes.iter().filter(|_| victim.part.is_some() && !victim.is_agent) {
         let _ = streams::write_to_stderr_of(*part, &format!("ostler: {}\n", memory_stop.stop.explain()));
     }
-    journal::signal(victim.processes.iter().copied(), &[signal::KILL], victim.lease, &memory_stop.stop);
+    // First, so that no script goes on to its next step. Without a keeper, the daemon's reclaim asks them.
+    let asked = victim.bystanders.iter().copied().filter(|_| victim.lease.keeper().is_some());
+    journal::signal(asked, &[signal::TERMINATE, signal::CONTINUE], victim.lease, &memory_stop.stop);
+    journal::signal(victim.holders(), &[signal::KILL], victim.lease, &memory_stop.stop);
 }
 
 /// On a full disk the explanation is lost, and the stop goes ahead.

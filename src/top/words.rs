@@ -18,7 +18,7 @@ pub fn state(lease: &LeaseView, now: Timestamp) -> Span<'static> {
     match status {
         LeaseStatus::Failed => words.fg(Color::Red).bold(),
         LeaseStatus::Closed | LeaseStatus::Spared => words.dim(),
-        LeaseStatus::Paced(_) | LeaseStatus::Frozen => words.fg(Color::Cyan),
+        LeaseStatus::Delayed(_) | LeaseStatus::Paced(_) | LeaseStatus::Frozen => words.fg(Color::Cyan),
         LeaseStatus::Pinned => words.fg(Color::Yellow),
         LeaseStatus::Active { .. } => words.into(),
     }

@@ -6,6 +6,7 @@
 mod harness;
 
 mod agents;
+mod authority;
 mod caps;
 mod cgroups;
 mod cleanup;
@@ -21,6 +22,7 @@ mod freezing;
 mod fuzzing;
 mod leftovers;
 mod limits;
+mod lingering;
 mod metrics;
 mod notices;
 mod output;

@@ -13,6 +13,7 @@ use crate::model::process::{Children, Liveness, OWN_NAMES, Process, ProcessId, S
 use crate::model::session::Link;
 use crate::model::time::Moment;
 use crate::tree::scan::Table;
+use crate::tree::senses::{Client, Manner, Senses};
 use crate::tree::snapshot::World;
 
 pub fn seeded() -> Config {
@@ -84,6 +85,11 @@ pub struct FakeWorld {
     pub sharers: u64,
     /// The processes of which the system does not say what they share.
     pub unconfirmed: Vec<u32>,
+    pub manners: HashMap<u32, Manner>,
+    pub sandboxed: Vec<u32>,
+    pub writes: HashMap<u32, u64>,
+    /// By server.
+    pub clients: HashMap<u32, Client>,
 }
 
 impl FakeWorld {
@@ -129,6 +135,28 @@ impl Table for FakeWorld {
 
     fn is_this_users(&self, _: &Process) -> Seen<bool> {
         Ok(true)
+    }
+
+    fn senses(&self) -> &dyn Senses {
+        self
+    }
+}
+
+impl Senses for FakeWorld {
+    fn manner(&self, id: ProcessId) -> Manner {
+        self.manners.get(&id.pid).copied().unwrap_or_default()
+    }
+
+    fn namespaces(&self, id: ProcessId) -> Option<[u64; 2]> {
+        Some([self.sandboxed.contains(&id.pid).into(); 2])
+    }
+
+    fn file_writes(&self, id: ProcessId) -> u64 {
+        self.writes.get(&id.pid).copied().unwrap_or(0)
+    }
+
+    fn clients(&self, id: ProcessId) -> Vec<Client> {
+        self.clients.get(&id.pid).cloned().into_iter().collect()
     }
 }
 

@@ -64,6 +64,15 @@ export class Resources {
   }
 
   /**
+   * Starts the idle time of a session's leases of this kind anew.
+   * @param {string} kind
+   * @param {string} session
+   */
+  async used(kind, session) {
+    await this.#send('used', { kind, session });
+  }
+
+  /**
    * Sends in order, since the daemon may hold an offer back while its command starts.
    * @param {string} method
    * @param {{kind: string} & Record<string, unknown>} params

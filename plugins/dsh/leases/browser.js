@@ -99,6 +99,8 @@ class Browser {
    */
   async observe(exec, result) {
     if (result.isError) return;
+    // A call does not always say which tab it has used.
+    if (this.#tabs.size > 0) void this.#plugin.resources.used(KIND, this.#plugin.sessions.nameOf(exec.agent?.id));
     const args = Object(exec.arguments);
     const { tabId, url, title } = Object(result.value);
     if (exec.name === this.#tools.newTab && tabId !== undefined) {

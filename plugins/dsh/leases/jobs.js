@@ -100,7 +100,8 @@ export function apply({ ctx, part, settings, bridge, calls, notices, resources, 
       reference: id,
       session: sessions.nameOf(exec.agent?.id),
       label: jobs.labelOf(id),
-      ttlMinutes,
+      // Only a command shows whether it is idle.
+      ttlMinutes: command ? ttlMinutes : 0,
       command,
     });
     if (!jobs.isLive(id)) settled(id);

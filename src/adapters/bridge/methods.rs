@@ -14,6 +14,7 @@ use ostler_core::protocol::{Filter, Request, Until};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::adapters::resumed;
 use crate::adapters::tools::{LeaseTools, ToolRequest};
 use crate::cli::{logs, owner, results};
 use crate::ipc::client::{self, Connection};
@@ -114,9 +115,23 @@ impl Plugin {
             }
             Method::Ending { id } => self.ending(&find(&mut daemon, id)?),
             Method::News { session, except } => {
+                let sessions = vec![session.clone()];
+                let resumed = self
+                    .owner
+                    .holder
+                    .map(|host| resumed::news(&self.home, &mut daemon, &session, host, sessions));
                 let leases: Vec<Lease> = daemon.ask(&Request::Notices { session: Some(session) })?;
+                // What has a notice of its own is told of by that.
+                let resumed = resumed.transpose()?.flatten().and_then(|news::News { text, ids }| {
+                    let id = ids.iter().find(|id| leases.iter().all(|lease| lease.id != **id))?;
+                    Some(json!({ "id": id, "lines": [text] }))
+                });
                 let unheard = leases.iter().filter(|lease| !except.contains(&lease.id));
-                Ok(unheard.take(news::MAX_AT_ONCE).filter_map(|lease| self.notice(lease)).collect())
+                Ok(unheard
+                    .take(news::MAX_AT_ONCE)
+                    .filter_map(|lease| self.notice(lease))
+                    .chain(resumed)
+                    .collect())
             }
         }
     }

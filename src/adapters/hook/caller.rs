@@ -74,9 +74,10 @@ impl Caller {
 
     pub fn end_if_over(&self, input: &Input) -> Result<()> {
         let may_be_wanted = || Result::Ok(has_open_launch(self.host) && !self.owns_nothing()?);
-        if input.ends_session(self.conversations, may_be_wanted)? {
+        let moves_to = super::moves::heir(self);
+        if moves_to.is_some() || input.ends_session(self.conversations, may_be_wanted)? {
             let by = format!("the end of its conversation in {}", self.host.title);
-            let ending = Ending { session: self.session.clone(), by, ..Ending::default() };
+            let ending = Ending { session: self.session.clone(), by, moves_to, ..Ending::default() };
             let mut daemon = self.connect_within(END_PATIENCE)?;
             // Hosts give this hook less time than a reclaim may take.
             daemon.tell(&Request::End(ending));

@@ -1,6 +1,7 @@
 //! `hook`: what an agent program calls around its turns and its tools.
 
 mod caller;
+mod moves;
 mod shell;
 mod status_line;
 mod turns;
@@ -19,8 +20,10 @@ use ostler_core::protocol::Request;
 use ostler_core::text;
 use ostler_os::clock;
 
+use super::resumed;
 use crate::cli::arguments::Hook;
 use crate::cli::output::Output;
+use crate::cli::owner;
 use crate::warn;
 use caller::Caller;
 use turns::Turn;
@@ -105,6 +108,16 @@ fn gate(caller: &Caller, input: &Input) -> Result<()> {
 
 fn tell(caller: &Caller, input: &Input) -> Result<()> {
     let mut daemon = caller.open()?;
+    if let Some(conversation) = &caller.conversation {
+        let sessions = [caller.session.clone()].into_iter().chain(owner::inherited()).collect();
+        if let Some(News { text, .. }) =
+            resumed::news(&caller.home, &mut daemon, conversation, caller.process.id, sessions)?
+        {
+            // Any other news comes with the next call.
+            TO_HOST.json(&input.answer(caller.host, Reply::Tell(text)));
+            return Ok(());
+        }
+    }
     if news_of(caller, Route::Context, |request| daemon.ask(request))?.is_none() {
         return Ok(());
     }

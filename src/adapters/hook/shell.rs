@@ -63,6 +63,7 @@ pub fn run(script: OsString) -> Result<ExitCode> {
     };
     launch::exec(Exec {
         service: false,
+        hides_from_caller: true,
         owner: OwnerOptions {
             session: Some(caller.session),
             holder: Some(caller.process.id.pid),

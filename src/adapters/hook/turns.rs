@@ -1,7 +1,7 @@
 //! A small file for each session, through which its hooks agree on who waits and who tells the model.
 //! It grows by a byte at each prompt, and at the start of each watcher.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{self, Seek, Write};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -54,10 +54,5 @@ pub fn alone<T>(caller: &Caller, tell: impl FnOnce() -> T) -> Option<T> {
 }
 
 pub fn remove_old(caller: &Caller) {
-    for file in fs::read_dir(folder(caller)).into_iter().flatten().flatten() {
-        let age = file.metadata().and_then(|found| found.modified()).ok().and_then(|at| at.elapsed().ok());
-        if age.is_some_and(|age| age > KEPT_FOR) {
-            let _ = fs::remove_file(file.path());
-        }
-    }
+    crate::state::files::remove_older(&folder(caller), KEPT_FOR);
 }

@@ -149,7 +149,8 @@ impl Keeper {
     }
 
     pub(super) fn dismiss_front_if_done(&mut self) {
-        let awaits_reclaim = self.role == Role::Holder && self.own.order().is_some();
+        let awaits_reclaim =
+            self.role == Role::Holder && self.own.order().is_some() && self.own.lease().delay().is_none();
         if self.front.is_some() && self.exit.is_some() && !self.awaits_output() && !awaits_reclaim {
             self.dismiss_front();
         }
@@ -157,9 +158,14 @@ impl Keeper {
 
     pub(super) fn dismiss_front(&mut self) {
         let mut front = self.front.take();
-        let outcome = self.own.lease().outcome.as_ref();
+        let (outcome, delay) = (self.own.lease().outcome.as_ref(), self.own.lease().delay());
         let summary = Summary {
-            reclaimed: outcome.map(|outcome| outcome.reclaimed.clone()).unwrap_or_default(),
+            reclaimed: outcome
+                .map(|it| &it.reclaimed)
+                .or(delay.map(|it| &it.reclaimed))
+                .cloned()
+                .unwrap_or_default(),
+            delay: delay.map(|delay| delay.why.clone()),
             spared: self.spared.clone(),
             failure: outcome.and_then(|outcome| outcome.failure.clone()),
             explanations: self.own.lease().explanations(),

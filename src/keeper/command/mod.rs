@@ -291,10 +291,10 @@ impl Keeper {
             return;
         }
         self.filters.give_up();
-        let grace = self.own.settings.grace;
-        let (snapshot, outcome) = self.own.reclaim_round(&stop, |state, snapshot| {
-            state.reclaim(snapshot, grace, clock::now(), || tree::wrappers(snapshot, signal::TERMINATE))
-        });
+        let (snapshot, outcome) = self.own.reclaim_round(&stop, None);
+        if self.own.lease().delay().is_some() && self.note_spared(&snapshot) {
+            self.own.publish();
+        }
         if let Some(outcome) = outcome {
             self.note_spared(&snapshot);
             // The last death may not have been collected yet, and it belongs in the same report.

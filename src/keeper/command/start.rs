@@ -43,7 +43,7 @@ impl Keeper {
         }
         let mut command =
             Command { holds_session, is_captured, awaits_output: is_captured, ..Command::new(keeper, root) };
-        command.is_service = parameters.is_service;
+        (command.is_service, command.front) = (parameters.is_service, Some(front_id));
         (command.takes_turns, command.can_wait) = (takes_turns, takes_turns);
         command.note_text(&text, std::env::current_dir().unwrap_or_default().as_os_str().as_encoded_bytes());
         if parameters.label.is_empty() {

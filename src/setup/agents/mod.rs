@@ -1,10 +1,10 @@
 //! Installs ostler into a host that calls `ostler hook`, as its profile says.
 
-pub mod codex;
 mod hooks;
 mod line;
 mod origin;
 mod prefix;
+pub mod shared_daemon;
 mod trust;
 
 use std::env;

@@ -38,7 +38,7 @@ function fillStage(stage) {
  * @returns {Promise<number>} the exit code
  */
 async function runIsolated(stage, testFile) {
-  const { AGENT_HOSTS, DSH_HOSTS, OSTLER_TOOLS, OSTLER_TEST_CONTROLS, NODE_TEST_CONTEXT } = process.env;
+  const { AGENT_HOSTS, DSH_HOSTS, EVERYDAY_PROGRAMS, OSTLER_TOOLS, OSTLER_TEST_CONTROLS, NODE_TEST_CONTEXT } = process.env;
   const copy = path.join(stage, 'checkout');
   const packages = fs.realpathSync(path.join(checkout, 'node_modules'));
   fs.symlinkSync(packages, path.join(copy, 'node_modules'));
@@ -67,6 +67,7 @@ async function runIsolated(stage, testFile) {
         HOME: stage,
         AGENT_HOSTS,
         DSH_HOSTS,
+        EVERYDAY_PROGRAMS,
         OSTLER_TOOLS,
         OSTLER_TEST_CONTROLS,
         NODE_TEST_CONTEXT,

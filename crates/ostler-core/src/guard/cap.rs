@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use super::grade::Grade;
 use super::members::{self, Scale, Snapshots};
+use super::memory::Reading;
 use super::pause;
+use super::rules::Rules;
 use super::size_history::SizeHistory;
 use super::victim::{self, MemoryStop, Victim};
 use crate::model::lease::{Lease, Reason, Stop};
@@ -25,6 +28,8 @@ pub struct Watchdog {
     overcount_bytes: u64,
     /// Pages can stop being shared with no change in those sizes, so a weighing goes stale.
     weigh_again_at: Awake,
+    /// For the default share: how far the machine is from `critical`.
+    until_trouble_bytes: Option<u64>,
 }
 
 impl Watchdog {
@@ -35,7 +40,28 @@ impl Watchdog {
             history: SizeHistory::default(),
             overcount_bytes: 0,
             weigh_again_at: Awake::ZERO,
+            until_trouble_bytes: None,
         }
+    }
+
+    /// One that lets a session go over `share_bytes` until the machine is at `critical`.
+    pub fn for_trouble(share_bytes: u64) -> Self {
+        Self { until_trouble_bytes: Some(u64::MAX), ..Self::new(share_bytes, false) }
+    }
+
+    pub fn needs_reading(&self) -> bool {
+        self.until_trouble_bytes.is_some()
+    }
+
+    /// A machine that cannot be read is not known to be in trouble.
+    pub fn note_machine(&mut self, reading: Option<&Reading>, rules: &Rules) {
+        let distance = |reading: &Reading| match Grade::of(reading, rules) {
+            Grade::Critical => 0,
+            _ => {
+                reading.available_bytes.saturating_sub(rules.critical_free.bytes(reading.total_bytes)).max(1)
+            }
+        };
+        self.until_trouble_bytes = self.until_trouble_bytes.and(Some(reading.map_or(u64::MAX, distance)));
     }
 
     pub fn line_bytes(&self) -> u64 {
@@ -48,7 +74,9 @@ impl Watchdog {
         if self.history.total() <= self.line_bytes {
             self.overcount_bytes = 0;
         }
-        self.history.total() > self.line_bytes && (self.headroom() == 0 || now >= self.weigh_again_at)
+        self.history.total() > self.line_bytes
+            && self.until_trouble_bytes.unwrap_or(0) == 0
+            && (self.headroom() == 0 || now >= self.weigh_again_at)
     }
 
     /// The costly look. The first of `snapshots` is the lease that has the cap.
@@ -79,7 +107,8 @@ impl Watchdog {
     }
 
     fn headroom(&self) -> u64 {
-        self.line_bytes.saturating_sub(self.history.total().saturating_sub(self.overcount_bytes))
+        let own = self.line_bytes.saturating_sub(self.history.total().saturating_sub(self.overcount_bytes));
+        own.max(self.until_trouble_bytes.unwrap_or(0))
     }
 
     fn stop(&self, capped: &Lease, victim: &Victim, total: u64) -> Stop {
@@ -88,6 +117,16 @@ impl Watchdog {
             false if victim.lease.id == capped.id && victim.part.is_none() => "it".to_owned(),
             false => format!("the command around it, at {},", text::size(total)),
         };
+        if self.until_trouble_bytes.is_some() {
+            let detail = format!(
+                "Stopped {}: the machine's memory was critical, and {who} was over its share of {}. Its peak was {}. \
+                 Try fewer parallel jobs or a smaller input.",
+                victim.name(),
+                text::size(self.cap_bytes),
+                text::size(victim.bytes)
+            );
+            return Stop { detail: Some(detail), ..Reason::MemoryCap.by("the watchdog") };
+        }
         let how = if self.line_bytes < self.cap_bytes { "came within 10% of" } else { "went over" };
         let detail = format!(
             "Stopped {}: {who} {how} the memory cap of {}. Its peak was {}. {ADVICE}",
@@ -108,7 +147,8 @@ impl Watchdog {
     }
 }
 
-const ADVICE: &str = "Try fewer parallel jobs or a smaller input, or raise the cap with --memory.";
+const ADVICE: &str =
+    "Try fewer parallel jobs or a smaller input, or ask the user for a higher cap (`--memory`).";
 
 #[cfg(test)]
 mod tests {

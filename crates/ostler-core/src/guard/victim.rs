@@ -9,6 +9,8 @@ use crate::text;
 
 /// Growth counts once it is this share of all the growth.
 const TELLING_SHARE: u64 = 4;
+/// A process holds the memory if it has this share of what the largest has.
+const HOLDING_SHARE: u64 = 4;
 
 #[derive(Debug)]
 pub struct Victim<'a> {
@@ -17,6 +19,8 @@ pub struct Victim<'a> {
     pub part: Option<Named>,
     /// Parents come first, so that none lives to act on the death of its child.
     pub processes: Vec<ProcessId>,
+    /// Those of them that hold little of the memory. They keep their grace period, as `git` needs to drop its lock.
+    pub bystanders: Vec<ProcessId>,
     pub bytes: u64,
     pub is_agent: bool,
 }
@@ -29,8 +33,18 @@ impl Victim<'_> {
         }
     }
 
+    /// Those that are killed at once.
+    pub fn holders(&self) -> impl Iterator<Item = ProcessId> {
+        self.processes.iter().copied().filter(|id| !self.bystanders.contains(id))
+    }
+
     pub fn memory_stop(&self, stop: Stop) -> MemoryStop {
-        MemoryStop { stop, is_for_whole_lease: self.part.is_none(), peak_bytes: self.bytes }
+        MemoryStop {
+            stop,
+            is_for_whole_lease: self.part.is_none(),
+            peak_bytes: self.bytes,
+            asked: self.bystanders.clone(),
+        }
     }
 }
 
@@ -40,6 +54,9 @@ pub struct MemoryStop {
     pub stop: Stop,
     pub is_for_whole_lease: bool,
     pub peak_bytes: u64,
+    /// Those that get their TERM with the kill.
+    #[serde(default)]
+    pub asked: Vec<ProcessId>,
 }
 
 /// What has to go, among the members that `is_eligible` accepts, to free `needed_bytes`.
@@ -90,7 +107,10 @@ fn whole_lease<'a>(members: &[Member<'a>], lease: &'a Lease) -> Option<Victim<'a
     let own = || members.iter().filter(|member| member.lease.id == lease.id);
     let has_agent =
         lease.command().is_some_and(|command| command.holds_session) || own().any(|it| it.is_agent);
+    let weight = |member: &Member| member.bytes + member.growth;
+    let least = own().map(weight).max().unwrap_or(0) / HOLDING_SHARE;
     (!has_agent).then(|| Victim {
+        bystanders: own().filter(|member| weight(member) < least).map(|member| member.process.id).collect(),
         lease,
         part: None,
         processes: own().map(|member| member.process.id).collect(),
@@ -104,6 +124,7 @@ fn single<'a>(member: &Member<'a>) -> Victim<'a> {
         lease: member.lease,
         part: Some(member.process.into()),
         processes: vec![member.process.id],
+        bystanders: Vec::new(),
         bytes: member.bytes,
         is_agent: member.is_agent,
     }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::profile::{
     Conversations, Denial, Folder, HookFile, Installation, Launch, Profile, Variables, WakeBy, Waking,
 };
@@ -24,7 +26,12 @@ pub static PROFILE: Profile = Profile {
         watches_shell: false,
         uses_powershell_on_windows: false,
     }),
-    variables: Variables { marker: Some("CLAUDE_PID"), own_pid: Some("CLAUDE_PID"), conversation: None },
+    variables: Variables {
+        marker: Some("CLAUDE_PID"),
+        own_pid: Some("CLAUDE_PID"),
+        conversation: None,
+        of_hooks: &["CLAUDE_PROJECT_DIR", "CLAUDE_PID"],
+    },
     conversations: |_| Conversations::OneAtATime,
     denial: Denial::Permission,
     waking: Some(Waking { by: WakeBy::ExitStatus, is_headless }),
@@ -81,6 +88,15 @@ pub fn command_in(script: &str) -> Option<String> {
     let mut words = shlex::split(script)?;
     let eval = words.windows(2).rposition(|pair| pair == ["&&", "eval"])?;
     (eval + 2 < words.len()).then(|| words.swap_remove(eval + 2))
+}
+
+/// The pid of the background process that this conversation was moved to. `roster` is the list of those
+/// processes, and `state_of` reads the state of one's job.
+pub fn moved_to(conversation: &str, roster: &Value, state_of: impl Fn(&str) -> Option<Value>) -> Option<u32> {
+    let is_it = |job: &str| state_of(job).is_some_and(|state| state["movedFromSessionId"] == conversation);
+    let (_, worker) = roster["workers"].as_object()?.iter().find(|(job, _)| is_it(job))?;
+    // Until the agent itself has started, the process that holds its terminal stands for it.
+    worker["replPid"].as_u64().or(worker["pid"].as_u64())?.try_into().ok()
 }
 
 pub fn status_line(leases: &[LeaseView], grade: Grade, available_bytes: u64) -> String {

@@ -27,6 +27,7 @@ pub static PROFILE: Profile = Profile {
         marker: Some(CONVERSATION_VARIABLE),
         own_pid: None,
         conversation: Some(CONVERSATION_VARIABLE),
+        of_hooks: &[],
     },
     conversations,
     denial: Denial::Permission,
@@ -53,10 +54,6 @@ fn conversations(arguments: &[String]) -> Conversations {
         (true, false) => Conversations::Many,
         (true, true) => Conversations::OfOtherLaunches,
     }
-}
-
-pub fn is_shared_daemon(arguments: &[String]) -> bool {
-    conversations(arguments) == Conversations::OfOtherLaunches
 }
 
 /// Where Codex's own arguments begin, if this command line plainly runs Codex.

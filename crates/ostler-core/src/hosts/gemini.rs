@@ -19,7 +19,12 @@ pub static PROFILE: Profile = Profile {
         watches_shell: true,
         uses_powershell_on_windows: true,
     }),
-    variables: Variables { marker: Some("GEMINI_CLI"), own_pid: None, conversation: None },
+    variables: Variables {
+        marker: Some("GEMINI_CLI"),
+        own_pid: None,
+        conversation: None,
+        of_hooks: &["GEMINI_PROJECT_DIR", "GEMINI_SESSION_ID"],
+    },
     conversations: |_| Conversations::OneAtATime,
     denial: Denial::Decision,
     waking: None,

@@ -5,10 +5,11 @@
 pub mod claude;
 pub mod codex;
 pub mod dsh;
+pub mod farewell;
 mod gemini;
 pub mod hook;
 pub mod news;
-mod opencode;
+pub mod opencode;
 pub mod profile;
 pub mod tools;
 pub mod words;

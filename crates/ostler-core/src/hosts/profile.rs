@@ -1,6 +1,7 @@
 //! Everything in which one host differs from another. The hooks, `setup` and the guard read only this.
 
 use std::hash::Hasher;
+use std::path::Path;
 use std::time::Duration;
 
 use crate::model::lease::{self, ID_LENGTH};
@@ -66,6 +67,8 @@ pub struct Variables {
     pub marker: Option<&'static str>,
     pub own_pid: Option<&'static str>,
     pub conversation: Option<&'static str>,
+    /// Only its hooks get all of these.
+    pub of_hooks: &'static [&'static str],
 }
 
 /// How many conversations one of its processes has.
@@ -125,6 +128,17 @@ impl Profile {
         let hash = hasher.finish();
         let letters: [u8; ID_LENGTH] = std::array::from_fn(|place| (hash >> (5 * place)) as u8);
         format!("{}-{}", self.name, &lease::id_from(letters)[..8])
+    }
+
+    /// Whether this command line is its program, or an interpreter with that.
+    pub fn is_run_by<'a>(&self, words: impl Iterator<Item = &'a str>) -> bool {
+        let mut programs =
+            words.filter(|word| !word.starts_with('-')).take(2).filter_map(|it| Path::new(it).file_stem());
+        let first = programs.next();
+        let script = first
+            .filter(|first| ["node", "bun", "sh", "npx"].iter().any(|it| first == it))
+            .and(programs.next());
+        script.or(first).is_some_and(|program| program == self.name)
     }
 
     pub fn wakes_by(&self) -> Option<WakeBy> {

@@ -177,7 +177,7 @@ pub fn job_stopped(job: &str, explanation: &str) -> String {
 }
 
 pub fn outlives_kill(id: &str) -> String {
-    format!("lease {id} is pinned, so its command runs on. lease_release with force ends it.")
+    format!("lease {id} is pinned, so its command runs on. Ask the user before you end it.")
 }
 
 #[cfg(test)]

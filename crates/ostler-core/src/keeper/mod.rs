@@ -10,10 +10,12 @@ mod tests;
 
 use std::time::Duration;
 
+use crate::guard::victim::MemoryStop;
 use crate::model::lease::{Lease, Outcome, Policy, State, Stop, Terms};
 use crate::model::process::{Exit, ProcessId};
 use crate::model::time::{Awake, Moment};
 use crate::tree::reclaim::{Reclaim, Round};
+use crate::tree::scan::Table;
 use crate::tree::snapshot::{Snapshot, is_unplaced};
 
 /// How often a TTL that has run out looks whether the settings have been mended.
@@ -46,6 +48,13 @@ impl KeeperState {
         }
         if terms.stop.is_some() && lease.state() == State::Failed {
             lease.outcome = None;
+        }
+        if terms.policy == Policy::Pinned && terms.stop.is_none() && lease.lingers() {
+            (lease.terms.stop, lease.delay, self.reclaim) = (None, None, None);
+        }
+        if let Some((reclaim, order)) = self.reclaim.as_mut().zip(terms.stop.as_ref()) {
+            lease.delay.take_if(|_| reclaim.stop() != order);
+            reclaim.follow(order);
         }
         // Once signals are out, a pin comes too late.
         terms.stop = terms.stop.or(lease.terms.stop.take());
@@ -83,7 +92,10 @@ impl KeeperState {
     }
 
     /// A cap that its own caller set holds against a pin too.
-    pub fn note_memory_stop(&mut self, stop: Stop, is_for_whole_lease: bool, peak_bytes: u64) -> bool {
+    pub fn note_memory_stop(
+        &mut self,
+        MemoryStop { stop, is_for_whole_lease, peak_bytes, asked }: MemoryStop,
+    ) -> bool {
         let Some(command) = self.lease.command_mut() else { return false };
         command.peak_memory_bytes = command.peak_memory_bytes.max(peak_bytes);
         if !is_for_whole_lease {
@@ -91,12 +103,14 @@ impl KeeperState {
             command.partial_stops.push(stop);
         } else if self.lease.outcome.is_none() {
             self.lease.terms.stop.get_or_insert(stop);
+            self.terminated.extend(asked);
         }
         true
     }
 
+    /// Idle time is the daemon's to count.
     pub fn deadline(&self) -> Option<Awake> {
-        Some(self.lease.deadline()?.max(self.earliest_expiry))
+        Some(self.lease.deadline().filter(|_| !self.lease.terms.counts_idle_time)?.max(self.earliest_expiry))
     }
 
     /// Orders a reclaim if the deadline has passed. Settings that cannot be read may have kept the lease.
@@ -165,19 +179,22 @@ impl KeeperState {
     /// it is passed to [`Self::conclude`].
     pub fn reclaim(
         &mut self,
+        table: &impl Table,
         snapshot: &Snapshot,
         grace: Duration,
         now: Moment,
-        wrappers: impl FnOnce() -> Vec<ProcessId>,
     ) -> Round {
         let Some(stop) = self.order().cloned() else { return Round::default() };
+        let begin = || Reclaim::new(stop.clone(), grace, now.awake).after_asking(&self.terminated);
+        let reclaim = self.reclaim.get_or_insert_with(begin);
+        let round = reclaim.advance(table, &self.lease, snapshot, now);
         if let Some(command) = self.lease.command_mut()
-            && snapshot.members.iter().any(|member| member.id == command.root)
+            && snapshot.members.iter().any(|member| member.id == command.root && !reclaim.spares(member.id))
         {
-            command.stopped.get_or_insert_with(|| stop.clone());
+            command.stopped.get_or_insert(stop);
         }
-        let begin = || Reclaim::new(stop, grace, now.awake).after_asking(&self.terminated);
-        self.reclaim.get_or_insert_with(begin).advance(snapshot, now, wrappers)
+        self.lease.note_delay(round.delay.clone());
+        round
     }
 
     /// When the grace period of the reclaim that is under way is over.

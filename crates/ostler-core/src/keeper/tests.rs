@@ -35,7 +35,7 @@ fn reclaim(keeper: &mut KeeperState, world: &mut FakeWorld) -> Vec<u32> {
     let mut killed = Vec::new();
     for second in 0..10 {
         let found = snapshot(world, &keeper.lease, &[id(10)], keeper.order());
-        let round = keeper.reclaim(&found, Duration::ZERO, at(second), Vec::new);
+        let round = keeper.reclaim(world, &found, Duration::ZERO, at(second));
         let kills = round.signals.into_iter().filter(|(signal, _)| *signal == Signal::Kill);
         killed.extend(kills.flat_map(|(_, targets)| targets).map(|target| target.pid));
         world.processes.retain(|process| !killed.contains(&process.id.pid));

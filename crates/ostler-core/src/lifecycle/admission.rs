@@ -2,7 +2,7 @@
 
 use super::endings::Endings;
 use super::known::Known;
-use super::{Answer, Caller, Hosts, Machine, Step, deaths, lookup};
+use super::{Answer, Caller, Hosts, Machine, Step, authority, deaths, lookup, pins};
 use crate::model::event::Subject;
 use crate::model::failure::{Code, Result};
 use crate::model::lease::{self, Lease, Policy, Resource};
@@ -101,7 +101,7 @@ pub fn open(step: &mut Step<impl Machine>, wanted: &Link, parent: Option<&str>) 
 }
 
 /// What starts under a pin or a shared program must not end with the session that those came from.
-fn enclosing_session(
+pub fn enclosing_session(
     known: &Known<impl Machine>,
     caller: Option<u32>,
     inherited: Option<&str>,
@@ -140,16 +140,17 @@ pub fn register(
     let process = Unreadable::unless_hidden(step.machine.process(wanted.process)).map_err(in_doubt)?;
     let process = process.ok_or_else(|| Code::NotFound.because(format!("there is no process {pid}")))?;
     open_session(step, endings, caller, &wanted.owner)?;
+    authority::check_session(&step.known(), wanted.model_session.as_deref(), &wanted.owner.session)?;
     check_eligibility(&step.known(), caller, &process, &wanted).map_err(in_doubt)??;
 
-    let root = process.id;
+    let root = if wanted.pin { pins::top_for(&step.known(), process.id)? } else { process.id };
     let resource = wanted.port.map_or(Resource::Process { root }, |port| Resource::Port { root, port });
     let label = wanted.label.unwrap_or_else(|| step.known().label_of(&process));
     let id = step.machine.new_id();
     let mut lease = Lease::new(id.clone(), wanted.owner.session, &label, resource, step.now);
-    lease.terms.ttl = wanted.ttl;
+    (lease.terms.ttl, lease.terms.counts_idle_time) = (wanted.ttl, wanted.counts_idle_time);
     if wanted.pin {
-        lease.terms.policy = Policy::Pinned;
+        (lease.terms.policy, lease.terms.is_models_pin) = (Policy::Pinned, wanted.model_session.is_some());
     }
     admit(step, hosts, lease).map(|()| id)
 }
@@ -167,7 +168,8 @@ fn check_eligibility(
     for holder in &holders {
         ancestors.extend(ids(known.ancestry(*holder)?));
     }
-    let line = ids(known.ancestry(process.id)?);
+    let (model, above) = (wanted.model_session.as_deref(), known.ancestry(process.id)?);
+    let line = ids(above.clone());
     let container = line.iter().find_map(|id| known.lease_at(*id));
     container.map(|lease| registry.check_verified(lease)).transpose()?;
 
@@ -175,17 +177,35 @@ fn check_eligibility(
         |other: &str| !registry.is_within(other, session) && !registry.is_within(session, other);
     let mut unrelated_session = container
         .map(|lease| lease.session.clone())
-        .filter(|other| registry.session(other).is_some() && is_unrelated(other));
+        .filter(|other| model.is_some() && registry.session(other).is_some() && is_unrelated(other));
     // A holder that the caller runs under says nothing about whose its children are.
     for holder in registry.holders().filter(|holder| !ancestors.contains(holder)) {
         if unrelated_session.is_none()
-            && ((container.is_none() && line.contains(&holder))
+            && ((model.is_some() && container.is_none() && line.contains(&holder))
                 || ids(known.ancestry(holder)?).contains(&process.id))
         {
             unrelated_session = registry.held_by(holder).into_iter().find(|other| is_unrelated(other));
         }
     }
+    let mut kept_from_model = None;
+    if let Some(model) = model {
+        let is_shared = above
+            .iter()
+            .take_while(|it| !holders.contains(&it.id))
+            .any(|it| known.machine.is_listed(it) == Ok(true));
+        kept_from_model = match container {
+            Some(lease) if lease.is_protected() => {
+                authority::objection(registry, model, authority::Deed::Stop, lease)
+            }
+            _ if is_shared => Some("is part of a shared program".to_owned()),
+            None if !authority::has_started(known, model, &above)? => {
+                Some("was not started by this session".to_owned())
+            }
+            _ => None,
+        };
+    }
     let candidate = Candidate {
+        kept_from_model,
         process,
         belongs_to_this_user: known.machine.is_this_users(process)?,
         holders: &holders,

@@ -5,14 +5,14 @@
 
 use std::time::Duration;
 
-use super::Peer;
+use super::{Peer, idleness};
 use crate::model::lease::{Lease, Outcome, Phase, Reason, Resource, State, Stop};
 use crate::model::process::ProcessId;
 use crate::model::time::{Awake, Moment, earliest};
-use crate::tree::reclaim::{ATTEMPTS, Reclaim};
+use crate::tree::reclaim::{ATTEMPTS, LONGEST_HOLD, Reclaim};
 
 /// Past the grace period, a keeper that has not finished by now is stuck.
-const STUCK_AFTER: Duration = Duration::from_millis(1500);
+const STUCK_AFTER: Duration = LONGEST_HOLD.saturating_add(Duration::from_millis(1500));
 /// A keeper that has not called by now cannot reach the socket.
 const UNREACHABLE_AFTER: Duration = Duration::from_millis(500);
 const HOST_PATIENCE: Duration = Duration::from_secs(5);
@@ -26,6 +26,7 @@ pub struct Care {
     /// It comes from the ledger, which may have missed a pin, and neither its keeper nor a record has
     /// spoken yet. Until one does, nothing of it is signalled, and its revision and records stay as they are.
     pub is_unverified: bool,
+    pub idleness: Option<idleness::Watch>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -71,8 +72,8 @@ pub enum Reclaimer {
     Keeper {
         until: Awake,
     },
-    /// A keeper runs the clean-up command, which nobody else may do.
-    CleanUp,
+    /// A keeper runs the clean-up command, or has a reason for its delay. Nobody steps in.
+    KeeperAlone,
     Daemon(Box<Reclaim>),
     Host {
         attempts: u32,
@@ -92,6 +93,12 @@ pub enum Decision {
 impl Care {
     pub fn remains(&self) -> Option<&Remains> {
         if let Keeper::Dead(remains) = &self.keeper { Some(remains) } else { None }
+    }
+
+    pub fn follow(&mut self, order: &Stop) {
+        if let Reclaimer::Daemon(reclaim) = &mut self.reclaimer {
+            reclaim.follow(order);
+        }
     }
 
     pub fn is_connected(&self) -> bool {
@@ -148,7 +155,7 @@ impl Care {
 
     pub fn due(&self) -> Option<Awake> {
         let of_reclaim = match &self.reclaimer {
-            Reclaimer::Nobody | Reclaimer::CleanUp => None,
+            Reclaimer::Nobody | Reclaimer::KeeperAlone => None,
             Reclaimer::Keeper { until } | Reclaimer::Host { until, .. } => Some(*until),
             Reclaimer::Daemon(reclaim) => Some(reclaim.next_look()),
         };
@@ -157,7 +164,7 @@ impl Care {
             Keeper::Connected { .. } => None,
             Keeper::Dead(remains) => remains.look_again,
         };
-        earliest([of_reclaim, of_keeper])
+        earliest([of_reclaim, of_keeper, self.idleness.map(|watch| watch.next_look)])
     }
 }
 
@@ -180,6 +187,8 @@ fn for_processes(lease: &Lease, care: &Care, stop: &Stop, grace: Duration, now: 
     let until = match (&care.reclaimer, care.live_keeper(lease)) {
         (Reclaimer::Daemon(_), _) => return Decision::Wait,
         (_, None) => None,
+        (Reclaimer::KeeperAlone, _) if lease.delay().is_some() => return Decision::Wait,
+        _ if lease.delay().is_some() => return Decision::Assign(Reclaimer::KeeperAlone),
         (Reclaimer::Keeper { until }, _) if now < *until => return Decision::Wait,
         // A keeper that lets a filter finish has not begun its reclaim, and is not stuck.
         (Reclaimer::Keeper { .. }, _) => {
@@ -196,8 +205,8 @@ fn for_processes(lease: &Lease, care: &Care, stop: &Stop, grace: Duration, now: 
 
 fn for_clean_up(lease: &Lease, care: &Care, stop: &Stop, now: Moment) -> Decision {
     if care.live_keeper(lease).is_some() {
-        let was_told = matches!(care.reclaimer, Reclaimer::CleanUp);
-        return if was_told { Decision::Wait } else { Decision::Assign(Reclaimer::CleanUp) };
+        let was_told = matches!(care.reclaimer, Reclaimer::KeeperAlone);
+        return if was_told { Decision::Wait } else { Decision::Assign(Reclaimer::KeeperAlone) };
     }
     let why = match (lease.keeper(), stop.reason) {
         (_, Reason::Cancelled) | (None, Reason::Release) => {

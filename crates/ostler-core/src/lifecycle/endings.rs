@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::known::Known;
 use super::waits::Wait;
-use super::{Action, Machine, Step, deaths};
+use super::{Action, Machine, Registry, Step, admission, authority, deaths, waits};
 use crate::model::failure::{Code, Result};
 use crate::model::lease::{Lease, Reason, State, Stop};
 use crate::model::process::ProcessId;
@@ -49,6 +49,13 @@ impl Endings {
         if let Some(holder) = ending.holder {
             return Ok(self.end_held(step, session, holder, &stop));
         }
+        authority::check_session(&step.known(), ending.model_session.as_deref(), session)?;
+        if let Some(heir) =
+            ending.moves_to.as_ref().filter(|heir| !step.registry.is_within(&heir.session, session))
+        {
+            admission::open(step, heir, None)?;
+            step.registry.move_all(session, &heir.session);
+        }
         let parent = step.registry.session(session).and_then(|session| session.parent.clone());
         if let Some(parent) = parent.filter(|_| ending.hands_over) {
             for id in servers_within(&step.known(), session) {
@@ -69,6 +76,17 @@ impl Endings {
         }
         doomed.extend(self.end(step, session, &stop));
         Ok(Wait::Concluded { doomed: doomed.into_iter().collect(), with_sessions: Vec::new() })
+    }
+
+    pub fn left_by(&self, registry: &Registry, holder: ProcessId) -> Option<Vec<String>> {
+        let ended = || self.0.iter().filter(|ended| ended.holder == Some(holder));
+        let mut ids: BTreeSet<&String> = ended().flat_map(|ended| &ended.doomed).collect();
+        let is_over =
+            registry.held_by(holder).is_empty() && !ids.iter().any(|id| waits::is_awaited(registry, id));
+        ids.extend(
+            ended().flat_map(|it| &it.sessions).flat_map(|it| registry.leases_of(it)).map(|lease| &lease.id),
+        );
+        is_over.then(|| ids.into_iter().cloned().collect())
     }
 
     /// Ends the session that this process held, and never a later one of the same id.
@@ -106,13 +124,19 @@ fn servers_within(known: &Known<impl Machine>, session: &str) -> Vec<String> {
 }
 
 /// What a sweep takes, and why: what is being stopped, what is overdue, and all that `session` may lose.
-pub fn doomed_by_sweep(step: &Step<impl Machine>, session: Option<&str>, by: &str) -> Vec<(String, Stop)> {
+pub fn doomed_by_sweep(
+    step: &mut Step<impl Machine>,
+    session: Option<&str>,
+    by: &str,
+) -> Vec<(String, Stop)> {
     let expired: BTreeSet<String> = step.expired().into_iter().collect();
     let stop_of = |lease: &Lease| {
         let is_named = Some(lease.session.as_str()) == session && !lease.is_protected();
         match expired.contains(&lease.id) {
             true => Some(Stop::expired()),
-            false => (is_named || lease.is_stopping()).then(|| Reason::Release.by(by)),
+            false => {
+                (is_named || (lease.is_stopping() && lease.delay().is_none())).then(|| Reason::Release.by(by))
+            }
         }
     };
     let active = step.registry.leases().filter(|lease| lease.state() == State::Active);

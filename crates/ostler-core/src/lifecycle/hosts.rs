@@ -70,7 +70,7 @@ pub fn take_offer(
     host: ProcessId,
     offer: Offer,
 ) -> Result<String> {
-    let Offer { session, kind, reference, label, ttl, command } = offer;
+    let Offer { session, kind, reference, label, ttl, is_ttl_hard, command } = offer;
     let reference =
         reference.map_or_else(|| step.machine.new_id(), |it| text::secrets::mask_reference(&it).into_owned());
     let (hosted, now) = (Hosted { host, kind: text::label(&kind), reference }, step.now);
@@ -83,7 +83,8 @@ pub fn take_offer(
     if let Some(lease) = command.filter(|lease| lease.command().is_some()) {
         let id = lease.id.clone();
         step.registry.amend_stored(lease, |terms| {
-            (terms.hosted, terms.ttl, terms.renewed) = (Some(hosted), ttl, Some(now))
+            (terms.hosted, terms.ttl, terms.renewed) = (Some(hosted), ttl, Some(now));
+            terms.counts_idle_time = !is_ttl_hard;
         });
         return Ok(id);
     }
@@ -94,6 +95,7 @@ pub fn take_offer(
     let id = step.machine.new_id();
     let mut lease = Lease::new(id.clone(), session, &label, resource, now);
     (lease.terms.hosted, lease.terms.ttl) = (Some(hosted), ttl);
+    lease.terms.counts_idle_time = !is_ttl_hard;
     admission::admit(step, hosts, lease).map(|()| id)
 }
 
@@ -120,6 +122,13 @@ pub fn hear_gone(
             Some(stop) => step.registry.order_stop(&lease.id, stop),
             None => {}
         }
+    }
+}
+
+pub fn hear_used(step: &mut Step<impl Machine>, kind: &str, session: &str) {
+    let used = step.registry.leases_of(session).filter(|it| it.kind() == kind && it.terms.counts_idle_time);
+    for id in used.map(|lease| lease.id.clone()).collect::<Vec<_>>() {
+        step.registry.amend(&id, |terms| terms.renewed = Some(step.now));
     }
 }
 

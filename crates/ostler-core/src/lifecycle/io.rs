@@ -9,7 +9,6 @@ use crate::protocol::{Event, Request};
 use crate::tree::left_alone::LeftAlone;
 use crate::tree::reclaim::Signal;
 use crate::tree::scan::Table;
-use crate::tree::snapshot::Snapshot;
 
 /// One connection to the daemon. A later one has a higher number.
 pub type Peer = u64;
@@ -62,7 +61,7 @@ pub enum Action {
     Spared {
         about: Subject,
         processes: Vec<Named>,
-        why: &'static str,
+        why: String,
     },
     Fault {
         about: Subject,
@@ -118,13 +117,11 @@ pub trait Machine: Table {
     fn stand_in_parent(&self, _orphan: &Process) -> Option<Process> {
         None
     }
-    /// The members that TERM would end, with a sandbox beneath them.
-    fn wrappers(&self, snapshot: &Snapshot) -> Vec<ProcessId>;
     fn listens(&self, process: &Process) -> Seen<bool>;
 }
 
 impl From<LeftAlone> for Action {
     fn from(LeftAlone { about, processes, why }: LeftAlone) -> Self {
-        Self::Spared { about, processes, why }
+        Self::Spared { about, processes, why: why.to_owned() }
     }
 }

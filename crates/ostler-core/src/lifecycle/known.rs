@@ -6,6 +6,7 @@ use crate::model::lease::Lease;
 use crate::model::process::{Children, Liveness, Process, ProcessId, Seen, Unreadable};
 use crate::text;
 use crate::tree::scan::Table;
+use crate::tree::senses::Senses;
 use crate::tree::snapshot::World;
 
 pub struct Known<'a, M> {
@@ -134,5 +135,9 @@ impl<M: Machine> Table for Known<'_, M> {
 
     fn is_this_users(&self, process: &Process) -> Seen<bool> {
         self.machine.is_this_users(process)
+    }
+
+    fn senses(&self) -> &dyn Senses {
+        self.machine.senses()
     }
 }

@@ -1,6 +1,8 @@
 //! Finding a lease, be it open or only in the ledger.
 
 use super::Machine;
+use super::authority::{self, Deed};
+use super::known::Known;
 use super::registry::Registry;
 use crate::model::failure::{Code, Result};
 use crate::model::lease::{Lease, MIN_ID_PREFIX};
@@ -34,8 +36,8 @@ pub fn find(registry: &Registry, machine: &impl Machine, typed: &str) -> Result<
 }
 
 /// The lease that someone wants to change, if they may.
-pub fn target(registry: &Registry, machine: &impl Machine, target: &Target) -> Result<Lease> {
+pub fn target(registry: &Registry, machine: &impl Machine, target: &Target, deed: Deed) -> Result<Lease> {
     let lease = find(registry, machine, &target.id)?;
-    registry.check_may_act(target.model_session.as_deref(), &lease.session)?;
+    authority::check(&Known { registry, machine }, target.model_session.as_deref(), deed, &lease)?;
     Ok(lease)
 }

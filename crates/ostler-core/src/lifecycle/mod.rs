@@ -8,10 +8,12 @@
 //! settled, so a new daemon takes up whatever an old one left unfinished.
 
 mod admission;
+pub mod authority;
 mod care;
 mod deaths;
 mod endings;
 mod hosts;
+mod idleness;
 mod io;
 mod known;
 mod lookup;
@@ -32,6 +34,7 @@ pub use lookup::{find, lease, target};
 
 use crate::model::event::Subject;
 use crate::model::lease::Stop;
+use crate::model::process::ProcessId;
 use crate::model::time::{Awake, Moment, earliest};
 use crate::settings::Settings;
 use endings::Endings;
@@ -69,6 +72,21 @@ impl Lifecycle {
         self.registry.is_settled() && !self.waits.needs_look()
     }
 
+    /// The session of the model behind a command that names this one, or `None` for a person.
+    pub fn model_behind(
+        &self,
+        machine: &impl Machine,
+        caller: Caller,
+        named: Option<&str>,
+    ) -> Option<String> {
+        authority::model_behind(&Known { registry: &self.registry, machine }, caller.pid, named)
+    }
+
+    /// The leases that went with this holder's sessions, and those that stay, once none is waited for.
+    pub fn left_by(&self, holder: ProcessId) -> Option<Vec<String>> {
+        self.endings.left_by(&self.registry, holder)
+    }
+
     /// When [`Input::Tick`] is due.
     pub fn next_due(&self, settings: &Settings) -> Option<Awake> {
         let deadline = self.registry.next_deadline().filter(|_| !settings.are_leases_in_doubt);
@@ -96,6 +114,7 @@ impl Lifecycle {
                 for id in step.registry.timers_due(step.now.awake) {
                     recovery::check_keeper_if_due(step, &id);
                     remains::look_if_due(step, &id);
+                    idleness::look_if_due(step, &id);
                     reclaims::assign(step, hosts, &id);
                     reclaims::advance_if_due(step, &id);
                 }
@@ -132,8 +151,11 @@ impl<M: Machine> Step<'_, M> {
     }
 
     /// The leases that their TTL is to stop.
-    fn expired(&self) -> Vec<String> {
-        if self.settings.are_leases_in_doubt { Vec::new() } else { self.registry.due(self.now) }
+    fn expired(&mut self) -> Vec<String> {
+        let mut due =
+            if self.settings.are_leases_in_doubt { Vec::new() } else { self.registry.due(self.now) };
+        due.retain(|id| idleness::confirm(self, id));
+        due
     }
 
     fn fault(&mut self, about: impl Into<Subject>, message: impl Into<String>) {

@@ -3,9 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::known::Known;
-use super::{Machine, Step};
-use crate::model::lease::{Lease, Policy, Resource, State};
-use crate::model::process::{ProcessId, Seen};
+use super::{Action, Machine, Step};
+use crate::hosts::{has_hosts_name, would_name};
+use crate::model::failure::{Code, Result};
+use crate::model::lease::{Lease, Policy, Resource, State, short_id};
+use crate::model::process::{Process, ProcessId, Seen};
+use crate::text;
+use crate::tree::runners;
+use crate::tree::scan::Table;
 
 /// A keeper's report has to fit in one message. Further pins rest on their records alone.
 const MAX_PINS_TOLD: usize = 1000;
@@ -50,12 +55,60 @@ pub fn hold(known: &Known<impl Machine>, lease: &Lease, revision: u64) -> Hold {
     Hold::Firm
 }
 
+/// The process that a pin on this one has to hold: its runner, if it has one. It fails where no pin could hold.
+pub fn top_for(known: &Known<impl Machine>, process: ProcessId) -> Result<ProcessId> {
+    let refusal = |why: &str| Code::Refused.because(format!("pid {} cannot be pinned: {why}", process.pid));
+    let line = known.ancestry(process).map_err(|why| Code::System.because(why.to_string()))?;
+    let Some(first) = line.first() else { return Ok(process) };
+    let around = line.iter().enumerate().skip(1).find_map(|(at, it)| Some((at, known.lease_at(it.id)?)));
+    let within = &line[..around.map_or(line.len(), |(at, _)| at + 1)];
+    let is_host = |it: &&Process| {
+        has_hosts_name(it)
+            || known.registry.held_by(it.id).iter().any(|session| would_name(session, it.id, None))
+    };
+    let is_shared = |it: &Process| known.is_listed(it) == Ok(true) && !has_hosts_name(it);
+    if let Some(host) = within.iter().skip(1).take_while(|it| !is_shared(it)).find(is_host) {
+        let why = format!(
+            "{} (pid {}) runs it, and ends it on a stop or on exit",
+            text::printable(&host.name),
+            host.id.pid
+        );
+        return Err(refusal(&format!("{why}; start it anew with `ostler start --pin`")));
+    }
+    let top = match around {
+        Some((_, lease)) if !lease.is_protected() => runners::highest(known, lease, &Vec::from_iter(within)),
+        _ => first,
+    };
+    if let Some(other) = known.lease_at(top.id).filter(|it| top != first && it.anchor() == Some(top.id)) {
+        return Err(refusal(&format!("its runner has lease {}, so pin that", short_id(&other.id))));
+    }
+    if known.machine.is_in_inner_namespace(top.id) {
+        return Err(refusal("it runs in a sandbox's pid namespace, and ends with that sandbox"));
+    }
+    Ok(top.id)
+}
+
+/// Makes a lease that is about to be pinned reach as far as it has to.
+pub fn take_in_runner(step: &mut Step<impl Machine>, lease: Lease) -> Result<Lease> {
+    let root = lease.root().filter(|_| !lease.is_protected() && (lease.is_running() || lease.lingers()));
+    let Some(root) = root.and_then(|root| step.known().localize(root)) else { return Ok(lease) };
+    if lease.keeper().is_some() {
+        let why = "it runs in a sandbox's pid namespace, and ends with that sandbox";
+        let refusal =
+            || Code::Refused.because(format!("lease {} cannot be pinned: {why}", short_id(&lease.id)));
+        return if step.machine.is_in_inner_namespace(root) { Err(refusal()) } else { Ok(lease) };
+    }
+    let top = top_for(&step.known(), root)?;
+    if top != root {
+        step.registry.move_root(&lease.id, top);
+        step.actions.push(Action::RemoveRecord(root));
+    }
+    Ok(step.registry.lease(&lease.id).cloned().unwrap_or(lease))
+}
+
 /// What could end a lease whatever its pin.
 pub fn weakness(known: &Known<impl Machine>, lease: &Lease) -> Option<&'static str> {
     let root = known.localize(lease.root()?)?;
-    if known.machine.is_in_inner_namespace(root) {
-        return Some("it runs in a sandbox's pid namespace, and ends with that sandbox whatever the pin");
-    }
     let ancestors: Vec<ProcessId> = known.ancestry(root).ok()?.iter().skip(1).map(|it| it.id).collect();
     let is_loose = ancestors.iter().all(|ancestor| known.lease_at(*ancestor).is_none());
     (is_loose && lease.terms.holders().any(|holder| ancestors.contains(&holder)))

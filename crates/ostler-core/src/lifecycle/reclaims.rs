@@ -12,6 +12,9 @@ use crate::tree::scan::snapshot_without_keeper;
 use crate::tree::snapshot::{Snapshot, snapshot};
 
 pub fn assign(step: &mut Step<impl Machine>, hosts: &Hosts, id: &str) {
+    if let Some(order) = step.registry.lease(id).and_then(|lease| lease.terms.stop.clone()) {
+        step.registry.edit_care(id, |care| care.follow(&order));
+    }
     let Some((lease, care)) = step.registry.entry(id) else { return };
     let reclaimer = match care::next(lease, care, step.settings.grace, step.now) {
         Decision::Wait => return,
@@ -59,7 +62,15 @@ pub fn advance_if_due(step: &mut Step<impl Machine>, id: &str) {
     }
     settle::lease_shared_programs(step, &lease, &found);
 
-    let round = reclaim.advance(&found, step.now, || step.machine.wrappers(&found));
+    let round = reclaim.advance(&step.known(), &lease, &found, step.now);
+    if let Some(delay) = round.delay.as_ref().filter(|_| lease.delay.is_none()) {
+        step.actions.push(Action::Spared {
+            about: (&lease).into(),
+            processes: Vec::new(),
+            why: delay.why.clone(),
+        });
+    }
+    step.registry.note_delay(id, round.delay);
     for (signal, targets) in round.signals {
         step.actions.push(Action::Signal {
             signal,

@@ -1,5 +1,6 @@
 //! What each request does to the registry, and what its reply waits for.
 
+use super::authority::{self, Deed};
 use super::endings::{self, Endings};
 use super::waits::{Undo, Wait, Waits};
 use super::{
@@ -62,40 +63,43 @@ fn carry_out(
             })
         }
         Request::Pin(target) => {
-            let lease = lookup::target(step.registry, machine, &target)?;
+            let lease = lookup::target(step.registry, machine, &target, Deed::Keep)?;
+            let lease = pins::take_in_runner(step, lease)?;
             // A failure must not take away a pin that it had, or may have had.
             let is_new = !lease.is_protected() && step.registry.check_verified(&lease).is_ok();
-            step.registry.pin(&lease)?;
+            step.registry.pin(&lease, target.model_session.is_some())?;
             recovery::mend_unreadable_record(step, &lease);
             let revision = step.registry.lease(&lease.id).map_or(0, |pinned| pinned.terms.revision);
             let undo = if is_new { Undo::Unpin } else { Undo::Nothing };
             Reply::Later(Wait::Pinned { id: lease.id, revision, undo })
         }
         Request::Unpin(target) => {
-            let lease = lookup::target(step.registry, machine, &target)?;
+            let lease = lookup::target(step.registry, machine, &target, Deed::Unpin)?;
             step.registry.unpin(&lease, &target.by, now)?;
             Reply::Later(Wait::Confirmed(lease.id))
         }
-        Request::Renew { id, ttl } => {
-            let lease = lookup::find(step.registry, machine, &id)?;
+        Request::Renew { target, ttl } => {
+            let lease = lookup::target(step.registry, machine, &target, Deed::Stop)?;
             step.registry.renew(&lease, lease::ttl_from(ttl), now)?;
             Reply::Later(Wait::Confirmed(lease.id))
         }
         Request::Release(target) => {
-            let lease = lookup::target(step.registry, machine, &target)?;
+            let lease = lookup::target(step.registry, machine, &target, Deed::Stop)?;
             step.registry.release(&lease, target.force, &target.by)?;
             Reply::Later(Wait::Released(lease.id))
         }
         // The guard has done these by now.
         Request::Freeze(target) | Request::Thaw(target) => {
-            Reply::Later(Wait::Confirmed(lookup::target(step.registry, machine, &target)?.id))
+            Reply::Later(Wait::Confirmed(lookup::find(step.registry, machine, &target.id)?.id))
         }
         Request::End(ending) => Reply::Later(endings.end_on_request(step, &ending)?),
         Request::Sweep { dry_run, session, model_session, by } => {
-            session
-                .as_ref()
-                .map(|it| step.registry.check_may_act(model_session.as_deref(), it))
-                .transpose()?;
+            if let Some(session) = &session {
+                authority::check_session(&step.known(), model_session.as_deref(), session)?;
+                for lease in step.registry.leases_of(session).filter(|lease| !lease.is_protected()) {
+                    authority::check(&step.known(), model_session.as_deref(), Deed::Stop, lease)?;
+                }
+            }
             recovery::compare_records(step);
             let doomed =
                 endings::doomed_by_sweep(step, session.as_deref(), by.as_deref().unwrap_or("a sweep"));
@@ -135,6 +139,10 @@ fn carry_out(
             hosts::hear_gone(step, hosts.at(caller.peer)?.process, &kind, reference.as_deref(), by);
             DONE
         }
+        Request::Used { kind, session } => {
+            hosts::hear_used(step, &kind, &session);
+            DONE
+        }
         Request::Reclaimed { id, error } => {
             hosts::hear_reclaimed(step, &id, error);
             DONE
@@ -146,6 +154,7 @@ fn carry_out(
         | Request::Status {}
         | Request::Gate(_)
         | Request::AgentSession { .. }
+        | Request::ModelBehind { .. }
         | Request::Ping {}
         | Request::SeesMe {}
         | Request::Shutdown {}

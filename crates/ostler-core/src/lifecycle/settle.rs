@@ -1,6 +1,6 @@
 //! What follows from a change to a lease: for its records, its keeper, and whoever has to reclaim it.
 
-use super::{Action, Hosts, Machine, Step, pins, reclaims};
+use super::{Action, Hosts, Machine, Step, idleness, pins, reclaims};
 use crate::model::lease::{Lease, Policy, Resource, Spared, State};
 use crate::model::process::{Named, ProcessId};
 use crate::protocol::Event;
@@ -15,6 +15,7 @@ pub fn act_on(step: &mut Step<impl Machine>, hosts: &Hosts, id: &str) {
     write_records(step, &lease, outdated);
     pins::tell_keepers_around(step, &lease);
     reclaims::assign(step, hosts, id);
+    idleness::follow(step, &lease);
     if let Some((peer, terms)) = step.registry.take_unsent_terms(id) {
         step.actions.push(Action::Tell(peer, Event::Terms(Box::new(terms))));
     }
@@ -46,7 +47,11 @@ pub fn lease_shared_programs(step: &mut Step<impl Machine>, finder: &Lease, foun
         let spared = Spared { id: process.id, label: step.known().label_of(process) };
         lease_shared_program(step, finder, &spared);
         let processes = vec![Named::from(process)];
-        step.actions.push(Action::Spared { about: finder.into(), processes, why: "it is on the spare list" });
+        step.actions.push(Action::Spared {
+            about: finder.into(),
+            processes,
+            why: "it is on the spare list".to_owned(),
+        });
     }
 }
 

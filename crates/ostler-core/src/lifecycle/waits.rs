@@ -152,12 +152,12 @@ fn next(step: &mut Step<impl Machine>, hosts: &Hosts, waiting: &Waiting) -> Next
     let is_known = |id: &String| lookup::lease(step.registry, step.machine, id).is_some();
     match &waiting.wait {
         Wait::Confirmed(id) if is_active(id) && !is_confirmed(step.registry, id, is_late) => Next::Stay,
-        Wait::Released(id) if is_active(id) => Next::Stay,
+        Wait::Released(id) if is_awaited(step.registry, id) => Next::Stay,
         Wait::Confirmed(id) | Wait::Released(id) => {
             Next::Reply(Ok(Answer::Lease { id: id.clone(), model: model() }))
         }
         Wait::Pinned { id, revision, undo } => check_pin(step, waiting, id, *revision, *undo),
-        Wait::Concluded { doomed, .. } if doomed.iter().any(is_active) => Next::Stay,
+        Wait::Concluded { doomed, .. } if doomed.iter().any(|id| is_awaited(step.registry, id)) => Next::Stay,
         Wait::Concluded { doomed, with_sessions } => {
             let staying = with_sessions.iter().flat_map(|session| step.registry.leases_of(session));
             let mut staying: BTreeSet<&String> = staying.map(|lease| &lease.id).collect();
@@ -180,13 +180,18 @@ fn next(step: &mut Step<impl Machine>, hosts: &Hosts, waiting: &Waiting) -> Next
     }
 }
 
+/// Nobody's prompt waits for what lingers or is still saving, nor for a pin that has come in between.
+pub fn is_awaited(registry: &Registry, id: &str) -> bool {
+    registry.lease(id).is_some_and(|lease| lease.is_stopping() && lease.delay().is_none())
+}
+
 /// A lease that is being stopped is shown once it has been.
 fn is_confirmed(registry: &Registry, id: &str, is_late: bool) -> bool {
     let has_terms =
         |id: &str| registry.entry(id).is_none_or(|(it, care)| care.has_confirmed(it, it.terms.revision));
     registry.lease(id).is_none_or(|lease| {
         let mut around = registry.tops_of(lease).into_iter().flat_map(|top| registry.told_of_pin(top));
-        !lease.is_stopping() && (is_late || (has_terms(id) && around.all(|id| has_terms(id))))
+        !is_awaited(registry, id) && (is_late || (has_terms(id) && around.all(|id| has_terms(id))))
     })
 }
 

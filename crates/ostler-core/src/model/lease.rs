@@ -45,6 +45,18 @@ pub struct Lease {
     pub resource: Resource,
     pub terms: Terms,
     pub outcome: Option<Outcome>,
+    /// Whoever carries out the order to stop notes it. See [`Self::delay`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delay: Option<Delay>,
+}
+
+/// Why what is left of a reclaim still runs. Nobody waits for a lease that has one.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Delay {
+    pub why: String,
+    /// Otherwise it lingers, and has had no signal yet.
+    pub is_saving: bool,
+    pub reclaimed: Vec<Named>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -78,6 +90,8 @@ pub struct Hosted {
 pub struct Command {
     pub keeper: ProcessId,
     pub root: ProcessId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub front: Option<ProcessId>,
     /// It was started by `run`, so its first process holds the session.
     pub holds_session: bool,
     /// A host started it for itself, and not for a conversation.
@@ -134,6 +148,7 @@ impl Command {
         Self {
             keeper,
             root,
+            front: None,
             holds_session: false,
             is_service: false,
             background_since: None,
@@ -197,7 +212,16 @@ pub struct Terms {
     /// The session and its ancestors, innermost first. Empty once the session has ended.
     pub lineage: Vec<Link>,
     pub ttl: Option<Duration>,
+    /// The TTL comes from the settings, and is no hard deadline.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub counts_idle_time: bool,
     pub renewed: Option<Moment>,
+    /// Any other pin is a person's.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_models_pin: bool,
+    /// It has followed its conversation to another process.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_moved: bool,
     /// The order to reclaim.
     pub stop: Option<Stop>,
     /// On a command, it says that the host has made a background job of it.
@@ -340,7 +364,16 @@ pub enum Phase<'a> {
 impl Lease {
     pub fn new(id: String, session: String, label: &str, resource: Resource, now: Moment) -> Self {
         let label = crate::text::label(label);
-        Self { id, session, label, created: now, resource, terms: Terms::default(), outcome: None }
+        Self {
+            id,
+            session,
+            label,
+            created: now,
+            resource,
+            terms: Terms::default(),
+            outcome: None,
+            delay: None,
+        }
     }
 
     pub fn phase(&self) -> Phase<'_> {
@@ -455,6 +488,7 @@ impl Lease {
     pub fn must_outlive_keepers(&self) -> bool {
         self.is_protected()
             || self.needs_clean_up()
+            || self.delay().is_some()
             || (self.is_running() && self.terms.holders().next().is_none())
     }
 
@@ -465,6 +499,22 @@ impl Lease {
 
     pub fn is_stopping(&self) -> bool {
         matches!(self.phase(), Phase::Stopping(_))
+    }
+
+    pub fn delay(&self) -> Option<&Delay> {
+        self.delay.as_ref().filter(|_| self.is_stopping())
+    }
+
+    /// The first names of a delay stay, so that it does not change with each child that comes and goes.
+    pub fn note_delay(&mut self, delay: Option<Delay>) {
+        if self.delay.as_ref().map(|it| it.is_saving) != delay.as_ref().map(|it| it.is_saving) {
+            self.delay = delay;
+        }
+    }
+
+    /// Its session has ended, and what is left of it has had no signal.
+    pub fn lingers(&self) -> bool {
+        self.delay().is_some_and(|delay| !delay.is_saving)
     }
 
     /// Its first process has ended, and all that it wrote is in the log.
@@ -506,7 +556,12 @@ impl Lease {
     }
 
     pub fn deadline(&self) -> Option<Awake> {
-        if self.is_protected() || self.phase() != Phase::Running {
+        // Nothing shows whether what a clean-up removes is in use, so it waits for its holder.
+        let is_unseen = self.terms.counts_idle_time && self.needs_clean_up();
+        if self.is_protected()
+            || self.phase() != Phase::Running
+            || (is_unseen && self.terms.holders().next().is_some())
+        {
             return None;
         }
         self.ttl_start()?.awake.checked_add(self.terms.ttl?)

@@ -17,7 +17,7 @@ use crate::guard::rules::Overrides;
 use crate::model::failure::{Code, Failure};
 use crate::model::lease::{Lease, Reason, Terms};
 use crate::model::process::ProcessId;
-use crate::model::session::Owner;
+use crate::model::session::{Link, Owner};
 
 /// How long a client waits for a daemon to start, and so how late its command may attach.
 pub const START_PATIENCE: Duration = Duration::from_secs(5);
@@ -43,7 +43,8 @@ pub enum Request {
     Pin(Target),
     Unpin(Target),
     Renew {
-        id: String,
+        #[serde(flatten)]
+        target: Target,
         ttl: Duration,
     },
     Release(Target),
@@ -78,6 +79,10 @@ pub enum Request {
         conversation: Option<String>,
         inherited: Option<String>,
     },
+    /// The reply is the session of the model behind the caller, unless that is a person.
+    ModelBehind {
+        named: Option<String>,
+    },
     Ping {},
     /// The reply says whether the daemon can see the caller's process.
     SeesMe {},
@@ -104,6 +109,11 @@ pub enum Request {
         kind: String,
         reference: Option<String>,
         by: Option<String>,
+    },
+    /// A session has used its tabs, or whatever else is of this kind, so their idle time starts anew.
+    Used {
+        kind: String,
+        session: String,
     },
     /// The answer to [`Event::Reclaim`].
     Reclaimed {
@@ -139,6 +149,7 @@ impl Request {
             Self::Pin(target)
             | Self::Unpin(target)
             | Self::Release(target)
+            | Self::Renew { target, .. }
             | Self::Freeze(target)
             | Self::Thaw(target) => target.model_session.as_deref(),
             _ => None,
@@ -179,6 +190,9 @@ pub struct Ending {
     pub by: String,
     /// Leases that listen on a port pass to the parent session.
     pub hands_over: bool,
+    /// Its conversation goes on in this session, which gets all that it has.
+    pub moves_to: Option<Link>,
+    pub model_session: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -188,6 +202,9 @@ pub struct Offer {
     pub reference: Option<String>,
     pub label: String,
     pub ttl: Option<Duration>,
+    /// The TTL was given for this very lease, and does not come from a setting.
+    #[serde(default)]
+    pub is_ttl_hard: bool,
     /// The lease of the command that this job runs.
     pub command: Option<String>,
 }
@@ -199,8 +216,12 @@ pub struct Registration {
     pub port: Option<u16>,
     pub label: Option<String>,
     pub ttl: Option<Duration>,
+    #[serde(default)]
+    pub counts_idle_time: bool,
     pub pin: bool,
     pub force: bool,
+    #[serde(default)]
+    pub model_session: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

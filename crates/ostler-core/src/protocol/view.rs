@@ -44,6 +44,8 @@ pub struct LeaseView {
     /// The latest stop over memory: its cause, limit and peak.
     pub explanation: Option<String>,
     pub pacing: Option<Pacing>,
+    /// Why it still runs, though it is being reclaimed.
+    pub delay: Option<String>,
 }
 
 impl LeaseView {
@@ -66,7 +68,12 @@ impl LeaseView {
             close_reason: outcome.map(|outcome| outcome.stop.reason),
             closed_by: outcome.map(|outcome| outcome.stop.by.clone()),
             failure: outcome.and_then(|outcome| outcome.failure.clone()),
-            reclaimed: outcome.map(|outcome| outcome.reclaimed.clone()).unwrap_or_default(),
+            reclaimed: outcome
+                .map(|it| &it.reclaimed)
+                .or(lease.delay().map(|it| &it.reclaimed))
+                .cloned()
+                .unwrap_or_default(),
+            delay: lease.delay().map(|delay| delay.why.clone()),
             reference: lease.terms.hosted.as_ref().map(|hosted| hosted.reference.clone()),
             frozen: lease.terms.frozen.is_some() && !lease.terms.is_queued(),
             explanation: lease.explanations().pop(),

@@ -28,6 +28,8 @@ pub struct Settings {
     pub log_limit: Size,
     pub total_log_limit: Size,
     pub guard: Rules,
+    /// A hard cap for every `run`.
+    pub session_memory: Option<Size>,
     pub kernel_cap: bool,
     pub refuse_broad_kills: bool,
     pub pacing: bool,
@@ -48,6 +50,7 @@ impl Default for Settings {
             log_limit: Size::Bytes(64 << 20),
             total_log_limit: Size::Bytes(1 << 30),
             guard: Rules::default(),
+            session_memory: None,
             kernel_cap: true,
             refuse_broad_kills: true,
             pacing: true,
@@ -76,6 +79,9 @@ const KEYS: &[Key] = &[
     }),
     ("guard", "rescue_free", |to, value| size(value).map(|it| to.guard.rescue_free = Threshold::Chosen(it))),
     ("guard", "warn_delay", |to, value| duration(value).map(|it| to.guard.warn_delay = it)),
+    ("guard", "session_memory", |to, value| {
+        size(value).and_then(Size::as_cap).map(|it| to.session_memory = Some(it))
+    }),
     ("guard", "kernel_cap", |to, value| switch(value).map(|it| to.kernel_cap = it)),
     ("guard", "refuse_broad_kills", |to, value| switch(value).map(|it| to.refuse_broad_kills = it)),
     ("guard", "pacing", |to, value| switch(value).map(|it| to.pacing = it)),

@@ -29,6 +29,16 @@ pub enum Size {
 }
 
 impl Size {
+    /// Less than a mebibyte is a number whose unit was forgotten.
+    pub fn as_cap(self) -> Result<Self, String> {
+        match self {
+            Self::Bytes(..0x10_0000) | Self::Percent(0.0) => {
+                Err("a cap is at least 1MiB; write a unit, as in 512M".to_owned())
+            }
+            size => Ok(size),
+        }
+    }
+
     pub fn bytes(self, total_memory: impl FnOnce() -> u64) -> u64 {
         match self {
             Self::Bytes(bytes) => bytes,

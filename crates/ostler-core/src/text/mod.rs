@@ -81,6 +81,16 @@ pub fn duration(duration: Duration) -> String {
     }
 }
 
+/// With commas, and with a count in place of those past the first `most`.
+pub fn listed(items: impl Iterator<Item = String>, most: usize) -> Option<String> {
+    let mut items: Vec<String> = items.collect();
+    if items.len() > most {
+        let more = items.drain(most..).count();
+        items.push(format!("{more} more"));
+    }
+    (!items.is_empty()).then(|| items.join(", "))
+}
+
 /// "3 processes (node, sleep ×2)".
 pub fn processes(processes: &[Named]) -> String {
     const MAX_NAMES: usize = 8;

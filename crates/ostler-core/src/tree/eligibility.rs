@@ -17,6 +17,8 @@ pub struct Candidate<'a> {
     pub container: Option<&'a Lease>,
     /// A session that contains it or is held by it, and is neither this one, an ancestor nor a descendant.
     pub unrelated_session: Option<&'a str>,
+    /// Why the caller, as a model, may not have it.
+    pub kept_from_model: Option<String>,
 }
 
 pub fn check(candidate: &Candidate, force: bool) -> Result<()> {
@@ -34,6 +36,8 @@ pub fn check(candidate: &Candidate, force: bool) -> Result<()> {
         "it is an ancestor of the caller or of the session's holder".to_owned()
     } else if let Some(session) = candidate.unrelated_session {
         format!("it belongs to session {session}")
+    } else if let Some(why) = &candidate.kept_from_model {
+        format!("it {why}; leave it as it is, and ask the user")
     } else if let Some(lease) = container.filter(|lease| lease.anchor() == Some(id)) {
         format!("it is already registered, as lease {}", short_id(&lease.id))
     } else if let Some(lease) = container.filter(|lease| lease.is_protected() && !force) {
@@ -70,6 +74,7 @@ mod tests {
             ancestors: &ancestors,
             container: None,
             unrelated_session: None,
+            kept_from_model: None,
         };
         change(&mut candidate);
         check(&candidate, force).err().map_or("allowed".to_owned(), |failure| failure.message)

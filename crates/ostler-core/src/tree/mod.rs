@@ -1,10 +1,18 @@
 //! Deciding which processes a lease owns, and how they are stopped.
 
+mod asking;
+mod clients;
 pub mod eligibility;
 pub mod filters;
+mod hooks;
+mod kin;
 pub mod left_alone;
+mod lingering;
 pub mod reclaim;
+pub mod runners;
+mod saving;
 pub mod scan;
+pub mod senses;
 pub mod servers;
 pub mod snapshot;
 pub mod spare;

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use crate::model::lease::{Lease, State, Stop};
 use crate::model::process::{Process, ProcessId, Seen, Unreadable};
 use crate::model::session::LEASE_VARIABLE;
+use crate::tree::senses::{NoSenses, Senses};
 use crate::tree::snapshot::{Snapshot, World, snapshot};
 
 /// On a busy machine, every list of the processes has new ones.
@@ -24,6 +25,9 @@ pub trait Table: World {
     /// Whether orphans may fall to it.
     fn may_adopt(&self, process: &Process) -> bool;
     fn is_this_users(&self, process: &Process) -> Seen<bool>;
+    fn senses(&self) -> &dyn Senses {
+        &NoSenses
+    }
 }
 
 pub struct Scan<'a, T> {

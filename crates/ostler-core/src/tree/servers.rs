@@ -1,10 +1,19 @@
-//! Telling whether an orphan belongs to a shared server. What is detached inside tmux, screen or
-//! Codex's shared daemon falls to whoever adopted the server itself, and is spared with it.
+//! Telling whether an orphan belongs to a shared server. What is detached inside tmux, pm2 or
+//! the like falls to whoever adopted the server itself, and is spared with it.
 
 use crate::hosts::codex;
 use crate::model::process::{Process, Seen, Unreadable};
 use crate::model::session::LEASE_VARIABLE;
 use crate::tree::scan::Table;
+
+/// The variable, and the start of the server's name.
+const MARKS: [(&str, &str); 5] = [
+    (codex::CONVERSATION_VARIABLE, "codex"),
+    ("ZELLIJ_SESSION_NAME", "zellij"),
+    ("PUEUE_WORKER_ID", "pueued"),
+    ("pm_id", "pm2"),
+    ("SUPERVISOR_PROCESS_NAME", "supervisord"),
+];
 
 /// Whether it is on the spare list, by itself or through its server.
 pub fn is_spared(table: &impl Table, process: &Process) -> Seen<bool> {
@@ -22,7 +31,7 @@ fn server_beside(table: &impl Table, orphan: &Process) -> Seen<Option<Process>> 
     let screen = table.variable(orphan, "STY")?.and_then(|it| it.split('.').next()?.parse().ok());
     // Under `scan` both fall to the system's first process, like the server that the agent itself may run in.
     let marker = |process: &Process| table.variable(process, LEASE_VARIABLE);
-    for pid in [tmux, screen, codex_beside(table, orphan)?].into_iter().flatten() {
+    for pid in [tmux, screen].into_iter().flatten().chain(marking_servers(table, orphan)?) {
         if let Some(server) = with_pid(pid)?.filter(|server| server.parent == orphan.parent)
             && (is_adopted || marker(&server)? == marker(orphan)?)
         {
@@ -32,15 +41,18 @@ fn server_beside(table: &impl Table, orphan: &Process) -> Seen<Option<Process>> 
     Ok(None)
 }
 
-fn codex_beside(table: &impl Table, orphan: &Process) -> Seen<Option<u32>> {
-    if table.variable(orphan, "CODEX_SESSION_ID")?.is_some() {
-        for sibling in table.everyone()?.iter().filter(|it| it.parent == orphan.parent) {
-            if codex::is_shared_daemon(&table.arguments(sibling)?) {
-                return Ok(Some(sibling.id.pid));
-            }
+/// The servers beside an orphan that give their commands a variable which it has, and its adopter has not.
+fn marking_servers(table: &impl Table, orphan: &Process) -> Seen<Vec<u32>> {
+    let (adopter, mut found) = (Unreadable::unless_hidden(table.with_pid(orphan.parent))?, Vec::new());
+    for (variable, program) in MARKS {
+        let Some(value) = table.variable(orphan, variable)? else { continue };
+        if adopter.as_ref().map(|it| table.variable(it, variable)).transpose()?.flatten() != Some(value) {
+            let is_it =
+                |it: &&Process| it.parent == orphan.parent && it.name.to_lowercase().starts_with(program);
+            found.extend(table.everyone()?.iter().filter(is_it).map(|server| server.id.pid));
         }
     }
-    Ok(None)
+    Ok(found)
 }
 
 #[cfg(test)]

@@ -101,6 +101,10 @@ pub fn snapshot(world: &impl World, lease: &Lease, tops: &[ProcessId], stop: Opt
             left_alone.insert(pid);
         }
     }
+    // The end of its front would cancel a command that has gone along with its conversation.
+    let moved = walk.found.kept.iter().filter(|kept| kept.terms.has_moved);
+    let fronts: Vec<ProcessId> = moved.filter_map(|kept| kept.command()?.front).collect();
+    walk.found.members.retain(|member| !fronts.contains(&member.id));
     walk.found
 }
 
@@ -213,7 +217,7 @@ impl<W: World> Walk<'_, W> {
     /// What becomes of another lease's subtree. `None` keeps it.
     fn standing_of(&mut self, claim: &Lease) -> Option<Standing> {
         let stop = self.stop?;
-        if claim.is_protected() || claim.needs_clean_up() {
+        if claim.is_protected() || claim.needs_clean_up() || claim.delay().is_some() {
             return None;
         }
         let is_dead = |id| self.world.liveness(id) == Liveness::Dead;

@@ -6,6 +6,22 @@ use crate::model::process::{Details, Process};
 
 const ALWAYS: &[&str] = &[
     "screen",
+    "tmate",
+    "dtach",
+    "abduco",
+    "shpool",
+    "pueued",
+    "xclip",
+    "xsel",
+    "wl-copy",
+    "copyq",
+    "scdaemon",
+    "mspdbsrv",
+    "vbcscompiler",
+    "gvproxy",
+    "vfkit",
+    "aardvark-dns",
+    "docker desktop",
     "ssh-agent",
     "gpg-agent",
     "dirmngr",
@@ -101,8 +117,24 @@ impl SpareList {
 }
 
 /// The rules that look at more than a name.
-const CONDITIONAL: [&str; 9] =
-    ["tmux", "ssh", "adb", "gradle", "codex", "claude", "git", "fuse", "application"];
+const CONDITIONAL: [&str; 16] = [
+    "tmux",
+    "zellij",
+    "pm2",
+    "supervisord",
+    "tsp",
+    "emacs",
+    "op",
+    "ssh",
+    "adb",
+    "gradle",
+    "codex",
+    "claude",
+    "opencode",
+    "git",
+    "fuse",
+    "application",
+];
 
 fn built_in_rules<'a>(program: &'a Program, details: &Details) -> impl Iterator<Item = &'static str> + 'a {
     let has_any = |words: &[&str]| words.iter().any(|word| program.has(word));
@@ -124,18 +156,35 @@ fn built_in_rules<'a>(program: &'a Program, details: &Details) -> impl Iterator<
             || program.has("--bg-pty-host"));
     let holds = [
         program.is("tmux") && program.name != "tmux: client",
+        program.is("zellij") && program.has("--server"),
+        program.name.starts_with("pm2 v")
+            || program.words.iter().any(|word| word.ends_with("pm2/lib/daemon.js")),
+        program.is("supervisord") && !has_any(&["-n", "--nodaemon"]),
+        program.is("tsp") && details.is_detached,
+        program.is("emacs")
+            && program.words.iter().any(|word| word.starts_with("--") && word.contains("daemon")),
+        program.is("op") && program.has("daemon"),
         program.is("ssh") && is_ssh_master,
         program.is("adb") && has_any(&["fork-server", "server"]),
-        program.words.iter().any(|word| word.ends_with(".gradledaemon")),
+        program
+            .words
+            .iter()
+            .any(|word| word.ends_with(".gradledaemon") || word.ends_with(".kotlincompiledaemon")),
         program.is("codex") && has_any(&["app-server", "daemon"]) && details.is_detached,
         runs_claudes_background_sessions && details.is_detached,
-        program.is("git") && has_any(&["gc", "maintenance"]) && details.is_detached,
+        program.is("opencode") && program.has("--service"),
+        (program.is("git") && has_any(&["gc", "maintenance"]) && details.is_detached)
+            || program.words.iter().take(2).any(|word| word.ends_with("credential-cache--daemon")),
         details.serves_a_mount,
         is_for_a_person && is_application(&details.arguments[0]),
     ];
     let desktop = BROWSERS.iter().chain(EDITORS).filter(move |_| is_for_a_person);
     let by_name = ALWAYS.iter().chain(desktop).copied().filter(|name| program.is(name));
     CONDITIONAL.into_iter().zip(holds).filter_map(|(rule, holds)| holds.then_some(rule)).chain(by_name)
+}
+
+pub fn is_browser(process: &Process) -> bool {
+    BROWSERS.contains(&process.name.to_lowercase().as_str())
 }
 
 /// On macOS, `open` hands its whole environment, marker and all, to the application that it opens.

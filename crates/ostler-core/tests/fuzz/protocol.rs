@@ -59,9 +59,11 @@ fn apply(registry: &mut Registry, request: Request, now: Moment) -> Option<()> {
         }
         Request::Report { lease } => registry.absorb(*lease, now),
         Request::Host { owner, .. } => registry.open(&owner.link(), owner.parent.as_deref(), now).ok()?,
-        Request::Pin(target) => registry.pin(&find(&target.id)?).ok()?,
+        Request::Pin(target) => registry.pin(&find(&target.id)?, false).ok()?,
         Request::Unpin(target) => registry.unpin(&find(&target.id)?, &target.by, now).ok()?,
-        Request::Renew { id, ttl } => registry.renew(&find(&id)?, lease::ttl_from(ttl), now).ok()?,
+        Request::Renew { target, ttl } => {
+            registry.renew(&find(&target.id)?, lease::ttl_from(ttl), now).ok()?
+        }
         Request::Freeze(target) => registry.freeze(&find(&target.id)?, now).ok()?,
         Request::Thaw(target) => registry.thaw(&find(&target.id)?.id, now),
         Request::Release(target) => {

@@ -187,7 +187,9 @@ impl Keeper {
         }
         let found =
             world.look(self.id, |view, _| snapshot(view, &self.state.lease, &[self.id], self.state.order()));
-        let round = self.state.reclaim(&found, world.settings.grace, world.kernel.now(), Vec::new);
+        let now = world.kernel.now();
+        let round =
+            world.look(self.id, |view, settings| self.state.reclaim(view, &found, settings.grace, now));
         for (signal, targets) in round.signals {
             world.signal(Some(&self.state.lease), signal, &targets);
         }

@@ -158,7 +158,17 @@ fn register(world: &mut World) {
     tell!(world, "{} is registered in s{session}, with TTL {ttl:?} and pin: {pin}", task.id.pid);
     mark_subtree(world, lease);
     let owner = Owner { session: session_name(session), holder: None, parent: None, inherited: None };
-    let wanted = Registration { owner, process: task.id, port: None, label: None, ttl, pin, force: true };
+    let wanted = Registration {
+        owner,
+        process: task.id,
+        port: None,
+        label: None,
+        ttl,
+        counts_idle_time: false,
+        pin,
+        force: true,
+        model_session: None,
+    };
     daemon::ask(world, None, Request::Register(wanted), Wish::Register { lease, pin });
 }
 

@@ -166,10 +166,6 @@ impl Machine for View<'_> {
         false
     }
 
-    fn wrappers(&self, _: &Snapshot) -> Vec<ProcessId> {
-        Vec::new()
-    }
-
     fn listens(&self, _: &Process) -> Seen<bool> {
         self.read(|_| false)
     }

@@ -14,7 +14,11 @@ pub mod pipes;
 #[cfg(not(target_os = "linux"))]
 pub mod ports;
 pub(crate) mod reads;
+#[cfg(not(target_os = "linux"))]
+pub mod senses;
 #[cfg(any(test, target_os = "macos"))]
 pub(crate) mod start_area;
+#[cfg(not(target_os = "linux"))]
+pub mod terminal;
 pub mod watchlist;
 pub(crate) mod words;

@@ -36,3 +36,8 @@ pub fn would_die_of(_: ProcessId, _signal: i32) -> bool {
 pub fn is_exiting(_: &Process) -> bool {
     false
 }
+
+/// It is not looked up here.
+pub fn directory(_: ProcessId) -> Option<std::path::PathBuf> {
+    None
+}

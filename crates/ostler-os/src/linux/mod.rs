@@ -1,4 +1,5 @@
 mod cgroup;
+mod connections;
 pub mod cpu;
 pub mod crowd;
 pub mod memory;
@@ -8,8 +9,10 @@ pub mod place;
 pub mod ports;
 pub mod process;
 pub mod resident;
+pub mod senses;
 mod sizes;
 mod table;
+pub mod terminal;
 
 pub use cgroup::cap;
 

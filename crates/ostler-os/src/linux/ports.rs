@@ -42,7 +42,7 @@ pub fn ephemeral() -> std::ops::RangeInclusive<u16> {
     ends.next().unwrap_or(32768)..=ends.next().unwrap_or(60999)
 }
 
-fn sockets(pid: u32) -> Vec<u64> {
+pub(super) fn sockets(pid: u32) -> Vec<u64> {
     let inode = |file: PathBuf| file.to_str()?.strip_prefix("socket:[")?.strip_suffix(']')?.parse().ok();
     open_files(pid).filter_map(inode).collect()
 }

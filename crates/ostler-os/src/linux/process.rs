@@ -198,10 +198,12 @@ pub fn namespaces(id: ProcessId) -> Option<[u64; 2]> {
 
 /// Whether a signal that ends a process by default would end this one. The first of a pid namespace is immune.
 pub fn would_die_of(id: ProcessId, signal: i32) -> bool {
-    status(id.pid).is_some_and(|status| {
-        (status.sigcgt | status.sigign | status.sigblk) & (1 << (signal - 1)) == 0
-            && status.nspid.is_none_or(|pids| pids.last() != Some(&1))
-    })
+    status(id.pid).is_some_and(|status| would_die(&status, signal))
+}
+
+pub(super) fn would_die(status: &Status, signal: i32) -> bool {
+    (status.sigcgt | status.sigign | status.sigblk) & (1 << (signal - 1)) == 0
+        && status.nspid.as_ref().is_none_or(|pids| pids.last() != Some(&1))
 }
 
 /// Every live process that is not hidden from us.
@@ -270,6 +272,10 @@ pub fn try_arguments(id: ProcessId) -> Seen<Vec<String>> {
 pub fn try_variable(id: ProcessId, name: &str) -> Seen<Option<String>> {
     let entries = SYSTEM.strings(id.pid, "environ")?;
     Ok(entries.iter().find_map(|entry| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned())))
+}
+
+pub fn directory(id: ProcessId) -> Option<PathBuf> {
+    fs::read_link(path(id.pid, "cwd")).ok()
 }
 
 pub(super) fn open_files(pid: u32) -> impl Iterator<Item = PathBuf> {

@@ -175,7 +175,7 @@ impl AsFd for Death {
 }
 
 pub use crate::common::one_namespace::{
-    is_exiting, is_foreign, is_in_inner_namespace, namespaces, try_localize, would_die_of,
+    directory, is_exiting, is_foreign, is_in_inner_namespace, namespaces, try_localize, would_die_of,
 };
 
 fn listed(kind: u32, subject: u32) -> Seen<Vec<u32>> {

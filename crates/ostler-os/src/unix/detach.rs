@@ -1,13 +1,13 @@
 //! Starting ostler's own processes: a keeper, the daemon and their helpers.
 
 use std::ffi::OsString;
-use std::io::{self, PipeReader};
+use std::io::{self, PipeReader, Read, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::setsid;
 
-use super::child::exit_now;
+use super::child::{collect, exit_now};
 use super::signal::{every, set_ignored, set_mask, set_of};
 use super::socket::Stream;
 pub use super::title::set_title;
@@ -17,19 +17,46 @@ use crate::native;
 /// Runs `keep` in a new process, and returns that process's pid and our end of a line to it.
 ///
 /// It is a fork without `exec`: loading the program a second time would cost more than all else
-/// that ostler adds to a command. `charge` is dropped here, and with it whatever it owns.
-pub fn start_keeper<Charge>(charge: Charge, keep: fn(Charge, Stream)) -> io::Result<(u32, Stream)> {
+/// that ostler adds to a command. `charge` is dropped here, and with it whatever it owns. A keeper that
+/// `is_orphan` is no child of ours, so a host that kills our whole tree does not find it.
+pub fn start_keeper<Charge>(
+    charge: Charge,
+    keep: fn(Charge, Stream),
+    is_orphan: bool,
+) -> io::Result<(u32, Stream)> {
     // Both sides will let go of them, and one listing does for both.
     drop(streams::inherited_descriptors());
     let (ours, theirs) = Stream::pair()?;
-    // SAFETY: ostler has one thread, so the child may run any code.
-    let pid = check(unsafe { libc::fork() })?;
+    let pid = if is_orphan { fork_twice()? } else { fork()? };
     if pid == 0 {
         drop(ours);
         keep(charge, theirs);
         exit_now(0);
     }
     Ok((pid.unsigned_abs(), ours))
+}
+
+fn fork() -> io::Result<i32> {
+    // SAFETY: ostler has one thread, so the child may run any code.
+    check(unsafe { libc::fork() })
+}
+
+/// Like [`fork`], through a middle process that exits.
+fn fork_twice() -> io::Result<i32> {
+    let (mut reader, mut writer) = io::pipe()?;
+    let middle = fork()?;
+    if middle == 0 {
+        match fork() {
+            Ok(0) => return Ok(0),
+            pid => _ = pid.and_then(|pid| writer.write_all(&pid.to_ne_bytes())),
+        }
+        exit_now(0);
+    }
+    drop(writer);
+    let mut pid = [0; 4];
+    let read = reader.read_exact(&mut pid);
+    collect(middle.unsigned_abs());
+    read.map(|()| i32::from_ne_bytes(pid))
 }
 
 /// If this process was started as a keeper, runs `keep` and exits. Here a keeper never starts anew.

@@ -32,7 +32,11 @@ const KEEPER_FLAG: &str = "--keeper=";
 ///
 /// The process is this program started anew, whose `main` has to call [`resume_keeper`]. It gets
 /// our own arguments too, since the command's are to be passed on as they were typed.
-pub fn start_keeper<Charge: Serialize>(charge: Charge, _: fn(Charge, Stream)) -> io::Result<(u32, Stream)> {
+pub fn start_keeper<Charge: Serialize>(
+    charge: Charge,
+    _: fn(Charge, Stream),
+    _is_orphan: bool,
+) -> io::Result<(u32, Stream)> {
     let (mut ours, theirs) = Stream::pair()?;
     let mut line: Vec<u16> =
         format!("ostler {KEEPER_FLAG}{} ", theirs.as_raw_handle().addr()).encode_utf16().collect();

@@ -2,6 +2,7 @@
 //!
 //! It prevents a slip, and stops nobody who is determined. What it cannot work out, it lets through.
 
+pub mod exact;
 mod script;
 mod selector;
 #[cfg(test)]
@@ -98,7 +99,9 @@ impl<W: World> Scene<'_, W> {
 /// Refuses a kill that would hit anything but the session's own.
 pub fn rule(hits: &[(&Process, Standing)]) -> Option<Ruling> {
     let named = |wanted: &Standing| {
-        let those = hits.iter().filter(|(_, standing)| standing == wanted);
+        // What is named as the session's own is offered for a kill.
+        let may_name = |process: &Process| !process.is_ostler() || *wanted != Standing::Own(None);
+        let those = hits.iter().filter(|(process, standing)| standing == wanted && may_name(process));
         listed(
             those.map(|(process, _)| format!("{} (pid {})", text::printable(&process.name), process.id.pid)),
         )
@@ -138,10 +141,5 @@ pub fn rule(hits: &[(&Process, Standing)]) -> Option<Ruling> {
 }
 
 fn listed(items: impl Iterator<Item = String>) -> Option<String> {
-    let mut items: Vec<String> = items.collect();
-    if items.len() > MAX_NAMED {
-        let more = items.drain(MAX_NAMED..).count();
-        items.push(format!("{more} more"));
-    }
-    (!items.is_empty()).then(|| items.join(", "))
+    text::listed(items, MAX_NAMED)
 }

@@ -1,4 +1,4 @@
-//! Finding the kills by name in a shell script, without running any of it.
+//! Finding the kills in a shell script, without running any of it.
 
 use tree_sitter::{Node, Parser, Tree};
 
@@ -12,7 +12,10 @@ const MAX_NESTING: usize = 3;
 
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "ksh"];
 /// Programs that run the rest of their arguments, each with its options that take a value.
-const WRAPPERS: [(&str, &[&str]); 10] = [
+const WRAPPERS: [(&str, &[&str]); 13] = [
+    ("npx", &[]),
+    ("bunx", &[]),
+    ("pnpx", &[]),
     ("sudo", &["-u", "-g"]),
     ("doas", &["-u"]),
     ("env", &["-u", "-C"]),
@@ -29,7 +32,7 @@ const WRAPPERS: [(&str, &[&str]); 10] = [
 pub type Word = Option<String>;
 
 pub fn may_kill(script: &str) -> bool {
-    script.len() <= MAX_SCRIPT_BYTES && script.contains("kill")
+    script.len() <= MAX_SCRIPT_BYTES && (script.contains("kill") || script.contains("fuser"))
 }
 
 /// The parser is written in C, and some scripts take it half a minute. So this belongs in a process that
@@ -71,7 +74,14 @@ fn examine(command: Node, script: &str, nesting: usize, found: &mut Vec<Kill>) {
     match program.as_str() {
         "pkill" => found.extend(Kill::new(Program::Pkill, arguments)),
         "killall" => found.extend(Kill::new(Program::Killall, arguments)),
+        "fuser" if arguments.iter().flatten().any(|word| word.starts_with('-') && word.contains('k')) => {
+            found.extend(Kill::new(Program::ByPort, arguments));
+        }
+        _ if program.split('@').next() == Some("kill-port") => {
+            found.extend(Kill::new(Program::ByPort, arguments))
+        }
         "kill" if is_a_real_kill(&arguments) => {
+            found.extend(Kill::new(Program::Kill, arguments.clone()));
             // Alone, or first, `-1` is a signal.
             if arguments.iter().skip(1).any(|word| word.as_deref() == Some("-1")) {
                 found.extend(Kill::new(Program::KillOfAll, Vec::new()));
@@ -116,6 +126,7 @@ fn lookup(command: Node, script: &str) -> Option<Kill> {
     match program.as_str() {
         "pgrep" => Kill::new(Program::Pkill, arguments),
         "pidof" => Kill::new(Program::Pidof, arguments),
+        "lsof" | "fuser" => Kill::new(Program::ByPort, arguments),
         _ => None,
     }
 }

@@ -3,6 +3,7 @@
 use regex_lite::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
+use super::exact::{self, Exact};
 use super::script::{Word, file_name};
 use crate::model::process::Process;
 
@@ -26,12 +27,24 @@ pub enum Program {
     Pidof,
     /// `kill` with the pid -1.
     KillOfAll,
+    Kill,
+    /// `lsof`, `fuser` or `kill-port`.
+    ByPort,
 }
 
 impl Kill {
     /// `None` if it would pick nothing, as far as can be known.
     pub(super) fn new(program: Program, arguments: Vec<Word>) -> Option<Self> {
-        Some(Self { program, arguments }).filter(|kill| !kill.selectors().is_empty())
+        Some(Self { program, arguments })
+            .filter(|kill| !kill.selectors().is_empty() || !kill.exact().is_empty())
+    }
+
+    pub fn exact(&self) -> Vec<Exact> {
+        match self.program {
+            Program::Kill => exact::pids(&self.arguments),
+            Program::ByPort => exact::ports(&self.arguments),
+            Program::Pkill | Program::Killall | Program::Pidof | Program::KillOfAll => Vec::new(),
+        }
     }
 
     pub fn selectors(&self) -> Vec<Selector> {
@@ -40,6 +53,7 @@ impl Kill {
             Program::Killall => Selector::of_killall(&self.arguments),
             Program::Pidof => Selector::of_pidof(&self.arguments),
             Program::KillOfAll => vec![Selector::everything()],
+            Program::Kill | Program::ByPort => Vec::new(),
         }
     }
 }

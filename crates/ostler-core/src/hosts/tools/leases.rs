@@ -7,8 +7,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::model::failure::{Code, Failure, Result};
-use crate::model::lease::{Lease, State, ttl_from};
+use crate::model::failure::{Code, Result};
+use crate::model::lease::{State, ttl_from};
 use crate::model::process::ProcessId;
 use crate::model::session::Owner;
 use crate::protocol::view::{LeaseView, SessionView};
@@ -91,6 +91,10 @@ impl Register {
         }
     }
 
+    pub fn has_own_ttl(&self) -> bool {
+        self.ttl_minutes.is_some()
+    }
+
     pub fn label(&self) -> Option<String> {
         self.label.as_deref().map(text::label).filter(|label| !label.is_empty())
     }
@@ -103,7 +107,7 @@ impl Register {
             return Err(Code::Refused.because(format!("lease {} already has this label", earlier.id)));
         }
         let (session, kind) = (session.to_owned(), REMINDER.to_owned());
-        Ok(Offer { session, kind, reference, label, ttl, command: None })
+        Ok(Offer { session, kind, reference, label, ttl, is_ttl_hard: self.has_own_ttl(), command: None })
     }
 }
 
@@ -121,16 +125,6 @@ pub struct Model {
 impl Model {
     pub fn session(&self) -> &str {
         &self.owner.session
-    }
-
-    /// Under `ostler run` the agent is itself a lease, which its model may neither pin nor end.
-    pub fn check_may_change(&self, lease: &Lease) -> Result<()> {
-        let is_agent = lease.anchor().is_some_and(|anchor| self.ancestors.contains(&anchor));
-        if is_agent { Err(is_the_agent(&lease.id)) } else { Ok(()) }
-    }
-
-    pub fn check_may_sweep(&self, doomed: &[LeaseView]) -> Result<()> {
-        doomed.iter().find(|lease| self.runs_in(lease)).map_or(Ok(()), |agent| Err(is_the_agent(&agent.id)))
     }
 
     /// Outside its sandbox the number is some stranger's, unless it came from one of the session's `leases`.
@@ -152,10 +146,6 @@ impl Model {
     fn runs_in(&self, lease: &LeaseView) -> bool {
         self.ancestors.iter().any(|ancestor| lease.pids.contains(&ancestor.pid))
     }
-}
-
-fn is_the_agent(id: &str) -> Failure {
-    Code::Refused.because(format!("lease {id} is the agent itself; pin or release other leases by their ids"))
 }
 
 /// The outermost session of the nearest holder among `ancestors`. Between several conversations it does
@@ -232,14 +222,6 @@ mod tests {
 
     fn register(arguments: Value) -> Register {
         serde_json::from_value(arguments).unwrap()
-    }
-
-    #[test]
-    fn a_model_cannot_change_or_sweep_the_lease_that_its_agent_runs_in() {
-        assert_eq!(model().check_may_change(&command_lease("3fk9", 10, 11)), Err(is_the_agent("3fk9")));
-        assert_eq!(model().check_may_change(&command_lease("3fk9", 20, 21)), Ok(()));
-        assert!(model().check_may_sweep(&[view("mine", 21), view("mine", 11)]).is_err());
-        assert_eq!(model().check_may_sweep(&[view("mine", 21)]), Ok(()));
     }
 
     #[test]

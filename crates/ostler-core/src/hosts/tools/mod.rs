@@ -145,7 +145,7 @@ impl Tool {
                 vec![lease_id(), boolean("pinned").described("Default true; false removes the pin.")]
             }
             Self::LeaseRelease => {
-                vec![lease_id(), boolean("force").described("Needed for a pinned or system lease.")]
+                vec![lease_id(), boolean("force").described("Needed for a lease that a model has pinned.")]
             }
             Self::LeaseSweep => vec![string("sessionId").described("A session as lease_list names it.")],
             Self::ResourceGuard => Vec::new(),

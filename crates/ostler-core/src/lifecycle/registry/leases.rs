@@ -6,7 +6,10 @@ use super::merge::merge;
 use super::{Entry, Registry};
 use crate::lifecycle::care::{Care, Reclaimer};
 use crate::model::failure::{Code, Result};
-use crate::model::lease::{Command, Lease, Outcome, Phase, Policy, Reason, Resource, State, Stop, short_id};
+use crate::model::lease::{
+    Command, Delay, Lease, Outcome, Phase, Policy, Reason, Resource, State, Stop, short_id,
+};
+use crate::model::process::ProcessId;
 use crate::model::time::{Awake, Moment};
 use crate::output::promotion::Promotion;
 use crate::text::secrets;
@@ -65,6 +68,22 @@ impl Registry {
     /// The daemon has reclaimed a command's first process in its keeper's place.
     pub(in crate::lifecycle) fn note_stopped(&mut self, id: &str, stop: &Stop) {
         self.edit_facts(id, |command| _ = command.stopped.get_or_insert_with(|| stop.clone()));
+    }
+
+    pub(in crate::lifecycle) fn note_delay(&mut self, id: &str, delay: Option<Delay>) {
+        let is_saving = |delay: Option<&Delay>| delay.map(|it| it.is_saving);
+        if self.lease(id).is_some_and(|lease| is_saving(lease.delay.as_ref()) != is_saving(delay.as_ref())) {
+            self.edit(id, |lease| lease.note_delay(delay));
+        }
+    }
+
+    /// A pin takes in the runner of a registered process.
+    pub(in crate::lifecycle) fn move_root(&mut self, id: &str, runner: ProcessId) {
+        self.edit(id, |lease| {
+            if let Resource::Process { root } | Resource::Port { root, .. } = &mut lease.resource {
+                *root = runner;
+            }
+        });
     }
 
     /// What a dead keeper would have noted. `has_root` is whether the first process lives, if that is known.
@@ -135,7 +154,7 @@ impl Registry {
     /// Orders a reclaim, or another try at one that failed. An order under way is left as it is.
     pub fn order_stop(&mut self, id: &str, stop: Stop) {
         if self.lease(id).is_some_and(|lease| lease.state() != State::Closed && !lease.is_stopping()) {
-            self.edit(id, |lease| lease.outcome = None);
+            self.edit(id, |lease| (lease.outcome, lease.delay) = (None, None));
             self.amend(id, |terms| terms.stop = Some(stop));
         }
     }
@@ -164,15 +183,29 @@ impl Registry {
         if force {
             self.trust(&lease.id);
         }
+        if lease.lingers() && lease.terms.stop.as_ref().is_some_and(|stop| stop.reason == Reason::SessionEnd)
+        {
+            self.edit(&lease.id, |lease| lease.terms.stop = None);
+        }
         self.order_stop(&lease.id, if gives_up { Reason::Cancelled } else { Reason::Release }.by(by));
         Ok(())
     }
 
-    pub fn pin(&mut self, lease: &Lease) -> Result<()> {
-        check_is_running(lease)?;
+    /// What lingers can still be pinned. A person's pin stays theirs when a model repeats it.
+    pub fn pin(&mut self, lease: &Lease, is_by_model: bool) -> Result<()> {
+        if !lease.lingers() {
+            check_is_running(lease)?;
+        }
         if !lease.is_protected() {
             self.trust(&lease.id);
-            self.amend(&lease.id, |terms| terms.policy = Policy::Pinned);
+            let lineage = self.lineage(&lease.session);
+            self.edit(&lease.id, |lease| lease.delay = None);
+            self.amend(&lease.id, |terms| {
+                (terms.policy, terms.is_models_pin, terms.lineage) = (Policy::Pinned, is_by_model, lineage);
+                terms.stop = None;
+            });
+        } else if lease.terms.is_models_pin && !is_by_model {
+            self.amend(&lease.id, |terms| terms.is_models_pin = false);
         }
         Ok(())
     }
@@ -198,7 +231,9 @@ impl Registry {
 
     pub fn renew(&mut self, lease: &Lease, ttl: Option<Duration>, now: Moment) -> Result<()> {
         check_is_running(lease)?;
-        self.amend(&lease.id, |terms| (terms.ttl, terms.renewed) = (ttl, Some(now)));
+        self.amend(&lease.id, |terms| {
+            (terms.ttl, terms.counts_idle_time, terms.renewed) = (ttl, false, Some(now))
+        });
         Ok(())
     }
 

@@ -17,7 +17,8 @@ pub fn merge(ours: &Lease, mut theirs: Lease, is_unverified: bool) -> Lease {
         (_, State::Failed) if is_current => theirs.outcome,
         _ => ours.outcome.clone().filter(|_| terms.stop.is_some()),
     };
-    Lease { resource: theirs.resource, terms, outcome, ..ours.clone() }
+    let delay = if is_current { theirs.delay } else { ours.delay.clone() };
+    Lease { resource: theirs.resource, terms, outcome, delay, ..ours.clone() }
 }
 
 fn merge_terms(ours: &Terms, theirs: &Terms, is_unverified: bool) -> Terms {

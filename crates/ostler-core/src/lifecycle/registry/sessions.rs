@@ -118,22 +118,19 @@ impl Registry {
         self.amend(lease, |terms| terms.lineage = lineage);
     }
 
-    /// A model may act on its own session, on its descendants, and on what an ended session left.
-    pub(in crate::lifecycle) fn check_may_act(
-        &self,
-        model_session: Option<&str>,
-        session: &str,
-    ) -> Result<()> {
-        match model_session {
-            Some(model_session)
-                if self.session(session).is_some() && !self.is_within(session, model_session) =>
-            {
-                Err(Code::Refused.because(format!(
-                    "that belongs to session {session}, which is live and is not this session or its child"
-                )))
-            }
-            _ => Ok(()),
+    /// Gives all that a session has, and its children, to another.
+    pub(in crate::lifecycle) fn move_all(&mut self, from: &str, to: &str) {
+        for id in
+            self.leases_of(from).filter(|it| it.is_running()).map(|it| it.id.clone()).collect::<Vec<_>>()
+        {
+            self.hand_over(&id, to);
+            self.amend(&id, |terms| terms.has_moved = true);
         }
+        for child in self.by_parent.get(from).filter_map(|id| self.session(id)).cloned().collect::<Vec<_>>() {
+            self.remove_session(&child.id);
+            self.put_session(Session { parent: Some(to.to_owned()), ..child });
+        }
+        self.refresh_lineages(&self.with_descendants(to));
     }
 
     /// Each of them once.

@@ -38,7 +38,7 @@ fn a_session_ends_its_descendants_and_nothing_else() {
 #[test]
 fn a_pin_outlives_its_session_until_it_is_unpinned() {
     let mut registry = family();
-    registry.pin(&get(&registry, "a")).unwrap();
+    registry.pin(&get(&registry, "a"), false).unwrap();
     assert_eq!(registry.end("host", &Reason::SessionEnd.by("test")), ["b", "host"]);
     assert!(registry.release(&get(&registry, "a"), false, "test").is_err());
     registry.unpin(&get(&registry, "a"), "test", at(1)).unwrap();
@@ -68,7 +68,7 @@ fn a_jump_of_the_wall_clock_expires_nothing() {
 #[test]
 fn deadlines_follow_every_change() {
     let mut registry = family();
-    registry.pin(&get(&registry, "a")).unwrap();
+    registry.pin(&get(&registry, "a"), false).unwrap();
     registry.renew(&get(&registry, "b"), Some(HALF_HOUR), at(60)).unwrap();
     assert_eq!(registry.due(at(1800)), ["host"]);
     registry.conclude("host", Outcome::closed(Reason::Release.by("test"), at(1)));
@@ -103,7 +103,7 @@ fn a_command_has_no_deadline_until_it_is_in_the_background() {
 #[test]
 fn a_record_restores_a_lease_with_its_pin_and_sessions() {
     let mut original = family();
-    original.pin(&get(&original, "a")).unwrap();
+    original.pin(&get(&original, "a"), false).unwrap();
     let mut registry = Registry::default();
     registry.absorb(get(&original, "a"), at(9));
     assert_eq!(get(&registry, "a").terms.policy, Policy::Pinned);
@@ -124,7 +124,7 @@ fn a_record_with_another_holder_does_not_join_the_live_session() {
 fn an_old_report_undoes_neither_a_pin_nor_a_retry() {
     let mut registry = family();
     let (before_pin, mut failed) = (get(&registry, "a"), get(&registry, "b"));
-    registry.pin(&before_pin).unwrap();
+    registry.pin(&before_pin, false).unwrap();
     registry.absorb(before_pin, at(1));
     assert_eq!(get(&registry, "a").terms.policy, Policy::Pinned);
 

@@ -44,7 +44,7 @@ fn a_sweep_takes_what_is_overdue_or_named_and_never_a_pin() {
     let [named, pinned] = [20, 30].map(|pid| rig.register(owner("named", None), pid));
     let [overdue, other] = [40, 50].map(|pid| rig.register(owner("other", None), pid));
     rig.ask(Request::Pin(target(&pinned)));
-    rig.ask(Request::Renew { id: overdue.clone(), ttl: Duration::from_secs(1) });
+    rig.ask(Request::Renew { target: super::rig::target(&overdue), ttl: Duration::from_secs(1) });
     rig.world.elapsed = Duration::from_secs(2);
     let sweep = |dry_run| Request::Sweep {
         dry_run,

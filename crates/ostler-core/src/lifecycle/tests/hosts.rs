@@ -6,6 +6,7 @@ use crate::protocol::{Event, Offer, Request};
 fn offer(rig: &mut Rig, command: Option<&str>) -> Option<String> {
     let (session, kind, label) = ("s".to_owned(), "job".to_owned(), String::new());
     let offer = Offer {
+        is_ttl_hard: false,
         session,
         kind,
         reference: Some("7".to_owned()),

@@ -13,7 +13,7 @@ use crate::model::time::Moment;
 use crate::protocol::{Ending, Event, Registration, Request, Target};
 use crate::settings::Settings;
 use crate::tree::reclaim::Signal;
-use crate::tree::snapshot::{Snapshot, World};
+use crate::tree::snapshot::World;
 
 pub use crate::model::process::KEEPER_NAME as KEEPER;
 
@@ -60,10 +60,6 @@ impl Machine for FakeWorld {
         false
     }
 
-    fn wrappers(&self, _: &Snapshot) -> Vec<ProcessId> {
-        Vec::new()
-    }
-
     fn listens(&self, process: &Process) -> Seen<bool> {
         Ok(process.name == "server")
     }
@@ -92,6 +88,8 @@ pub fn end(session: &str) -> Request {
 
 pub fn registration(owner: Owner, pid: u32, pin: bool) -> Request {
     Request::Register(Registration {
+        counts_idle_time: false,
+        model_session: None,
         owner,
         process: id(pid),
         port: None,

@@ -69,11 +69,24 @@ pub fn slice_for_scope(own: &Location) -> Result<PathBuf, String> {
     if !manager.parent().is_some_and(|user| own.folder.starts_with(user)) {
         return Err("a systemd user scope would take the command out of its service or login".into());
     }
+    // A login's own scope outlives the logout, and the user's manager does so only if it lingers.
+    if !own.folder.starts_with(&manager) && !lingers() {
+        return Err(
+            "a systemd user scope would end pins at your logout; `loginctl enable-linger` prevents that"
+                .into(),
+        );
+    }
     let slice = manager.join(SLICE);
     match lifted_limit(own, &slice, default_tasks) {
         Some(file) => Err(format!("a systemd user scope would lift the limit in {}", file.display())),
         None => Ok(slice),
     }
+}
+
+fn lingers() -> bool {
+    let user = rustix::process::getuid().as_raw().to_string();
+    let question = ["show-user", "--property=Linger", &user];
+    ask("loginctl", &question, Instant::now() + PATIENCE).is_ok_and(|answer| answer == "Linger=yes")
 }
 
 fn parse_properties(answer: &str) -> Option<(&str, u64)> {

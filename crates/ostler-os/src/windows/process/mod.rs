@@ -18,7 +18,7 @@ use super::alarm::Alarm;
 use super::wait::{Interest, Source};
 use super::{is_error, marks, security};
 pub use crate::common::one_namespace::{
-    is_exiting, is_foreign, is_in_inner_namespace, namespaces, try_localize, would_die_of,
+    directory, is_exiting, is_foreign, is_in_inner_namespace, namespaces, try_localize, would_die_of,
 };
 pub use crate::common::reads::*;
 pub(super) use family::keepers_around;

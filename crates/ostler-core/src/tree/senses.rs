@@ -1,0 +1,62 @@
+//! What the system shows of how a process behaves. It is evidence only for leaving one alive longer, so
+//! a system that shows nothing, and a read that fails, give the default.
+
+use crate::model::process::{Process, ProcessId};
+use crate::tree::filters::Pipes;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Manner {
+    /// It catches or waits for TERM, so it may save, or pass the signal on.
+    pub handles_term: bool,
+    pub would_die_of_term: bool,
+    pub has_term_pending: bool,
+    /// It is using a processor, or waiting for one.
+    pub is_runnable: bool,
+    pub waits_for_disk: bool,
+}
+
+/// The other end of a connection that a server has accepted.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Client {
+    Process(Process),
+    /// It is on another machine, or is another user's.
+    Unknown,
+}
+
+pub trait Senses {
+    fn manner(&self, _: ProcessId) -> Manner {
+        Manner::default()
+    }
+
+    /// Those that a sandbox sets apart.
+    fn namespaces(&self, _: ProcessId) -> Option<[u64; 2]> {
+        None
+    }
+
+    /// It is in another process session than its parent.
+    fn is_detached(&self, _: &Process) -> bool {
+        false
+    }
+
+    fn pipes(&self, _: ProcessId) -> Pipes {
+        Pipes::default()
+    }
+
+    /// A number that changes when it writes to a file.
+    fn file_writes(&self, _: ProcessId) -> u64 {
+        0
+    }
+
+    fn clients(&self, _: ProcessId) -> Vec<Client> {
+        Vec::new()
+    }
+
+    /// Whether it has a client, or has had one over TCP within the last minute.
+    fn was_called_lately(&self, _: ProcessId) -> bool {
+        false
+    }
+}
+
+pub struct NoSenses;
+
+impl Senses for NoSenses {}

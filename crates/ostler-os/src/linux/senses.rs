@@ -1,0 +1,72 @@
+//! How processes behave, as `/proc` shows it.
+
+use std::cell::OnceCell;
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::tree::filters::Pipes;
+use ostler_core::tree::senses::{Client, Manner, Senses};
+use procfs::FromRead;
+use procfs::process::Io;
+
+use super::connections::Connections;
+use super::process::{self, path};
+use super::table::SYSTEM;
+use super::{pipes, ports};
+use crate::unix::numbered_entries;
+
+const TERM: u64 = 1 << (libc::SIGTERM - 1);
+
+/// Reads the machine's sockets at most once. Use a new one for each look.
+#[derive(Default)]
+pub struct SystemSenses(OnceCell<Connections>);
+
+impl Senses for SystemSenses {
+    fn manner(&self, id: ProcessId) -> Manner {
+        let Ok(Some(status)) = SYSTEM.status(id.pid) else { return Manner::default() };
+        Manner {
+            handles_term: (status.sigcgt | status.sigblk) & TERM != 0,
+            would_die_of_term: process::would_die(&status, libc::SIGTERM),
+            has_term_pending: status.shdpnd & TERM != 0,
+            is_runnable: status.state.starts_with('R'),
+            waits_for_disk: status.state.starts_with('D') && open_for_writing(id.pid).next().is_some(),
+        }
+    }
+
+    fn namespaces(&self, id: ProcessId) -> Option<[u64; 2]> {
+        process::namespaces(id)
+    }
+
+    fn is_detached(&self, process: &Process) -> bool {
+        process::details(process).is_detached
+    }
+
+    fn pipes(&self, id: ProcessId) -> Pipes {
+        pipes::of(id)
+    }
+
+    /// The kernel's count misses a file system in memory, and the open files miss those that are soon closed.
+    fn file_writes(&self, id: ProcessId) -> u64 {
+        let counted = Io::from_file(path(id.pid, "io")).map_or(0, |io| io.write_bytes);
+        let stamps = open_for_writing(id.pid).map(|file| file.len() ^ file.mtime_nsec().unsigned_abs());
+        stamps.fold(counted, u64::wrapping_add)
+    }
+
+    fn clients(&self, id: ProcessId) -> Vec<Client> {
+        let sockets = ports::sockets(id.pid);
+        if sockets.is_empty() { Vec::new() } else { self.0.get_or_init(Connections::read).clients(&sockets) }
+    }
+
+    fn was_called_lately(&self, id: ProcessId) -> bool {
+        let sockets = ports::sockets(id.pid);
+        !sockets.is_empty() && self.0.get_or_init(Connections::read).was_called_lately(&sockets)
+    }
+}
+
+fn open_for_writing(pid: u32) -> impl Iterator<Item = fs::Metadata> {
+    let links = numbered_entries(path(pid, "fd")).map(move |fd| path(pid, &format!("fd/{fd}")));
+    // The link's permissions are the mode in which the file was opened.
+    let writable = links.filter(|link| link.symlink_metadata().is_ok_and(|it| !it.permissions().readonly()));
+    writable.filter_map(|link| link.metadata().ok()).filter(fs::Metadata::is_file)
+}

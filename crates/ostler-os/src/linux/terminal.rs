@@ -1,0 +1,45 @@
+//! Writing to the terminal of a process that has since exited.
+
+use std::fs::{self, File, Metadata};
+use std::io::{self, Write};
+use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
+use std::path::PathBuf;
+
+use ostler_core::model::process::ProcessId;
+
+use super::process::path;
+use super::table::SYSTEM;
+
+/// It is not held open, since whoever owns it may wait for its last user to leave.
+pub struct Terminal {
+    path: PathBuf,
+    identity: (u64, i64, i64),
+}
+
+/// A later terminal may get the same number, and not the same time of creation.
+fn identity(file: &Metadata) -> (u64, i64, i64) {
+    (file.rdev(), file.ctime(), file.ctime_nsec())
+}
+
+impl Terminal {
+    /// Its controlling terminal, if one of its standard streams is that.
+    pub fn of(id: ProcessId) -> Option<Self> {
+        let device = u64::from(SYSTEM.stat(id.pid).ok()??.tty_nr.cast_unsigned());
+        (0..3).find_map(|fd| {
+            let link = path(id.pid, &format!("fd/{fd}"));
+            let file =
+                link.metadata().ok().filter(|it| it.file_type().is_char_device() && it.rdev() == device)?;
+            Some(Self { path: fs::read_link(link).ok()?, identity: identity(&file) })
+        })
+    }
+
+    /// It never waits.
+    pub fn write(&self, text: &str) -> io::Result<()> {
+        let mut file =
+            File::options().write(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(&self.path)?;
+        if identity(&file.metadata()?) != self.identity {
+            return Err(io::ErrorKind::NotFound.into());
+        }
+        file.write_all(text.as_bytes())
+    }
+}
