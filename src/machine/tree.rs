@@ -136,6 +136,7 @@ pub fn signals_for(kind: Signal) -> &'static [i32] {
         Signal::Resume => &[signal::CONTINUE],
         Signal::Wake => &[signal::CONTINUE, signal::NUDGE],
         Signal::Terminate => &[signal::TERMINATE, signal::CONTINUE],
+        Signal::TerminateLater => &[signal::TERMINATE],
         Signal::Kill => &[signal::KILL],
     }
 }

@@ -1,5 +1,7 @@
 //! Caps that the watchdog keeps, priority and cores. The kernel's caps are tested in the guest.
 
+use std::io::Write;
+
 use crate::harness::*;
 
 const NO_DAEMON: &str = "mkdir -p ostler/state/daemon.lock";
@@ -129,6 +131,8 @@ fn a_pin_is_outside_its_sessions_cap_and_inside_its_own() {
 fn a_dry_run_says_what_would_apply_and_starts_nothing() {
     let world = World::with_made_up_memory("");
     let plan = |options: &str| world.json(&format!("run --dry-run {options} -- touch ran"));
+    assert_fields(&plan(""), json!({"memory_cap_bytes": null, "enforced_by": null}));
+    world.configure("[guard]\nsession_memory = \"55%\"\n");
     let default = plan("");
     assert_fields(
         &default,
@@ -243,4 +247,30 @@ fn a_mapped_file_does_not_count_on_a_kernel_that_does_not_set_its_share_apart() 
     world.read("mapped");
     world.sh("ostler start --wait 1h --memory 80M -- hog control 300").exits(137);
     assert!(world.process("mapper").is_alive());
+}
+
+#[test]
+fn with_no_cap_a_session_over_its_share_is_stopped_only_once_memory_is_critical() {
+    let world = World::with_made_up_memory("[guard]\ncritical_free = \"20M\"\nrescue_free = \"0\"\n");
+    let set_memory = |available: u64| {
+        let text = format!("MemTotal:  {} kB\nMemAvailable: {:>12} kB\n", 200 << 10, available << 10);
+        std::fs::File::options()
+            .write(true)
+            .open(world.path("meminfo"))
+            .unwrap()
+            .write_all(text.as_bytes())
+            .unwrap();
+    };
+    set_memory(60);
+    let run = world.spawn("ostler run -- sh -c 'hog job 130; idle agent'");
+    world.read("job.full");
+    let (job, keeper) = (world.process("job"), world.process("job").keeper());
+    let looks = keeper.wake_ups();
+    wait_until("the watchdog to look", || keeper.wake_ups() > looks + 3);
+    assert!(job.is_alive());
+
+    set_memory(10);
+    job.wait_until_gone();
+    world.process("agent").kill();
+    assert_explains(&run.finish().stderr, "memory was critical");
 }

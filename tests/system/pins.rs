@@ -253,12 +253,12 @@ fn a_record_that_cannot_be_read_counts_as_a_pin_that_the_ledger_missed() {
 }
 
 #[test]
-fn pin_warns_of_a_sandboxs_pid_namespace() {
+fn pin_fails_in_a_sandboxs_pid_namespace() {
     let world = World::new();
     world.daemon();
-    let ran = world.ok("bwrap --dev-bind / / --unshare-pid --proc /proc --die-with-parent \
+    let ran = world.sh("bwrap --dev-bind / / --unshare-pid --proc /proc --die-with-parent \
         ostler exec -- sh -c 'ostler pin $OSTLER_LEASE'");
-    assert_one_warning(&ran.stderr, "pid namespace");
+    assert_contains(&ran.exits(1).stderr, "pid namespace");
 }
 
 #[test]

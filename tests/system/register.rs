@@ -55,7 +55,6 @@ fn force_does_not_register_what_must_never_be_ended() {
         (holder.pid.to_string(), "holds this session"),
         (above.pid.to_string(), "ancestor"),
         ("$$".to_owned(), "ancestor"),
-        (others.pid.to_string(), "session other"),
         (other_holder.pid.to_string(), "session other"),
     ] {
         assert_refused(

@@ -126,7 +126,7 @@ impl Table for FakeWorld {
     }
 
     fn is_listed(&self, process: &Process) -> Seen<bool> {
-        Ok(process.name == "spared")
+        Ok(process.name.ends_with("spared"))
     }
 
     fn may_adopt(&self, process: &Process) -> bool {

@@ -210,6 +210,10 @@ impl Keeper {
             Change::Continued => {}
             Change::Ended(exit) => {
                 let (exit, now) = (self.turn.end(self.withheld.map_or(exit, Exit::Signal)), clock::now());
+                // A caller knows a stop over memory by 137, also where a shell around the hog got only TERM.
+                let is_over_memory =
+                    exit == Exit::Signal(signal::TERMINATE) && self.own.lease().memory_stop().is_some();
+                let exit = if is_over_memory { Exit::Signal(signal::KILL) } else { exit };
                 self.exit = Some(exit);
                 let was_killed = exit == Exit::Signal(signal::KILL);
                 if let Some(cap) = &mut self.cap {

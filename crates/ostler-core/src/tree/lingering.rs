@@ -32,8 +32,10 @@ struct Stay {
 
 #[derive(Debug, Clone, Default)]
 pub struct Lingering {
-    /// Only what deserves it at the first look stays, so a hook that starts anew is cut off.
     began: Option<Awake>,
+    /// Those that have been considered.
+    members: HashSet<ProcessId>,
+    orphans: HashSet<ProcessId>,
     stays: Vec<Stay>,
     next_look: Awake,
 }
@@ -55,12 +57,10 @@ impl Lingering {
         now: Awake,
     ) -> Staying {
         let (kin, ending) = (Kin::of(&found.members), Ending { table, lease, members: &found.members });
-        if stop.reason != Reason::SessionEnd {
+        if stop.reason == Reason::SessionEnd {
+            self.admit(&ending, &kin, found, now);
+        } else {
             self.stays.clear();
-        } else if self.began.is_none() && found.doubt().is_none() {
-            self.stays =
-                found.workload().filter_map(|member| candidate(&ending, &kin, member, now)).collect();
-            self.began = Some(now);
         }
         if now >= self.next_look && !self.stays.is_empty() {
             self.next_look = now + EVIDENCE_PERIOD;
@@ -77,6 +77,28 @@ impl Lingering {
             self.stays.first().map(|stay| stay.why.clone()).or_else(|| readers.first().copied().map(carries));
         staying.extend(kin.beneath(|member| readers.contains(&member)));
         Staying { processes: staying.iter().map(|it| it.id).collect(), why }
+    }
+
+    /// Each member is asked once for its clients, and each orphan once whether a hook has started it.
+    fn admit<'a>(&mut self, ending: &Ending<impl Table>, kin: &Kin<'a>, found: &'a Snapshot, now: Awake) {
+        let (is_first, began) = (self.began.is_none(), *self.began.get_or_insert(now));
+        for member in found.workload().filter(|_| now < began + FOR_A_HOOK) {
+            if kin.top(member) == member.id
+                && self.orphans.insert(member.id)
+                && let Some(host) = hooks::host_of(ending.table, ending.lease, member)
+            {
+                let why = format!("{} was started by a hook of {}", named(member), host.title);
+                // Only what was there at first may be a worker, so a hook that keeps starting anew is cut off.
+                self.stays.push(Stay {
+                    top: member.id,
+                    hook_of: is_first.then_some(host),
+                    until: began + FOR_A_HOOK,
+                    why,
+                });
+            } else if self.members.insert(member.id) {
+                self.stays.extend(for_clients(ending, kin, member, now));
+            }
+        }
     }
 
     fn renew(&mut self, ending: &Ending<impl Table>, kin: &Kin, now: Awake) {
@@ -99,17 +121,12 @@ impl Lingering {
     }
 }
 
-fn candidate<'a>(
+fn for_clients<'a>(
     ending: &Ending<impl Table>,
     kin: &Kin<'a>,
     member: &'a Process,
     now: Awake,
 ) -> Option<Stay> {
-    let is_top = kin.top(member) == member.id;
-    if let Some(host) = is_top.then(|| hooks::host_of(ending.table, ending.lease, member)).flatten() {
-        let why = format!("{} was started by a hook of {}", named(member), host.title);
-        return Some(Stay { top: member.id, hook_of: Some(host), until: now + FOR_A_HOOK, why });
-    }
     // Whoever ends a session from outside means its agent too, whatever is connected to that.
     let is_agent = ending.lease.terms.holders().any(|holder| holder == member.id);
     let client = ending.outside_client([member]).filter(|_| !is_agent)?;

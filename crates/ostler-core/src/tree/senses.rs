@@ -9,7 +9,6 @@ pub struct Manner {
     /// It catches or waits for TERM, so it may save, or pass the signal on.
     pub handles_term: bool,
     pub would_die_of_term: bool,
-    pub has_term_pending: bool,
     /// It is using a processor, or waiting for one.
     pub is_runnable: bool,
     pub waits_for_disk: bool,

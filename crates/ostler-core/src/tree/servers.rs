@@ -63,9 +63,8 @@ mod tests {
 
     /// The server is 20, and the orphan 30.
     fn spares(parents: (u32, u32), variables: &[(u32, &'static str, &str)]) -> bool {
-        let mut world = FakeWorld::of(&[(10, 1, KEEPER_NAME), (20, parents.0, "spared")]);
+        let mut world = FakeWorld::of(&[(10, 1, KEEPER_NAME), (20, parents.0, "codex spared")]);
         world.variables = variables.iter().map(|it| ((it.0, it.1), it.2.to_owned())).collect();
-        world.arguments.insert(20, "codex app-server --listen unix:// --managed-daemon");
         is_spared(&world, &process(30, parents.1, "work")).unwrap()
     }
 

@@ -8,7 +8,7 @@ use ostler_core::model::process::{Children, Liveness, Process, ProcessId, Seen, 
 use ostler_core::model::session::LEASE_VARIABLE;
 use ostler_core::model::time::Moment;
 use ostler_core::tree::scan::Table;
-use ostler_core::tree::snapshot::{Snapshot, World};
+use ostler_core::tree::snapshot::World;
 
 use crate::disk::{Disk, Record};
 use crate::expectations::Expectations;

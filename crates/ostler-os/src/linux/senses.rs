@@ -28,7 +28,6 @@ impl Senses for SystemSenses {
         Manner {
             handles_term: (status.sigcgt | status.sigblk) & TERM != 0,
             would_die_of_term: process::would_die(&status, libc::SIGTERM),
-            has_term_pending: status.shdpnd & TERM != 0,
             is_runnable: status.state.starts_with('R'),
             waits_for_disk: status.state.starts_with('D') && open_for_writing(id.pid).next().is_some(),
         }

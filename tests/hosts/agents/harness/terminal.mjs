@@ -60,6 +60,13 @@ export class Terminal {
     await this.#press('Enter');
   }
 
+  /** @param {string} option of a numbered menu */
+  async choose(option) {
+    await this.shows(option);
+    await sleep(KEY_PAUSE_MS);
+    await this.#press(new RegExp(`(\\d)\\. ${option}`).exec(this.screen)?.[1] ?? '');
+  }
+
   async quit() {
     await this.enter(this.#host.quit);
     await this.shows('exited with 0');

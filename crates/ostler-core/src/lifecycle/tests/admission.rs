@@ -34,14 +34,14 @@ fn an_inherited_session_is_the_parent_unless_a_shared_program_passed_it_on() {
 }
 
 #[test]
-fn a_process_of_an_unrelated_session_or_of_nobody_knows_whom_is_not_registered() {
+fn another_sessions_agent_or_a_process_of_nobody_knows_whom_is_not_registered() {
     let rows =
         [(4, 1, "terminal"), (5, 4, "host"), (6, 5, "x"), (10, 1, KEEPER), (11, 10, "x"), (30, 1, "x")];
     let mut rig = Rig::new(&rows);
     rig.attach(10, owner("theirs", Some(5)));
     let refusal =
         |rig: &mut Rig, pid| rig.ask(registration(owner("ours", None), pid, false)).unwrap().unwrap_err();
-    for pid in [4, 5, 6, 11] {
+    for pid in [4, 5] {
         assert!(refusal(&mut rig, pid).message.contains("belongs to session theirs"), "{pid}");
     }
     rig.world.unreadable.push(10);

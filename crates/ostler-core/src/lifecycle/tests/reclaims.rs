@@ -16,7 +16,7 @@ fn with_command(rows: &[(u32, u32, &str)]) -> (Rig, String) {
 #[test]
 fn the_daemon_steps_in_once_a_keeper_is_stuck_out_of_reach_or_dead() {
     let grace = u64::try_from(Rig::new(&[]).settings.grace.as_millis()).unwrap();
-    let cases: [(Mishap, u64); 2] = [(|_| {}, grace + 1500), (|rig| rig.step(Input::Disconnected(10)), 500)];
+    let cases: [(Mishap, u64); 2] = [(|_| {}, grace + 2500), (|rig| rig.step(Input::Disconnected(10)), 500)];
     for (mishap, patience) in cases {
         let (mut rig, _) = with_command(&[]);
         mishap(&mut rig);

@@ -8,7 +8,7 @@ use crate::model::lease::{Delay, Lease, Outcome, Stop};
 use crate::model::process::{Named, Process, ProcessId};
 use crate::model::time::{Awake, Moment};
 use crate::text;
-use crate::tree::asking::{Asking, Requests};
+use crate::tree::asking::Asking;
 use crate::tree::lingering::{Lingering, Staying};
 use crate::tree::saving::Saving;
 use crate::tree::scan::Table;
@@ -62,6 +62,8 @@ pub enum Signal {
     Wake,
     /// Asks it to end, and continues it so that it can.
     Terminate,
+    /// Asks one that is suspended, and leaves it so.
+    TerminateLater,
     Kill,
 }
 
@@ -71,8 +73,8 @@ impl Signal {
         match self {
             Self::Suspend => Cause::unasked("it has to wait for its turn to be asked to end"),
             Self::Wake => Cause::unasked("it has not answered"),
-            Self::Resume => Cause::unasked("it turns out to stay"),
-            Self::Terminate | Self::Kill => stop.into(),
+            Self::Resume => Cause::unasked("it need not wait any longer"),
+            Self::Terminate | Self::TerminateLater | Self::Kill => stop.into(),
         }
     }
 }
@@ -155,7 +157,7 @@ impl Reclaim {
         let rest = Snapshot { members, ..found.clone() };
         if let Some(why) = lingering.why.as_ref().filter(|_| rest.is_empty()) {
             (self.empty, self.next_look) = (None, now.awake + LINGERING_PAUSE);
-            let Requests { resume, .. } = self.asking.next(table.senses(), &[], false, now.awake);
+            let resume = self.asking.let_go(table.senses(), &[], false, now.awake);
             let signals = Vec::from_iter((!resume.is_empty()).then_some((Signal::Resume, resume)));
             return Round { signals, delay: Some(self.delay(why, false, &[])), outcome: None };
         }
@@ -224,10 +226,8 @@ impl Reclaim {
         }
         self.next_look = self.next_look.min(self.kill_from);
         let may_hold = now < self.began + LONGEST_HOLD.min(self.grace / 2);
-        let Requests { suspend, terminate, resume } =
-            self.asking.next(table.senses(), members, may_hold, now);
-        let signals =
-            vec![(Signal::Suspend, suspend), (Signal::Terminate, terminate), (Signal::Resume, resume)];
+        let mut signals = self.asking.next(table.senses(), members, may_hold, now);
+        signals.push((Signal::Resume, self.asking.let_go(table.senses(), members, may_hold, now)));
         Round { signals, ..Round::default() }
     }
 

@@ -3,17 +3,13 @@ use crate::fixtures::{FakeWorld, at, command_lease, id, process};
 use crate::model::lease::Reason;
 use crate::tree::senses::{Client, Manner};
 
-const HANDLER: Manner = Manner {
-    handles_term: true,
-    would_die_of_term: false,
-    has_term_pending: false,
-    is_runnable: false,
-    waits_for_disk: false,
-};
+const HANDLER: Manner =
+    Manner { handles_term: true, would_die_of_term: false, is_runnable: false, waits_for_disk: false };
 
 /// A reclaim with a grace period of 2 s. Rows are pid and parent.
 struct Rig {
     world: FakeWorld,
+    stopped: Vec<u32>,
     reclaim: Reclaim,
 }
 
@@ -21,6 +17,7 @@ impl Rig {
     fn new(reason: Reason) -> Self {
         Self {
             world: FakeWorld::default(),
+            stopped: Vec::new(),
             reclaim: Reclaim::new(reason.by("test"), Duration::from_secs(2), Awake::ZERO),
         }
     }
@@ -46,7 +43,9 @@ impl Rig {
     fn signals(&mut self, rows: &[(u32, u32)], milliseconds: u64) -> String {
         let pids =
             |targets: &[ProcessId]| targets.iter().map(|it| it.pid.to_string()).collect::<Vec<_>>().join(" ");
-        let signals = self.see(&tree(rows), milliseconds).signals;
+        let mut found = tree(rows);
+        found.members.iter_mut().for_each(|member| member.is_stopped = self.stopped.contains(&member.id.pid));
+        let signals = self.see(&found, milliseconds).signals;
         signals
             .iter()
             .map(|(signal, targets)| format!("{signal:?} {}", pids(targets)))
@@ -101,26 +100,19 @@ fn a_wrapper_is_asked_once_nothing_is_left_beneath_it() {
 }
 
 #[test]
-fn what_is_beneath_a_runner_is_asked_once_that_has_passed_its_term_on() {
+fn what_is_beneath_a_runner_stands_still_until_that_has_had_its_turn_and_loses_no_grace() {
     let (mut rig, rows) = (Rig::with_handlers(&[5, 7]), [(5, 1), (6, 5), (7, 6)]);
-    assert_eq!(rig.signals(&rows, 0), "Suspend 7, Terminate 5 6");
-    assert_eq!(rig.signals(&rows, 10), "");
-    rig.world.manners.insert(7, Manner { has_term_pending: true, ..HANDLER });
-    assert_eq!(rig.signals(&rows, 20), "Terminate 7");
-}
-
-#[test]
-fn a_runner_that_passes_nothing_on_costs_no_grace() {
-    let (mut rig, rows) = (Rig::with_handlers(&[5, 6]), [(5, 1), (6, 5)]);
-    let signals = [0, 299, 300, 2299, 2300].map(|now| rig.signals(&rows, now));
-    assert_eq!(signals, ["Suspend 6, Terminate 5", "", "Terminate 6", "", "Kill 5 6"]);
+    assert_eq!([0, 2].map(|now| rig.signals(&rows, now)), ["Suspend 7", ""]);
+    rig.stopped.push(7);
+    let signals = [10, 309, 310, 2309, 2310].map(|now| rig.signals(&rows, now));
+    assert_eq!(signals, ["TerminateLater 7, Terminate 5 6", "", "Resume 7", "", "Kill 5 6 7"]);
 }
 
 #[test]
 fn one_that_is_pinned_while_it_waits_for_its_runner_is_continued() {
     let mut rig = Rig::with_handlers(&[5, 6]);
     rig.signals(&[(5, 1), (6, 5)], 0);
-    assert_eq!(rig.signals(&[(5, 1)], 10), "Resume 6");
+    assert_eq!(rig.signals(&[(5, 1)], 10), "Terminate 5, Resume 6");
 }
 
 #[test]
