@@ -43,7 +43,7 @@ scenario root earlyoom_with_its_defaults 300
 
 the_cap_of_ostler_run() {
   ostler status
-  measure "ostler run (cap of 55%)" ostler run -- bash -c '"$@"; exit $?' agent
+  measure "ostler run (cap of 55%)" ostler run --memory 55% -- bash -c '"$@"; exit $?' agent
 }
 scenario user the_cap_of_ostler_run 300
 

@@ -16,7 +16,7 @@ finish() {
 }
 
 the_session_is_under_a_limit_that_the_kernel_keeps() {
-  expect_equal "$(ostler run --dry-run --json -- true | jq -r .enforced_by)" kernel
+  expect_equal "$(ostler run --dry-run --json --cap 128 -- true | jq -r .enforced_by)" kernel
   expect_equal "$(ostler doctor --json | jq -r .containment)" cgroup
   local own
   own=$(cgroup_of $$)

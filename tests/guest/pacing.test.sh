@@ -44,7 +44,7 @@ scenario user six_jobs_that_allocate_late_all_finish_where_three_fit
 
 an_agents_jobs_all_finish_under_its_cap() {
   # shellcheck disable=SC2016
-  ostler run -- bash -c '
+  ostler run --memory 55% -- bash -c '
     for job in 1 2 3 4; do ostler exec -- hog 100 100 0 & pids+=($!); done
     for pid in "${pids[@]}"; do wait "$pid" || exit; done'
   expect_equal "$(oom_kills)" 0
