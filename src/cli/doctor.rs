@@ -50,8 +50,11 @@ pub fn examine(output: Output) -> Result<ExitCode> {
     let (chosen, problem) = home.settings();
     let plan = limits::kernel_plan(&chosen);
     let (containment, why) = containment(plan.is_ok());
-    let caps =
-        check("caps", Level::Ok, format_args!("a cap of `run` is enforced by {}", limits::enforcement(&plan)));
+    let caps = check(
+        "caps",
+        Level::Ok,
+        format_args!("a cap of `run` is enforced by {}", limits::enforcement(&plan)),
+    );
     let mut checks = vec![why, caps, signals(), settings(&home, problem), daemon(&status)];
     checks.extend(status.iter().map(|status| thresholds(status, &chosen.guard)));
     checks

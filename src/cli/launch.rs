@@ -192,7 +192,7 @@ pub fn parameters(
 ) -> Parameters {
     let deadline = clock::awake() + if needs_daemon { client::START_PATIENCE } else { DAEMON_PATIENCE };
     Parameters {
-        is_models_pin: terms.pin && owner::model().is_some(),
+        is_models_pin: terms.pin && owner::is_surely_a_model(&home),
         hides_from_caller: false,
         daemon: client::connect(&home, deadline),
         home,

@@ -8,7 +8,7 @@ use ostler_core::model::lease::{State, short_id};
 use ostler_core::model::process::Named;
 use ostler_core::protocol::result::LeaseReport;
 use ostler_core::protocol::view::{LeaseView, Leases, Sessions};
-use ostler_core::protocol::{Filter, Request, Target, Until};
+use ostler_core::protocol::{Ending, Filter, Request, Target, Until};
 use ostler_core::text;
 
 use super::{Context, FAILURE, owner, register, tables};
@@ -20,8 +20,23 @@ pub fn by(command: &str) -> String {
     format!("`ostler {command}`{from}")
 }
 
-pub fn target(id: String, command: &str, force: bool) -> Target {
-    Target { id, force, by: by(command), model_session: owner::model() }
+fn target(context: &Context, id: String, command: &str) -> Result<Target> {
+    Ok(Target { id, force: false, by: by(command), model_session: owner::model(&context.home)? })
+}
+
+/// Gives one lease the order of this command.
+pub fn order(
+    context: &Context,
+    id: String,
+    command: &str,
+    request: impl FnOnce(Target) -> Request,
+) -> Result<ExitCode> {
+    change(context, &request(target(context, id, command)?))
+}
+
+pub fn end(context: &Context, session: String) -> Result<ExitCode> {
+    let model_session = owner::model(&context.home)?;
+    reclaim(context, &Request::End(Ending { session, by: by("end"), model_session, ..Ending::default() }))
 }
 
 pub fn list(context: &Context, filter: Filter) -> Result<ExitCode> {
@@ -40,7 +55,7 @@ pub fn change(context: &Context, request: &Request) -> Result<ExitCode> {
 }
 
 pub fn release(context: &Context, id: String, force: bool) -> Result<ExitCode> {
-    let target = target(id, "release", force);
+    let target = Target { force, ..target(context, id, "release")? };
     if !force && target.model_session.is_none() && io::stdin().is_terminal() && io::stderr().is_terminal() {
         ask_if_it_has_an_agent(context, &target.id)?;
     }

@@ -25,7 +25,7 @@ use ostler_core::guard::gate::ToolCall;
 use ostler_core::model::event::Part;
 use ostler_core::model::failure::{Code, Failure, Result};
 use ostler_core::protocol::view::Sessions;
-use ostler_core::protocol::{Ending, Filter, Request};
+use ostler_core::protocol::{Filter, Request};
 use ostler_core::settings::Settings;
 use ostler_os::streams;
 
@@ -113,26 +113,13 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
             leases::list(&context()?, Filter { session, port, with_closed: all, ..Filter::default() })
         }
         Command::Register(options) => register::register(context()?, options),
-        Command::Pin(lease) => {
-            leases::change(&context()?, &Request::Pin(leases::target(lease.id, "pin", false)))
+        Command::Pin(lease) => leases::order(&context()?, lease.id, "pin", Request::Pin),
+        Command::Unpin(lease) => leases::order(&context()?, lease.id, "unpin", Request::Unpin),
+        Command::Renew { lease, ttl } => {
+            leases::order(&context()?, lease.id, "renew", |target| Request::Renew { target, ttl })
         }
-        Command::Unpin(lease) => {
-            leases::change(&context()?, &Request::Unpin(leases::target(lease.id, "unpin", false)))
-        }
-        Command::Renew { lease, ttl } => leases::change(
-            &context()?,
-            &Request::Renew { target: leases::target(lease.id, "renew", false), ttl },
-        ),
         Command::Release { lease, force } => leases::release(&context()?, lease.id, force),
-        Command::End { session } => leases::reclaim(
-            &context()?,
-            &Request::End(Ending {
-                session,
-                by: leases::by("end"),
-                model_session: owner::model(),
-                ..Ending::default()
-            }),
-        ),
+        Command::End { session } => leases::end(&context()?, session),
         Command::Sweep { dry_run } => leases::reclaim(
             &context()?,
             &Request::Sweep { dry_run, session: None, model_session: None, by: Some(leases::by("sweep")) },
@@ -148,12 +135,8 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
             Ok(guard::gate(ToolCall { tool, command, session, kills: Vec::new() }, output))
         }
         Command::FindKills => Ok(crate::adapters::gate::find_kills()),
-        Command::Freeze(lease) => {
-            leases::change(&context()?, &Request::Freeze(leases::target(lease.id, "freeze", false)))
-        }
-        Command::Thaw(lease) => {
-            leases::change(&context()?, &Request::Thaw(leases::target(lease.id, "thaw", false)))
-        }
+        Command::Freeze(lease) => leases::order(&context()?, lease.id, "freeze", Request::Freeze),
+        Command::Thaw(lease) => leases::order(&context()?, lease.id, "thaw", Request::Thaw),
         Command::Top => top::watch(&context()?),
         Command::Metrics(options) => metrics::print(&context()?, options),
         Command::Mcp(options) => mcp::serve(context()?, options),

@@ -10,7 +10,7 @@ use ostler_core::protocol::Request;
 use ostler_os::{clock, process};
 
 use super::arguments::OwnerOptions;
-use crate::ipc::client::Connection;
+use crate::ipc::client::{self, Connection};
 use crate::state::home::Home;
 
 /// What is left of the second within which a command starts, whatever is wrong with the daemon.
@@ -35,15 +35,17 @@ pub fn current() -> Option<String> {
     ask().or_else(inherited)
 }
 
-/// The session of the model that runs this command, unless a person does. With no daemon to ask, no session is
-/// known to be live, and an environment that names one is taken at its word.
-pub fn model() -> Option<String> {
-    let named = current().filter(|session| session != DEFAULT_SESSION);
-    let ask = || {
-        let mut daemon = Connection::if_running(&Home::locate().ok()?, clock::awake() + PATIENCE)?;
-        daemon.ask(&Request::ModelBehind { named: named.clone() }).ok()
+/// The session of the model that runs this command, unless a person does.
+pub fn model(home: &Home) -> Result<Option<String>> {
+    client::ask(home, &Request::ModelBehind { named: current() })
+}
+
+/// For what may not wait for a daemon. In doubt a pin is a person's, which no model can end.
+pub fn is_surely_a_model(home: &Home) -> bool {
+    let ask = |mut daemon: Connection| {
+        daemon.ask::<Option<String>>(&Request::ModelBehind { named: current() }).ok()?
     };
-    ask().unwrap_or(named)
+    Connection::if_running(home, clock::awake() + PATIENCE).and_then(ask).is_some()
 }
 
 pub fn resolve(options: OwnerOptions) -> Result<Owner> {

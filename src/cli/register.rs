@@ -28,7 +28,7 @@ pub fn register(context: Context, options: Register) -> Result<ExitCode> {
     };
     let (ttl, counts_idle_time) =
         (ttl_from(lease.ttl.unwrap_or(context.settings.default_ttl)), lease.ttl.is_none());
-    let (label, pin, model_session) = (lease.label, lease.pin, owner::model());
+    let (label, pin, model_session) = (lease.label, lease.pin, owner::model(&context.home)?);
     leases::change(
         &context,
         &Request::Register(Registration {

@@ -86,7 +86,17 @@ pub fn result(
         .chain(related.iter().map(Related::in_words))
         .collect();
     let (policy, expires_at, ports, processes) = (view.policy, view.expires_at, view.ports, view.processes);
-    Ok(CommandResult { summary, captured, policy, expires_at, ports, processes, related, notes })
+    Ok(CommandResult {
+        summary,
+        captured,
+        policy,
+        expires_at,
+        expires_if_idle: view.expires_if_idle,
+        ports,
+        processes,
+        related,
+        notes,
+    })
 }
 
 /// A notice is acknowledged only once its result has been printed.

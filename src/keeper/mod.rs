@@ -9,6 +9,7 @@ mod own_lease;
 mod promotion;
 mod scanned_tree;
 mod suspend;
+mod terms;
 mod turn;
 
 use std::ffi::OsString;

@@ -3,11 +3,11 @@
 use ostler_core::guard::victim::MemoryStop;
 use ostler_core::keeper::churn::Churn;
 use ostler_core::keeper::{KeeperState, REDIAL_PERIOD};
-use ostler_core::model::failure::{Code, Failure, Result};
+use ostler_core::model::failure::{Code, Result};
 use ostler_core::model::lease::{Command, Delay, Lease, Outcome, State, Stop, Terms};
 use ostler_core::model::process::{Named, ProcessId};
 use ostler_core::model::time::{Awake, earliest};
-use ostler_core::protocol::{Call, Envelope, Event, Request};
+use ostler_core::protocol::{Call, Request};
 use ostler_core::settings::Settings;
 use ostler_core::tree::left_alone::LeftAlone;
 use ostler_core::tree::reclaim::Reclaim;
@@ -18,9 +18,9 @@ use ostler_os::wait::Wait;
 use ostler_os::watchlist::Watchlist;
 use ostler_os::{clock, process};
 
-use super::Parameters;
 use super::scanned_tree::ScannedTree;
 use super::suspend::Suspended;
+use super::{Parameters, terms};
 use crate::ipc::channel::Channel;
 use crate::ipc::client;
 use crate::machine::tree::{self, Machine};
@@ -65,7 +65,7 @@ impl OwnLease {
         let answer = daemon
             .as_mut()
             .map_err(|failure| failure.clone())
-            .and_then(|daemon| granted_terms(daemon, deadline));
+            .and_then(|daemon| terms::granted(daemon, deadline));
         let absence = match answer {
             Ok(terms) => {
                 lease.terms = terms;
@@ -244,9 +244,7 @@ impl OwnLease {
 
     fn newest_terms(&mut self) -> Option<Terms> {
         let daemon = self.daemon.as_mut()?;
-        daemon.exchange();
-        let lines = std::iter::from_fn(|| daemon.next_line().ok()?);
-        let newest = lines.filter_map(|line| terms_in(&line)).max_by_key(|terms| terms.revision);
+        let newest = terms::newest(daemon);
         if daemon.is_broken() {
             (self.daemon, self.dialled) = (None, clock::awake());
         }
@@ -398,27 +396,6 @@ impl OwnLease {
     pub fn note_memory_stop(&mut self, memory_stop: MemoryStop) {
         if self.state.note_memory_stop(memory_stop) {
             self.publish();
-        }
-    }
-}
-
-/// The reply to a keeper that had stopped waiting for it brings terms too.
-fn terms_in(line: &[u8]) -> Option<Terms> {
-    let message: Envelope = serde_json::from_slice(line).ok()?;
-    if message.method.is_none() {
-        return message.into_answer().ok();
-    }
-    if let Event::Terms(terms) = message.into_call().ok()? { Some(*terms) } else { None }
-}
-
-fn granted_terms(daemon: &mut Channel, deadline: Awake) -> Result<Terms> {
-    let garbled = |_| -> Failure { Code::BadMessage.because("the reply on ostler's socket is not JSON-RPC") };
-    loop {
-        let line =
-            daemon.wait_for_line(Some(deadline)).map_err(|_| client::vanished())?.ok_or_else(client::hung)?;
-        let message: Envelope = serde_json::from_slice(&line).map_err(garbled)?;
-        if message.method.is_none() {
-            return message.into_answer();
         }
     }
 }

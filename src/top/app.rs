@@ -7,7 +7,7 @@ use ostler_core::model::lease::{Policy, State, short_id};
 use ostler_core::model::time::Awake;
 use ostler_core::protocol::result::LeaseReport;
 use ostler_core::protocol::view::{LeaseView, Leases, Status};
-use ostler_core::protocol::{Envelope, Filter, Request, Until};
+use ostler_core::protocol::{Envelope, Filter, Request, Target, Until};
 use ostler_os::clock;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
@@ -177,7 +177,7 @@ impl<'a> App<'a> {
         match (&mut self.mode, key.code) {
             (Mode::Confirming(lease), code) => {
                 // A lease that was pinned since the question is refused.
-                let target = leases::target(lease.id.clone(), "top", lease.policy != Policy::Session);
+                let target = target(lease, lease.policy != Policy::Session);
                 if code == KeyCode::Char('y') {
                     self.message = format!("Releasing {}…", words::name(lease));
                     self.send(Purpose::Change("Released"), &Request::Release(target));
@@ -207,7 +207,7 @@ impl<'a> App<'a> {
     }
 
     fn act_on(&mut self, lease: LeaseView, key: KeyCode) {
-        let target = leases::target(lease.id.clone(), "top", false);
+        let target = target(&lease, false);
         let (done, request) = match key {
             KeyCode::Enter | KeyCode::Char('l') => {
                 self.mode = Mode::Log(Log { title: words::name(&lease), id: lease.id, ..Log::default() });
@@ -231,6 +231,11 @@ impl<'a> App<'a> {
     fn is_open(&self, session: &str) -> bool {
         self.status.iter().flat_map(|status| &status.sessions).any(|open| open.id == session)
     }
+}
+
+/// Whoever looks at this view is a person.
+fn target(lease: &LeaseView, force: bool) -> Target {
+    Target { id: lease.id.clone(), force, by: leases::by("top"), model_session: None }
 }
 
 /// How far down a key moves.

@@ -25,7 +25,7 @@ a_pin_outlives_a_logout_without_lingering() {
   folder=$(runuser -u user -- mktemp -d)
   loginctl disable-linger user
   for cap in none 55%; do
-    systemd-run --quiet --wait --uid user --property PAMName=login --property KillMode=process \
+    systemd-run --quiet --wait --uid user --property PAMName=runuser-l \
       --setenv "HOME=$folder" --setenv "PATH=$PATH" --setenv GUEST_SCENARIO --working-directory "$folder" \
       bash -c "ostler run --memory $cap -- ostler exec --pin -- bash -c 'sleep 900 >/dev/null 2>&1 & echo \$\$! >pin'"
     # A manager that does not linger stops a little after its user's last session.

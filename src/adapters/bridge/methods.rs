@@ -171,7 +171,7 @@ fn find(daemon: &mut Connection, id: String) -> Result<Lease> {
 fn describe(daemon: &mut Connection, id: String) -> Result<Value> {
     let Leases { leases } = daemon.ask(&Request::List(Filter { id: Some(id), ..Filter::default() }))?;
     let Some(lease) = leases.first() else { return Ok(json!({})) };
-    let terms = words::terms(&lease.id, lease.policy, lease.expires_at);
+    let terms = words::terms(&lease.id, lease.policy, lease.expires_at, lease.expires_if_idle);
     let is_active = lease.state == State::Active;
     Ok(json!({
         "leftovers": words::leftovers(&lease.processes, &lease.ports, &terms),

@@ -86,9 +86,13 @@ pub fn held(pacing: &Pacing) -> String {
     format!("it is {}. It goes on by itself, so do not run it again.", pacing.in_words())
 }
 
+fn deadline(at: Timestamp, if_idle: bool) -> String {
+    format!("at {at:.0}{}", if if_idle { " if it stays idle" } else { "" })
+}
+
 /// When a lease ends, and how to keep it.
-pub fn terms(id: &str, policy: Policy, expires_at: Option<Timestamp>) -> String {
-    let deadline = expires_at.map(|at| format!(", or at {at:.0}")).unwrap_or_default();
+pub fn terms(id: &str, policy: Policy, expires_at: Option<Timestamp>, if_idle: bool) -> String {
+    let deadline = expires_at.map(|at| format!(", or {}", deadline(at, if_idle))).unwrap_or_default();
     match policy {
         Policy::Session => format!(
             "Lease {id} is reclaimed when this session ends{deadline}. \
@@ -114,8 +118,8 @@ pub fn leftovers(processes: &[Named], ports: &[u16], terms: &str) -> Option<Stri
 pub fn what_remains_in_a_shell(result: &CommandResult) -> Option<String> {
     let (id, listening) = (short_id(&result.summary.id), and_listening(&result.ports));
     let until = match (result.policy, result.expires_at) {
-        (Policy::Session, Some(deadline)) => {
-            format!("It ends with its session or at {deadline:.0}, unless pinned.")
+        (Policy::Session, Some(at)) => {
+            format!("It ends with its session or {}, unless pinned.", deadline(at, result.expires_if_idle))
         }
         (Policy::Session, None) => "It ends with its session, unless pinned.".to_owned(),
         (Policy::Pinned | Policy::System, _) => "It is pinned.".to_owned(),
@@ -134,7 +138,7 @@ pub fn what_remains_in_a_shell(result: &CommandResult) -> Option<String> {
 /// The whole result of `run_command` or `job_output` on a host that has no jobs of its own.
 pub fn command_result(result: &CommandResult) -> String {
     let CommandResult { summary, captured, .. } = result;
-    let terms = terms(&summary.id, result.policy, result.expires_at);
+    let terms = terms(&summary.id, result.policy, result.expires_at, result.expires_if_idle);
     let mut notes = result.notes.clone();
     notes.extend(summary.pacing.iter().map(held).chain(leftovers(&result.processes, &result.ports, &terms)));
     let status = match (summary.status, summary.exit_code, summary.signal) {
@@ -194,7 +198,7 @@ mod tests {
 
     #[test]
     fn the_call_that_a_model_is_told_to_make_is_json() {
-        for said in [fill(WILL_NOT_WAKE, &[("job", "3fk9")]), terms("3fk9", Policy::Session, None)] {
+        for said in [fill(WILL_NOT_WAKE, &[("job", "3fk9")]), terms("3fk9", Policy::Session, None, false)] {
             let call = &said[said.find('{').unwrap()..=said.rfind('}').unwrap()];
             let arguments: serde_json::Map<_, _> = serde_json::from_str(call).unwrap();
             assert!(arguments.values().any(|value| value == "3fk9"), "{said}");

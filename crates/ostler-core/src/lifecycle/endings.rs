@@ -62,15 +62,17 @@ impl Endings {
                 step.registry.hand_over(&id, &parent);
             }
         }
-        let was_ever_open = step.registry.session(session).is_some()
-            || self.0.iter().any(|ended| ended.sessions.contains(session))
-            || step.registry.leases_of(session).next().is_some()
-            || step.machine.has_stored_session(session);
+        let was_ever_open = || {
+            step.registry.session(session).is_some()
+                || self.0.iter().any(|ended| ended.sessions.contains(session))
+                || step.registry.leases_of(session).next().is_some()
+                || step.machine.has_stored_session(session)
+        };
         // If it has ended already, only their leases still say that its descendants were within it.
         let is_within = |lease: &&Lease| lease.terms.lineage.iter().any(|link| link.session == *session);
         let under_way = step.registry.leases().filter(|lease| lease.is_stopping()).filter(is_within);
         let mut doomed: BTreeSet<String> = under_way.map(|lease| lease.id.clone()).collect();
-        if !was_ever_open && doomed.is_empty() {
+        if doomed.is_empty() && !was_ever_open() {
             return Err(Code::NotFound
                 .because(format!("there is no session {session}; `ostler sessions` lists them")));
         }

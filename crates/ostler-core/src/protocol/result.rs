@@ -111,6 +111,7 @@ pub struct CommandResult {
     pub captured: Captured,
     pub policy: Policy,
     pub expires_at: Option<Timestamp>,
+    pub expires_if_idle: bool,
     pub ports: Vec<u16>,
     pub processes: Vec<Named>,
     pub related: Vec<Related>,

@@ -33,6 +33,9 @@ pub struct LeaseView {
     pub memory_bytes: u64,
     pub created_at: Timestamp,
     pub expires_at: Option<Timestamp>,
+    /// That time moves on while the lease is busy.
+    #[serde(default)]
+    pub expires_if_idle: bool,
     pub closed_at: Option<Timestamp>,
     pub close_reason: Option<Reason>,
     pub closed_by: Option<String>,
@@ -64,6 +67,7 @@ impl LeaseView {
             memory_bytes: usage.memory_bytes,
             created_at: lease.created.wall,
             expires_at: lease.expires_at(now),
+            expires_if_idle: lease.terms.counts_idle_time && lease.deadline().is_some(),
             closed_at: outcome.filter(|outcome| outcome.failure.is_none()).map(|outcome| outcome.at),
             close_reason: outcome.map(|outcome| outcome.stop.reason),
             closed_by: outcome.map(|outcome| outcome.stop.by.clone()),

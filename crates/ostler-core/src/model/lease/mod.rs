@@ -5,18 +5,22 @@
 //! order to stop when a holder dies. The keeper writes the facts of its [`Command`], and its copy of them
 //! wins; the daemon adds only the peak of memory, and what it sees once it has to act in the keeper's place.
 
-use std::hash::Hasher;
+mod command;
+mod stop;
+mod terms;
+
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::guard::pacing::{Hold, Pacing};
-use crate::model::process::{Exit, Named, ProcessId};
-use crate::model::session::Link;
+pub use command::{Command, Spared};
+pub use stop::{Delay, Outcome, Reason, Stop};
+pub use terms::{Hosted, Policy, Terms};
+
+use crate::guard::pacing::Pacing;
+use crate::model::process::ProcessId;
 use crate::model::time::{Awake, Moment};
-use crate::output::promotion::Promotion;
-use crate::text::secrets;
 
 pub const ID_LENGTH: usize = 12;
 const SHORT_ID_LENGTH: usize = 6;
@@ -50,15 +54,6 @@ pub struct Lease {
     pub delay: Option<Delay>,
 }
 
-/// Why what is left of a reclaim still runs. Nobody waits for a lease that has one.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Delay {
-    pub why: String,
-    /// Otherwise it lingers, and has had no signal yet.
-    pub is_saving: bool,
-    pub reclaimed: Vec<Named>,
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Resource {
@@ -76,266 +71,6 @@ pub enum Resource {
     },
     /// Only its host can reach it: see [`Terms::hosted`].
     Hosted,
-}
-
-/// A job or a tab, under the name that one host process has for it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Hosted {
-    pub host: ProcessId,
-    pub kind: String,
-    pub reference: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Command {
-    pub keeper: ProcessId,
-    pub root: ProcessId,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub front: Option<ProcessId>,
-    /// It was started by `run`, so its first process holds the session.
-    pub holds_session: bool,
-    /// A host started it for itself, and not for a conversation.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_service: bool,
-    /// When the first process exited or was promoted. The TTL counts from here.
-    pub background_since: Option<Moment>,
-    pub exit: Option<Exit>,
-    /// Why ostler ended the first process, if it did.
-    pub stopped: Option<Stop>,
-    /// Programs of the spare list that were found in the tree.
-    pub spared: Vec<Spared>,
-    /// What it runs, whatever its label says.
-    pub text: String,
-    /// The same for the same text in the same directory, whatever its credentials.
-    pub fingerprint: Option<u64>,
-    /// It was started by `start`, so all its output is in the log.
-    pub is_captured: bool,
-    /// Some of its output has yet to reach the log, so its result is not ready.
-    pub awaits_output: bool,
-    /// Output that the disk would not take.
-    #[serde(default)]
-    pub lost_bytes: u64,
-    /// What its log has taken of the room that all logs share. A keeper of 0.1.0 takes its whole limit.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub log_room: Option<u64>,
-    /// A filter is working through its output, and its keeper may put off a reclaim until then.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub filters_until: Option<Awake>,
-    pub promoted_by: Option<Promotion>,
-    /// When the first process exited, or was found to be gone.
-    pub ended: Option<Moment>,
-    pub peak_memory_bytes: u64,
-    /// The latest stops over memory that took only a part of its tree.
-    pub partial_stops: Vec<Stop>,
-    /// The kernel's cap over it, in the system's own terms, for whoever has to remove it.
-    pub kernel_cap: Option<serde_json::Value>,
-    /// Under `scan`, the members that would be the keeper's children if it could adopt them.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub orphans: Vec<ProcessId>,
-    /// The size at which its cap stops something.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cap_bytes: Option<u64>,
-    /// Its keeper knows of pacing, it has no terminal, and nobody has asked it to end.
-    #[serde(default)]
-    pub takes_turns: bool,
-    /// Its keeper has not let it start yet, and does not while it is frozen.
-    #[serde(default)]
-    pub can_wait: bool,
-}
-
-impl Command {
-    pub fn new(keeper: ProcessId, root: ProcessId) -> Self {
-        Self {
-            keeper,
-            root,
-            front: None,
-            holds_session: false,
-            is_service: false,
-            background_since: None,
-            exit: None,
-            stopped: None,
-            spared: Vec::new(),
-            text: String::new(),
-            fingerprint: None,
-            is_captured: false,
-            awaits_output: false,
-            lost_bytes: 0,
-            log_room: Some(0),
-            filters_until: None,
-            promoted_by: None,
-            ended: None,
-            peak_memory_bytes: 0,
-            partial_stops: Vec::new(),
-            kernel_cap: None,
-            orphans: Vec::new(),
-            cap_bytes: None,
-            takes_turns: false,
-            can_wait: false,
-        }
-    }
-
-    pub fn note_text(&mut self, text: &str, directory: &[u8]) {
-        let mut hasher = fnv::FnvHasher::default();
-        [directory, b"\0", secrets::identity(text.trim()).as_bytes()]
-            .into_iter()
-            .for_each(|part| hasher.write(part));
-        (self.text, self.fingerprint) = (crate::text::label(text), Some(hasher.finish()));
-    }
-
-    pub fn note_end(&mut self, now: Moment) {
-        self.ended.get_or_insert(now);
-        self.background_since.get_or_insert(now);
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Spared {
-    pub id: ProcessId,
-    pub label: String,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Policy {
-    #[default]
-    Session,
-    Pinned,
-    System,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Terms {
-    /// Grows with each change, so that the newer of two copies is known.
-    pub revision: u64,
-    pub policy: Policy,
-    /// The session and its ancestors, innermost first. Empty once the session has ended.
-    pub lineage: Vec<Link>,
-    pub ttl: Option<Duration>,
-    /// The TTL comes from the settings, and is no hard deadline.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub counts_idle_time: bool,
-    pub renewed: Option<Moment>,
-    /// Any other pin is a person's.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub is_models_pin: bool,
-    /// It has followed its conversation to another process.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub has_moved: bool,
-    /// The order to reclaim.
-    pub stop: Option<Stop>,
-    /// On a command, it says that the host has made a background job of it.
-    pub hosted: Option<Hosted>,
-    /// A host's own choice in place of the setting.
-    pub keep_closed: Option<Duration>,
-    /// The most that its log may hold. It never changes once the command runs.
-    pub log_limit: Option<u64>,
-    /// Its notice has been delivered.
-    pub is_acknowledged: bool,
-    /// Since when it is suspended, or kept from starting.
-    pub frozen: Option<Moment>,
-    /// Why it is frozen, if nobody asked for that.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub pacing: Option<Pacing>,
-    /// For its caller, when it starts.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub warning: Option<String>,
-    /// The pinned processes in its tree that have no keeper to speak for them. These hold if a record is lost.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub pins: Vec<ProcessId>,
-}
-
-impl Terms {
-    pub fn holders(&self) -> impl Iterator<Item = ProcessId> {
-        self.lineage.iter().filter_map(|link| link.holder)
-    }
-
-    pub fn is_queued(&self) -> bool {
-        self.pacing.as_ref().is_some_and(|pacing| pacing.state == Hold::Waiting)
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reason {
-    /// The resource ended by itself.
-    Exited,
-    SessionEnd,
-    Ttl,
-    Cancelled,
-    MemoryCap,
-    MemoryPressure,
-    /// Also what a keeper makes of a reason that is newer than itself.
-    #[serde(other)]
-    Release,
-}
-
-/// Why a lease ends, and at whose word.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Stop {
-    pub reason: Reason,
-    pub by: String,
-    /// For a stop over memory: the cause, the limit, the peak and what to try.
-    pub detail: Option<String>,
-}
-
-impl Reason {
-    pub fn by(self, who: impl Into<String>) -> Stop {
-        Stop { reason: self, by: who.into(), detail: None }
-    }
-
-    pub fn is_memory(self) -> bool {
-        matches!(self, Self::MemoryCap | Self::MemoryPressure)
-    }
-
-    pub fn in_words(self) -> &'static str {
-        match self {
-            Self::Exited => "it ended",
-            Self::SessionEnd => "its session ended",
-            Self::Ttl => "its time ran out",
-            Self::Cancelled => "it was cancelled",
-            Self::MemoryCap => "it reached its memory cap",
-            Self::MemoryPressure => "it was exhausting the machine's memory",
-            Self::Release => "it was released",
-        }
-    }
-}
-
-impl Stop {
-    pub fn explain(&self) -> String {
-        self.detail.clone().unwrap_or_else(|| format!("Stopped by {}: {}.", self.by, self.reason.in_words()))
-    }
-
-    pub fn exited() -> Self {
-        Reason::Exited.by("itself")
-    }
-
-    pub fn expired() -> Self {
-        Reason::Ttl.by("its deadline")
-    }
-
-    pub fn holder_gone(holder: ProcessId) -> Self {
-        Reason::SessionEnd.by(format!("the exit of holder {}", holder.pid))
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
-    pub at: Timestamp,
-    pub stop: Stop,
-    /// What went wrong, if the resource is still there.
-    pub failure: Option<String>,
-    pub reclaimed: Vec<Named>,
-}
-
-impl Outcome {
-    pub fn closed(stop: Stop, now: Moment) -> Self {
-        Self { at: now.wall, stop, failure: None, reclaimed: Vec::new() }
-    }
-
-    pub fn failed(stop: Stop, failure: impl Into<String>, now: Moment) -> Self {
-        Self { failure: Some(failure.into()), ..Self::closed(stop, now) }
-    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
