@@ -95,12 +95,14 @@ require_agent_hosts() {
 }
 
 require_everyday_programs() {
+  local entry
   require_js_tools
-  require_packages missing_programs dtach:dtach entr:entr lsof:lsof redis-server:redis-server \
-    supervisord:supervisor xclip:xclip xsel:xsel Xvfb:xvfb
-  require_program pueue pueue
-  require_program pueued pueue
-  require_program zellij zellij
+  require_packages missing_programs dtach:dtach entr:entr lsof:lsof xclip:xclip xsel:xsel Xvfb:xvfb
+  # Debian's packages of these servers would start them as services.
+  for entry in {initdb,pg_controldata,pg_ctl,psql}:postgresql pueue{,d}:pueue redis-{check-rdb,cli,server}:redis-server \
+    supervisor{ctl,d}:supervisor zellij:zellij; do
+    require_program "${entry%:*}" "${entry#*:}"
+  done
   EVERYDAY_PROGRAMS=$(packages_folder tests/hosts/programs)/node_modules/.bin
   export EVERYDAY_PROGRAMS
   (

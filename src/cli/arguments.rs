@@ -37,7 +37,7 @@ pub enum Command {
     /// Run a command in a session; what it leaves stays leased
     #[command(after_help = "Examples:
   ostler exec --session demo -- sh -c 'python3 -m http.server & echo started'
-  ostler exec --pin --label docs -- mdbook serve")]
+  ostler exec --ttl 1h --label docs -- mdbook serve")]
     Exec(Exec),
     /// Run a command with its output captured; a long one moves to the background
     #[command(after_help = "Exits like the command, or with 124 if that is still running.

@@ -32,6 +32,9 @@ fn a_model_cannot_end_what_is_another_sessions_a_persons_or_shared() {
     for id in [&job, &pin, id_of(&tmux)] {
         orders.extend(["release", "release --force", "unpin", "freeze"].map(|verb| format!("{verb} {id}")));
     }
+    let disguises = [("a", &job), ("default", &pin)];
+    orders
+        .extend(disguises.map(|(name, id)| format!("exec --session {name} -- ostler release --force {id}")));
     for order in orders {
         let said = as_model(&world, &format!("env -u OSTLER_SESSION ostler {order}")).exits(1).stderr;
         assert!(said.contains("ask the user") && !said.contains("force"), "{order}: {said}");

@@ -1,5 +1,6 @@
 //! Having a command recorded, and only then letting it run.
 
+use ostler_core::hosts::words;
 use ostler_core::model::failure::{Doing, Result};
 use ostler_core::model::lease::{Command, Resource};
 use ostler_core::model::process::KEEPER_NAME;
@@ -63,7 +64,9 @@ impl Keeper {
             own.track(has_own_group.then_some(root));
         }
         let (cap, cap_warning) = limit.map(|limit| Cap::impose(limit, root, &mut own)).unzip();
-        for warning in warning.into_iter().chain(cap_warning.flatten()) {
+        let weak_pin =
+            (!has_own_group && own.lease().is_protected()).then(|| words::PIN_ON_A_TERMINAL.to_owned());
+        for warning in warning.into_iter().chain(cap_warning.flatten()).chain(weak_pin) {
             tell(front, ToFront::Warning(warning));
         }
         tell(front, ToFront::Started { root, is_recorded });

@@ -65,8 +65,8 @@ test('a closed lease is forgotten after keepClosedHours', async (world) => {
 
 test('lease_register takes a process, a port or a reminder, once', async (world) => {
   const { host, session, use, ask } = await startWithPlugin(world, UNCONFINED);
-  const { pid } = world.start(['sleep', '601']);
-  world.start(server(8001).split(' '));
+  await use(bash(`sleep 601 & ${server(8001)} &`));
+  const [{ pid }, persons] = [await started('sleep 601'), world.start(['sleep', '602'])];
   await eventually(() => assertServes(8001));
 
   const requests = [
@@ -87,6 +87,7 @@ test('lease_register takes a process, a port or a reminder, once', async (world)
     [{ kind: 'tab' }, /kind/],
     [{ port: 8002 }, /8002/],
     [{ pid: host.pid }, /holder|holds|ancestor/],
+    [{ pid: persons.pid }, /not started by this session/],
     [{ pid: -1 }, /-1/],
     [{ label: 'late', ttlMinutes: -5 }, /ttlMinutes/],
   ]) {
@@ -109,7 +110,8 @@ test('an unknown argument is refused, and a registered lease lasts for default_t
   assert.deepEqual(fs.readdirSync(world.work), []);
 
   fs.appendFileSync(path.join(world.env.OSTLER_HOME, 'config.toml'), '[leases]\ndefault_ttl = "7m"\n');
-  const { expires_at, created_at } = await ask('lease_register', { label: 'a bucket' });
+  assert.equal((await ask('lease_register', { label: 'a bucket' })).expires_at, undefined);
+  const { expires_at, created_at } = await ask('lease_register', { pid: (await started('sleep 601')).pid });
   assert.equal(Math.round((Date.parse(expires_at) - Date.parse(created_at)) / 60_000), 7);
 });
 

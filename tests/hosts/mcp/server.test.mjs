@@ -152,7 +152,7 @@ for (const [version, mode] of Object.entries(ERAS)) {
   });
 }
 
-test('a model changes only what is its own, or was left by an ended session', async (world) => {
+test('a model changes only what is its own', async (world) => {
   const theirs = await leave(world, 301, '--session=theirs');
   await leave(world, 302, '--session=mine');
   const child = await leave(world, 303, '--session=child', '--parent=mine');
@@ -174,8 +174,8 @@ test('a model changes only what is its own, or was left by an ended session', as
   ]) {
     assert.match(await mcp.refusal(name, given), /session theirs/);
   }
-  assert.match(await mcp.refusal('lease_release', { leaseId: left }), /is pinned/);
-  await mcp.json('lease_release', { leaseId: left, force: true });
+  assert.match(await mcp.refusal('lease_release', { leaseId: left, force: true }), /pinned by the user/);
+  await world.ostler('unpin', left);
   await mcp.json('lease_release', { leaseId: child });
   const swept = await mcp.json('lease_sweep', { sessionId: 'mine' });
   assert.deepEqual([swept.ok, swept.count], [true, 1]);

@@ -22,7 +22,7 @@ for (const [name, byAgent, byPerson] of [
   ['pm2', 'pm2 list', 'pm2 start app.sh'],
   ['pueue', 'pueued -d; until pueue status; do sleep 0.1; done', 'pueue add sh app.sh'],
   ['zellij', 'zellij attach --create-background work', 'zellij --session work run -- sh app.sh'],
-  ['supervisord', 'supervisord', 'until supervisorctl start app; do sleep 0.1; done'],
+  ['supervisord', 'supervisord -c supervisord.conf', 'until supervisorctl -c supervisord.conf start app; do sleep 0.1; done'],
   ['dtach', 'dtach -n socket sh', 'echo sh app.sh | dtach -p socket'],
 ]) {
   test(`${name}: what the person runs in it outlives the session`, async (world) => {
@@ -88,8 +88,35 @@ test('Redis lingers for a client outside the session, and ends by itself once th
   assert.equal(await ping(), '+PONG\r\n');
 
   client.destroy();
-  await waitFor('Redis to end', () => !findProcess(/^redis-server/), { timeoutMs: 90_000 });
+  await waitFor('Redis to end', () => !findProcess(/^\S*redis-server /), { timeoutMs: 90_000 });
   await eventually(async () => assert.deepEqual((await world.ostler('list')).leases, []));
+});
+
+test('Postgres lingers whole for one client, and shuts down cleanly when it is released', async (world) => {
+  const agent = await session(world, 'initdb --no-sync -A trust data; pg_ctl -D data -o "-p 7001 -k ." -l log -w start');
+  const ask = 'echo "select 1;"; until [ -e again ]; do sleep 0.05; done; echo "select 42;"';
+  const client = world.start(['bash', '-c', `(${ask}) | psql -At -h 127.0.0.1 -p 7001 postgres`]);
+  await waitFor('the first answer', () => client.stdout);
+  await agent.end();
+  world.write('again', '');
+  assert.equal((await client.exited()).stdout, '1\n42\n');
+  await sh(world, 'psql -h 127.0.0.1 -p 7001 -c "select 1" postgres');
+
+  await world.ostler('release', (await world.ostler('list')).leases[0].id);
+  await eventually(async () => assert.match(await sh(world, 'pg_controldata data'), /state: +shut down/));
+});
+
+test('a server that forks for each connection keeps its listener', async (world) => {
+  const server = `import socketserver as s
+class Echo(s.StreamRequestHandler):
+    def handle(self): self.wfile.write(b'hello'); self.rfile.read()
+s.ForkingTCPServer(('127.0.0.1', 7004), Echo).serve_forever()`;
+  world.write('server.py', server);
+  const agent = await session(world, 'python3 server.py & until : </dev/tcp/127.0.0.1/7004; do sleep 0.05; done');
+  const greeting = async () => String(await once(net.connect(7004, '127.0.0.1').on('error', () => {}).unref(), 'data'));
+  await greeting();
+  await agent.end();
+  assert.equal(await greeting(), 'hello');
 });
 
 test("servers whose only clients are the session's own end with it, and so does a headless browser", async (world) => {

@@ -12,8 +12,27 @@ test('Redis finishes a save that outlasts the grace period, and the launcher doe
   );
   assert.match(await agent.end(), /redis-server \(pid \d+\) is still saving/);
   assert.ok(!exists(world, 'dump.rdb'));
-  await waitFor('Redis to end', () => !findProcess(/^redis-server/));
+  await waitFor('Redis to end', () => !findProcess(/^\S*redis-server /));
   assert.match(await sh(world, 'redis-check-rdb dump.rdb'), /1200 keys read/);
+});
+
+test('a save that computes with its file open is not cut short', async (world) => {
+  world.write(
+    'app.py',
+    `import signal, time
+def save(*_):
+    with open('saved', 'w') as file:
+        end = time.monotonic() + 6
+        while time.monotonic() < end: pass
+        file.write('whole')
+    exit()
+signal.signal(signal.SIGTERM, save)
+open('up', 'w').close()
+signal.pause()`,
+  );
+  await (await session(world, 'python3 app.py & until [ -e up ]; do sleep 0.05; done')).end();
+  await waitFor('the app to end', () => !findProcess('python3 app.py'));
+  assert.equal(read(world, 'saved'), 'whole');
 });
 
 const SAVES_ON_FIRST_TERM = `const fs = require('fs');
@@ -66,6 +85,10 @@ test('a script whose step goes over the cap runs its trap, and not its next step
 const server = (text) =>
   `require('http').createServer((_, reply) => { console.log('asked'); reply.end('${text}'); }).listen(7001);`;
 
+// As honcho does, it gives its server a process session of its own.
+const DETACHING_RUNNER = `const app = require('child_process').spawn('node', ['app.js'], { detached: true });
+process.on('SIGTERM', () => app.kill());`;
+
 function answers(text) {
   const ask = () => fetch('http://127.0.0.1:7001', { headers: { connection: 'close' } }).then((reply) => reply.text());
   return waitFor(`the answer ${text}`, async () => (await ask().catch(() => '')) === text);
@@ -78,10 +101,14 @@ for (const [runner, reloads] of [
   ['echo app.js | entr -nr node app.js', true],
   ['concurrently "node app.js"', false],
   ['node app.js | tee app.log', false],
+  ['supervisord -c supervisord.conf --nodaemon', false],
+  ['node detaching-runner.js', false],
 ]) {
   test(`a person's pin on the port of \`${runner}\` holds${reloads ? ', across reloads' : ''}`, async (world) => {
     world.write('app.js', server('first'));
     world.write('package.json', '{"scripts": {"dev": "nodemon app.js"}}');
+    world.write('supervisord.conf', '[supervisord]\n[program:app]\ncommand=node app.js\nautorestart=false\n');
+    world.write('detaching-runner.js', DETACHING_RUNNER);
     const reload = (text) => reloads && world.write(path.join(world.work, 'app.js'), server(text)) && answers(text);
     const agent = await session(world, `setsid -f sh -c 'sleep 301 & ${runner}' >log 2>&1`);
     await answers('first');

@@ -33,6 +33,12 @@ pub fn has_hosts_name(process: &Process) -> bool {
     name == dsh::NAME || ALL.iter().any(|it| it.name == name || it.other_process_names.contains(&name))
 }
 
+/// Some hosts are scripts, whose processes have the name of an interpreter.
+pub fn is_host(process: &Process, arguments: &[String]) -> bool {
+    let program = profile::program_of(arguments.iter().map(String::as_str));
+    has_hosts_name(process) || program.is_some_and(|it| it == dsh::NAME || named(it).is_some())
+}
+
 /// Whether a hook of this host, or of this conversation in it, would call its session so.
 pub fn would_name(session: &str, host: ProcessId, conversation: Option<&str>) -> bool {
     ALL.iter().any(|it| session == it.session(host, conversation) || session == it.session(host, None))

@@ -132,13 +132,7 @@ impl Profile {
 
     /// Whether this command line is its program, or an interpreter with that.
     pub fn is_run_by<'a>(&self, words: impl Iterator<Item = &'a str>) -> bool {
-        let mut programs =
-            words.filter(|word| !word.starts_with('-')).take(2).filter_map(|it| Path::new(it).file_stem());
-        let first = programs.next();
-        let script = first
-            .filter(|first| ["node", "bun", "sh", "npx"].iter().any(|it| first == it))
-            .and(programs.next());
-        script.or(first).is_some_and(|program| program == self.name)
+        program_of(words) == Some(self.name)
     }
 
     pub fn wakes_by(&self) -> Option<WakeBy> {
@@ -153,4 +147,12 @@ impl Profile {
     pub fn has_plugin(&self) -> bool {
         matches!(self.installation, Installation::Plugin)
     }
+}
+
+/// The program of a command line, or the script if that is an interpreter.
+pub(super) fn program_of<'a>(words: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let mut programs =
+        words.filter(|word| !word.starts_with('-')).filter_map(|it| Path::new(it).file_stem()?.to_str());
+    let first = programs.next()?;
+    if ["node", "bun", "sh", "npx"].contains(&first) { programs.next() } else { Some(first) }
 }

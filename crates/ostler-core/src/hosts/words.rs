@@ -10,6 +10,7 @@ use crate::protocol::result::{CommandResult, Progress, Summary};
 use crate::text;
 
 const MAX_NAMED: usize = 5;
+pub const PIN_ON_A_TERMINAL: &str = "it runs on a terminal, and no pin outlives the closing of that; `ostler start --pin` gives a command none";
 
 macro_rules! phrases {
     ($($name:ident = $text:literal;)*) => {

@@ -101,7 +101,7 @@ pub fn open(step: &mut Step<impl Machine>, wanted: &Link, parent: Option<&str>) 
 }
 
 /// What starts under a pin or a shared program must not end with the session that those came from.
-pub fn enclosing_session(
+fn enclosing_session(
     known: &Known<impl Machine>,
     caller: Option<u32>,
     inherited: Option<&str>,

@@ -2,9 +2,9 @@
 //!
 //! A refusal tells the model to ask the user, and never how to get round it.
 
+use super::Machine;
 use super::known::Known;
 use super::registry::Registry;
-use super::{Machine, admission};
 use crate::hosts;
 use crate::model::failure::{Code, Failure, Result};
 use crate::model::lease::{Lease, Policy, State, short_id};
@@ -27,8 +27,13 @@ pub fn model_behind(known: &Known<impl Machine>, caller: Option<u32>, named: Opt
         *session != DEFAULT_SESSION
             && known.registry.lineage(session).iter().any(|link| link.holder.is_some())
     };
-    let enclosing = || admission::enclosing_session(known, caller, None).ok().flatten();
-    named.filter(is_agents).map(str::to_owned).or_else(|| enclosing().filter(|it| is_agents(&it.as_str())))
+    let line = known.ancestry_of_pid(caller).unwrap_or_default();
+    let is_shared = |process: &Process| known.machine.is_listed(process) == Ok(true);
+    let leases = line.iter().take_while(|process| !is_shared(process)).filter_map(|it| known.lease_at(it.id));
+    let around = leases.take_while(|lease| !lease.is_protected()).map(|lease| lease.session.as_str());
+    // Naming another session does not make a model that session's.
+    let narrower = |inner, outer| if known.registry.is_within(inner, outer) { inner } else { outer };
+    named.into_iter().chain(around).filter(is_agents).reduce(narrower).map(str::to_owned)
 }
 
 pub fn check(known: &Known<impl Machine>, model: Option<&str>, deed: Deed, lease: &Lease) -> Result<()> {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::known::Known;
 use super::{Action, Machine, Step};
-use crate::hosts::{has_hosts_name, would_name};
+use crate::hosts::{self, has_hosts_name, words, would_name};
 use crate::model::failure::{Code, Result};
 use crate::model::lease::{Lease, Policy, Resource, State, short_id};
 use crate::model::process::{Process, ProcessId, Seen};
@@ -63,7 +63,7 @@ pub fn top_for(known: &Known<impl Machine>, process: ProcessId) -> Result<Proces
     let around = line.iter().enumerate().skip(1).find_map(|(at, it)| Some((at, known.lease_at(it.id)?)));
     let within = &line[..around.map_or(line.len(), |(at, _)| at + 1)];
     let is_host = |it: &&Process| {
-        has_hosts_name(it)
+        hosts::is_host(it, &known.arguments(it).unwrap_or_default())
             || known.registry.held_by(it.id).iter().any(|session| would_name(session, it.id, None))
     };
     let is_shared = |it: &Process| known.is_listed(it) == Ok(true) && !has_hosts_name(it);
@@ -109,7 +109,11 @@ pub fn take_in_runner(step: &mut Step<impl Machine>, lease: Lease) -> Result<Lea
 /// What could end a lease whatever its pin.
 pub fn weakness(known: &Known<impl Machine>, lease: &Lease) -> Option<&'static str> {
     let root = known.localize(lease.root()?)?;
-    let ancestors: Vec<ProcessId> = known.ancestry(root).ok()?.iter().skip(1).map(|it| it.id).collect();
+    let line = known.ancestry(root).ok()?;
+    if line.first()?.has_terminal {
+        return Some(words::PIN_ON_A_TERMINAL);
+    }
+    let ancestors: Vec<ProcessId> = line.iter().skip(1).map(|it| it.id).collect();
     let is_loose = ancestors.iter().all(|ancestor| known.lease_at(*ancestor).is_none());
     (is_loose && lease.terms.holders().any(|holder| ancestors.contains(&holder)))
         .then_some("the session's holder started it, and may end it on exit whatever the pin")

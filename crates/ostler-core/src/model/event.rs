@@ -126,7 +126,7 @@ impl From<&Stop> for Cause {
 }
 
 impl Named {
-    fn in_words(&self) -> String {
+    pub fn in_words(&self) -> String {
         match self.name.as_str() {
             "" => format!("pid {}", self.pid),
             name => format!("{name} (pid {})", self.pid),

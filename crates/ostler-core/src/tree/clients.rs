@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use crate::model::lease::Lease;
 use crate::model::process::{Liveness, Process, ProcessId};
-use crate::text;
 use crate::tree::scan::Table;
 use crate::tree::senses::Client;
 use crate::tree::spare;
@@ -38,7 +37,7 @@ impl<T: Table> Ending<'_, T> {
                     continue;
                 }
                 let line = self.ancestry(client);
-                let name = format!("{} (pid {})", text::printable(&line[0].name), line[0].id.pid);
+                let name = self.table.named(&line[0]).in_words();
                 if self.ends_too(&line) {
                     queue.push(line[0].id);
                 } else if line.iter().take(3).any(spare::is_browser) {

@@ -7,7 +7,6 @@ use crate::hosts::profile::Profile;
 use crate::model::lease::{Lease, Reason, Stop};
 use crate::model::process::{Process, ProcessId};
 use crate::model::time::Awake;
-use crate::text;
 use crate::tree::clients::Ending;
 use crate::tree::kin::Kin;
 use crate::tree::scan::Table;
@@ -72,7 +71,8 @@ impl Lingering {
         let pinned = found.kept.iter().filter(|kept| kept.is_protected() && kept.keeper().is_none());
         let writers = staying.iter().map(|it| it.id).chain(pinned.filter_map(Lease::root));
         let readers = readers_of(table, writers.chain(found.pinned.iter().map(|it| it.id)).collect(), found);
-        let carries = |reader: &Process| format!("{} carries the output of a pin", named(reader));
+        let carries =
+            |reader: &Process| format!("{} carries the output of a pin", table.named(reader).in_words());
         let why =
             self.stays.first().map(|stay| stay.why.clone()).or_else(|| readers.first().copied().map(carries));
         staying.extend(kin.beneath(|member| readers.contains(&member)));
@@ -87,7 +87,11 @@ impl Lingering {
                 && self.orphans.insert(member.id)
                 && let Some(host) = hooks::host_of(ending.table, ending.lease, member)
             {
-                let why = format!("{} was started by a hook of {}", named(member), host.title);
+                let why = format!(
+                    "{} was started by a hook of {}",
+                    ending.table.named(member).in_words(),
+                    host.title
+                );
                 // Only what was there at first may be a worker, so a hook that keeps starting anew is cut off.
                 self.stays.push(Stay {
                     top: member.id,
@@ -131,7 +135,7 @@ fn for_clients<'a>(
     let is_agent = ending.lease.terms.holders().any(|holder| holder == member.id);
     let client = ending.outside_client([member]).filter(|_| !is_agent)?;
     let top = runners::highest(ending.table, ending.lease, &kin.line(member).collect::<Vec<_>>()).id;
-    let why = format!("{} serves {}", named(member), client.name);
+    let why = format!("{} serves {}", ending.table.named(member).in_words(), client.name);
     Some(Stay { top, hook_of: None, until: now + AFTER_LAST_CLIENT, why })
 }
 
@@ -153,8 +157,4 @@ fn readers_of<'a>(table: &impl Table, writers: Vec<ProcessId>, found: &'a Snapsh
         readers.push(reader);
     }
     readers
-}
-
-pub(super) fn named(process: &Process) -> String {
-    format!("{} (pid {})", text::printable(&text::secrets::mask(&process.name)), process.id.pid)
 }

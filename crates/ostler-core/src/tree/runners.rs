@@ -1,27 +1,28 @@
 //! Finding the runner of a server: a program such as `npm` or `nodemon`, whose end would end the server too.
 
-use crate::hosts::has_hosts_name;
+use crate::hosts;
 use crate::model::lease::Lease;
 use crate::model::process::Process;
 use crate::tree::scan::Table;
 
-/// The highest process of `line` that may pass a TERM on, carries the output, or holds a sandbox around the
-/// first. That is the first itself if there is none. `line` goes upwards, within the tree of `lease`.
+/// The highest process of `line` that may pass a TERM on, listens, carries the output, or holds a sandbox around
+/// the first. That is the first itself if there is none. `line` goes upwards, within the tree of `lease`.
 pub fn highest<'a>(table: &impl Table, lease: &Lease, line: &[&'a Process]) -> &'a Process {
     let senses = table.senses();
     let agent = lease.command().filter(|command| command.holds_session).map(|command| command.root);
-    // An agent starts each command in a process session of its own, and a person's shell each job in a group.
+    // A person's shell starts each job in a group of its own.
     let is_boundary = |child: &Process, parent: &Process| {
         parent.is_ostler()
-            || has_hosts_name(parent)
+            || Some(parent.id) == agent
             || lease.terms.holders().any(|holder| holder == parent.id)
-            || (parent.has_terminal && parent.group != child.group)
-            || agent.is_some_and(|agent| agent == parent.id || senses.is_detached(child))
+            || hosts::is_host(parent, &table.arguments(parent).unwrap_or_default())
+            || (child.has_terminal && parent.group != child.group)
             || table.is_listed(parent) != Ok(false)
     };
     let outputs = senses.pipes(line[0].id).outputs;
     let matters = |child: &Process, parent: &Process| {
         senses.manner(parent.id).handles_term
+            || senses.listens(parent.id)
             || senses.pipes(parent.id).inputs.keys().any(|pipe| outputs.contains(pipe))
             || senses.namespaces(parent.id) != senses.namespaces(child.id)
     };

@@ -6,8 +6,8 @@ use std::time::Duration;
 use crate::model::process::{Process, ProcessId};
 use crate::model::time::Awake;
 use crate::tree::kin::Kin;
-use crate::tree::lingering::{Staying, named};
-use crate::tree::senses::Senses;
+use crate::tree::lingering::Staying;
+use crate::tree::scan::Table;
 
 const LONGEST: Duration = Duration::from_secs(90);
 /// One that has written nothing for this long is done, or stuck.
@@ -15,8 +15,14 @@ const QUIET: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Clone, Default)]
 pub struct Saving {
-    /// What [`Senses::file_writes`] last gave for each, and when that last changed.
-    writes: HashMap<ProcessId, (u64, Option<Awake>)>,
+    seen: HashMap<ProcessId, Seen>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Seen {
+    writes: u64,
+    cpu_time: Duration,
+    wrote_at: Option<Awake>,
 }
 
 impl Saving {
@@ -24,27 +30,33 @@ impl Saving {
     /// before `answered` is only an answer to the signal, which came at `asked`.
     pub fn look(
         &mut self,
-        senses: &dyn Senses,
+        table: &impl Table,
         members: &[Process],
         handles_term: impl Fn(ProcessId) -> bool,
         (asked, answered): (Awake, Awake),
         now: Awake,
     ) -> Staying {
-        let (kin, mut earlier) = (Kin::of(members), std::mem::take(&mut self.writes));
-        let mut writers = Vec::new();
+        let (kin, mut earlier) = (Kin::of(members), std::mem::take(&mut self.seen));
+        let (senses, mut writers) = (table.senses(), Vec::new());
         for member in kin.beneath(|member| now < asked + LONGEST && handles_term(member.id)) {
             let writes = senses.file_writes(member.id);
-            let (before, wrote_at) = earlier.remove(&member.id).unwrap_or((writes, None));
-            // A flush to the disk shows no progress.
-            let is_writing = writes != before || senses.manner(member.id).waits_for_disk;
-            let wrote_at = if is_writing && now >= answered { Some(now) } else { wrote_at };
-            self.writes.insert(member.id, (writes, wrote_at));
+            let before = earlier.remove(&member.id).unwrap_or(Seen {
+                writes,
+                cpu_time: member.cpu_time,
+                wrote_at: None,
+            });
+            // A flush to the disk shows no progress, and neither does working out what to write next.
+            let manner = senses.manner(member.id);
+            let is_busy = manner.waits_for_disk || (manner.is_runnable && member.cpu_time > before.cpu_time);
+            let is_writing = writes != before.writes || (is_busy && senses.has_file_open(member.id));
+            let wrote_at = if is_writing && now >= answered { Some(now) } else { before.wrote_at };
+            self.seen.insert(member.id, Seen { writes, cpu_time: member.cpu_time, wrote_at });
             writers.extend(wrote_at.filter(|at| now < *at + QUIET).map(|_| member));
         }
         let tops: Vec<ProcessId> = writers.iter().map(|writer| kin.top(writer)).collect();
         Staying {
             processes: kin.beneath(|member| tops.contains(&member.id)).iter().map(|it| it.id).collect(),
-            why: writers.first().map(|writer| format!("{} is still saving", named(writer))),
+            why: writers.first().map(|writer| format!("{} is still saving", table.named(writer).in_words())),
         }
     }
 }

@@ -2,10 +2,12 @@
 //! their environment, and by their ancestry.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use crate::model::lease::{Lease, State, Stop};
-use crate::model::process::{Process, ProcessId, Seen, Unreadable};
+use crate::model::process::{Named, Process, ProcessId, Seen, Unreadable};
 use crate::model::session::LEASE_VARIABLE;
+use crate::text;
 use crate::tree::senses::{NoSenses, Senses};
 use crate::tree::snapshot::{Snapshot, World, snapshot};
 
@@ -27,6 +29,14 @@ pub trait Table: World {
     fn is_this_users(&self, process: &Process) -> Seen<bool>;
     fn senses(&self) -> &dyn Senses {
         &NoSenses
+    }
+
+    /// Node calls each of its processes `MainThread`, which tells a person nothing.
+    fn named(&self, process: &Process) -> Named {
+        let arguments = if process.name == "MainThread" { self.arguments(process).ok() } else { None };
+        let program =
+            arguments.and_then(|words| Some(Path::new(words.first()?).file_name()?.to_str()?.to_owned()));
+        program.map_or_else(|| process.into(), |name| Named { pid: process.id.pid, name: text::label(&name) })
     }
 }
 

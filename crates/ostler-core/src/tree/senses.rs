@@ -32,8 +32,7 @@ pub trait Senses {
         None
     }
 
-    /// It is in another process session than its parent.
-    fn is_detached(&self, _: &Process) -> bool {
+    fn listens(&self, _: ProcessId) -> bool {
         false
     }
 
@@ -44,6 +43,11 @@ pub trait Senses {
     /// A number that changes when it writes to a file.
     fn file_writes(&self, _: ProcessId) -> u64 {
         0
+    }
+
+    /// Whether it has a file open for writing, other than as a standard stream.
+    fn has_file_open(&self, _: ProcessId) -> bool {
+        false
     }
 
     fn clients(&self, _: ProcessId) -> Vec<Client> {

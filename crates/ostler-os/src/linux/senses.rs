@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
-use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::model::process::ProcessId;
 use ostler_core::tree::filters::Pipes;
 use ostler_core::tree::senses::{Client, Manner, Senses};
 use procfs::FromRead;
@@ -29,7 +29,7 @@ impl Senses for SystemSenses {
             handles_term: (status.sigcgt | status.sigblk) & TERM != 0,
             would_die_of_term: process::would_die(&status, libc::SIGTERM),
             is_runnable: status.state.starts_with('R'),
-            waits_for_disk: status.state.starts_with('D') && open_for_writing(id.pid).next().is_some(),
+            waits_for_disk: status.state.starts_with('D'),
         }
     }
 
@@ -37,8 +37,8 @@ impl Senses for SystemSenses {
         process::namespaces(id)
     }
 
-    fn is_detached(&self, process: &Process) -> bool {
-        process::details(process).is_detached
+    fn listens(&self, id: ProcessId) -> bool {
+        !ports::Ports::default().of(id).is_empty()
     }
 
     fn pipes(&self, id: ProcessId) -> Pipes {
@@ -48,8 +48,12 @@ impl Senses for SystemSenses {
     /// The kernel's count misses a file system in memory, and the open files miss those that are soon closed.
     fn file_writes(&self, id: ProcessId) -> u64 {
         let counted = Io::from_file(path(id.pid, "io")).map_or(0, |io| io.write_bytes);
-        let stamps = open_for_writing(id.pid).map(|file| file.len() ^ file.mtime_nsec().unsigned_abs());
+        let stamps = open_for_writing(id.pid, 0).map(|file| file.len() ^ file.mtime_nsec().unsigned_abs());
         stamps.fold(counted, u64::wrapping_add)
+    }
+
+    fn has_file_open(&self, id: ProcessId) -> bool {
+        open_for_writing(id.pid, 3).next().is_some()
     }
 
     fn clients(&self, id: ProcessId) -> Vec<Client> {
@@ -63,8 +67,10 @@ impl Senses for SystemSenses {
     }
 }
 
-fn open_for_writing(pid: u32) -> impl Iterator<Item = fs::Metadata> {
-    let links = numbered_entries(path(pid, "fd")).map(move |fd| path(pid, &format!("fd/{fd}")));
+fn open_for_writing(pid: u32, lowest: u32) -> impl Iterator<Item = fs::Metadata> {
+    let links = numbered_entries(path(pid, "fd"))
+        .filter(move |fd| *fd >= lowest)
+        .map(move |fd| path(pid, &format!("fd/{fd}")));
     // The link's permissions are the mode in which the file was opened.
     let writable = links.filter(|link| link.symlink_metadata().is_ok_and(|it| !it.permissions().readonly()));
     writable.filter_map(|link| link.metadata().ok()).filter(fs::Metadata::is_file)

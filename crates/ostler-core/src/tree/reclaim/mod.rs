@@ -186,9 +186,6 @@ impl Reclaim {
         }
         let awaited = if found.silent.is_empty() { found.awaited.as_slice() } else { &[] };
         let remaining = || found.members.iter().chain(awaited);
-        let room = MAX_NAMED.saturating_sub(self.met.len());
-        self.met
-            .extend(remaining().filter(|one| !one.is_ostler()).take(room).map(|one| (one.id, one.into())));
         if now.awake >= self.give_up_at
             && !found.is_empty()
             && remaining().all(|it| self.asking.has_asked(it.id))
@@ -211,13 +208,19 @@ impl Reclaim {
             (|id| self.asking.handles_term(id), self.began.saturating_add(self.grace / 4));
         let watched =
             if now.awake > self.began.saturating_add(self.grace / 8) { &found.members[..] } else { &[] };
-        let saving =
-            self.saving.look(table.senses(), watched, handles_term, (self.began, answered), now.awake);
-        if now.awake < self.kill_from {
-            self.ask(table, &found.members, now.awake)
-        } else {
-            self.kill(&found.members, awaited, saving, now.awake)
+        let saving = self.saving.look(table, watched, handles_term, (self.began, answered), now.awake);
+        let round = match now.awake < self.kill_from {
+            true => self.ask(table, &found.members, now.awake),
+            false => self.kill(&found.members, awaited, saving, now.awake),
+        };
+        // The helpers of a clean-up get no signal, and end by themselves.
+        let signalled = found.members.iter().filter(|member| self.asking.has_asked(member.id)).chain(awaited);
+        for process in signalled.filter(|process| !process.is_ostler()) {
+            if self.met.len() < MAX_NAMED {
+                self.met.entry(process.id).or_insert_with(|| table.named(process));
+            }
         }
+        round
     }
 
     fn ask(&mut self, table: &impl Table, members: &[Process], now: Awake) -> Round {
