@@ -340,7 +340,6 @@ impl OwnLease {
             Some(reclaim) => reclaim.advance(&machine, &self.state.lease, &snapshot, now),
             None => self.state.reclaim(&machine, &snapshot, self.settings.grace, now),
         };
-        drop(machine);
         if self.lease().delay != was_delayed {
             if let Some(Delay { why, .. }) = self.lease().delay() {
                 journal::spared(self.lease(), Vec::<Named>::new(), why);
