@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 const TICK: Duration = Duration::from_millis(10);
@@ -25,7 +26,7 @@ pub fn act(words: Vec<String>) {
             "child" => drop(again(&["idle", &word]).spawn().unwrap()),
             "nameless-child" => drop(again(&["idle", &word]).env_remove("OSTLER_LEASE").spawn().unwrap()),
             "polite" => ctrlc::set_handler(move || bow_out(&word)).unwrap(),
-            "stubborn" => ctrlc::set_handler(move || fs::write(&word, "").unwrap()).unwrap(),
+            "stubborn" => ctrlc::set_handler(move || stand_firm(&word)).unwrap(),
             "serve" => std::mem::forget(std::net::TcpListener::bind(format!("127.0.0.1:{word}")).unwrap()),
             "hog" => (0..word.parse().unwrap()).for_each(|_| swallow_a_mebibyte()),
             "gulp" => {
@@ -69,11 +70,19 @@ fn mark(name: &str) {
     fs::write(format!("{name}.id"), serde_json::to_string(&own).unwrap()).unwrap();
 }
 
+/// One that went on writing after a request to end would count as saving.
+static IS_SILENT: AtomicBool = AtomicBool::new(false);
+
+fn stand_firm(note: &str) {
+    IS_SILENT.store(true, Ordering::Relaxed);
+    fs::write(note, "").unwrap();
+}
+
 /// `NAME.ticks` grows for as long as it runs.
 fn idle(name: &str) {
     let mut ticks = File::create(format!("{name}.ticks")).unwrap();
     mark(name);
-    pass_time_until(|| ticks.write_all(b".").is_err());
+    pass_time_until(|| !IS_SILENT.load(Ordering::Relaxed) && ticks.write_all(b".").is_err());
 }
 
 fn again(steps: &[&str]) -> Command {

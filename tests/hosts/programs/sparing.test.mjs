@@ -61,11 +61,9 @@ test("Nx's daemon lingers for the person's watcher, and a release ends it", asyn
   const agent = await session(world, 'nx show projects');
   const daemon = await appears(/daemon\/server\/start\.js/);
   world.start(['nx', 'watch', '--all', '--', 'touch', 'seen']);
+  // It may not be watching yet, and it waits for a pause between changes.
   const noticesAChange = () =>
-    waitFor('the watcher to see a change', () => {
-      world.write('app/index.js', `// ${Date.now()}`);
-      return fs.existsSync(`${world.work}/seen`);
-    });
+    sh(world, 'for try in $(seq 50); do date +%N >app/index.js; sleep 2; [ -e seen ] && exit; done; false');
   await noticesAChange();
 
   assert.match(await agent.end(), new RegExp(`left for now .*\\(pid ${daemon.pid}\\) serves`));

@@ -12,6 +12,8 @@ use crate::tree::scan::Table;
 const LONGEST: Duration = Duration::from_secs(90);
 /// One that has written nothing for this long is done, or stuck.
 const QUIET: Duration = Duration::from_secs(3);
+/// An idle server's timers take longer than [`QUIET`] to use this much of a processor.
+const LEAST_WORK: Duration = Duration::from_millis(50);
 
 #[derive(Debug, Clone, Default)]
 pub struct Saving {
@@ -46,11 +48,12 @@ impl Saving {
                 wrote_at: None,
             });
             // A flush to the disk shows no progress, and neither does working out what to write next.
-            let manner = senses.manner(member.id);
-            let is_busy = manner.waits_for_disk || (manner.is_runnable && member.cpu_time > before.cpu_time);
+            let has_computed = member.cpu_time >= before.cpu_time + LEAST_WORK;
+            let is_busy = has_computed || senses.manner(member.id).waits_for_disk;
             let is_writing = writes != before.writes || (is_busy && senses.has_file_open(member.id));
             let wrote_at = if is_writing && now >= answered { Some(now) } else { before.wrote_at };
-            self.seen.insert(member.id, Seen { writes, cpu_time: member.cpu_time, wrote_at });
+            let cpu_time = if has_computed { member.cpu_time } else { before.cpu_time };
+            self.seen.insert(member.id, Seen { writes, cpu_time, wrote_at });
             writers.extend(wrote_at.filter(|at| now < *at + QUIET).map(|_| member));
         }
         let tops: Vec<ProcessId> = writers.iter().map(|writer| kin.top(writer)).collect();
