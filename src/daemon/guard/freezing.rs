@@ -1,6 +1,6 @@
 //! Suspending and resuming a lease's whole tree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use ostler_core::guard::members::{self, Snapshots};
@@ -8,6 +8,7 @@ use ostler_core::model::event::Cause;
 use ostler_core::model::failure::{Code, Doing, Result};
 use ostler_core::model::lease::{Lease, short_id};
 use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::model::time::Awake;
 use ostler_os::clock;
 
 use super::Context;
@@ -16,6 +17,8 @@ use super::resumer::{self, Resumer};
 /// A process may fork before its stop takes effect, so the tree is walked until it stands still.
 const MAX_ROUNDS: u32 = 100;
 const ROUND_PAUSE: Duration = Duration::from_millis(1);
+/// One under a debugger never shows as stopped, and the daemon cannot wait for it.
+const STOP_PATIENCE: Duration = Duration::from_millis(200);
 
 pub fn with_nested(cx: &Context, lease: &Lease) -> Snapshots {
     members::with_nested(&cx.trees().machine_with_spare_list(), lease, &cx.trees().tops_of(lease))
@@ -59,10 +62,17 @@ impl Freezer {
 
     /// Each round goes over all of them, so that none grows on while another is waited for.
     pub fn suspend(&mut self, cx: &mut Context, leases: &[Lease], cause: &Cause) -> Result<()> {
+        let (mut signalled, mut waits_until) = (HashSet::new(), Awake::MAX);
         for _ in 0..MAX_ROUNDS {
-            if leases.iter().map(|lease| self.suspend_what_runs(cx, lease, cause)).sum::<Result<usize>>()?
-                == 0
-            {
+            let (known, mut is_still) = (signalled.len(), true);
+            for lease in leases {
+                let running = self.suspend_what_runs(cx, lease, cause)?;
+                is_still &= running.is_empty();
+                signalled.extend(running);
+            }
+            if signalled.len() > known {
+                waits_until = clock::awake() + STOP_PATIENCE;
+            } else if is_still || clock::awake() >= waits_until {
                 break;
             }
             std::thread::sleep(ROUND_PAUSE);
@@ -70,9 +80,14 @@ impl Freezer {
         Ok(())
     }
 
-    /// Returns how many were still running. What was stopped before is not ours to resume.
-    fn suspend_what_runs(&mut self, cx: &mut Context, outermost: &Lease, cause: &Cause) -> Result<usize> {
-        let mut count = 0;
+    /// Returns those that were still running. What was stopped before is not ours to resume.
+    fn suspend_what_runs(
+        &mut self,
+        cx: &mut Context,
+        outermost: &Lease,
+        cause: &Cause,
+    ) -> Result<Vec<ProcessId>> {
+        let mut all = Vec::new();
         for (lease, snapshot) in with_nested(cx, outermost) {
             let Some(known) = cx.registry.lease(&lease.id).cloned() else { continue };
             if known.terms.frozen.is_none() && cx.registry.freeze(&known, clock::now()).is_err() {
@@ -90,9 +105,9 @@ impl Freezer {
             let running: Vec<ProcessId> =
                 snapshot.workload().filter(|it| !it.is_stopped).map(|it| it.id).collect();
             resumer.suspend(&running, cause).doing("reach the resumer")?;
-            count += running.len();
+            all.extend(running);
         }
-        Ok(count)
+        Ok(all)
     }
 
     pub fn thaw(&mut self, cx: &mut Context, lease: &Lease, cause: &Cause) {

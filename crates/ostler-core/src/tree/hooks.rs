@@ -10,13 +10,13 @@ use crate::tree::scan::Table;
 /// The host whose hook has started this member of a launcher's lease.
 pub fn host_of(table: &impl Table, lease: &Lease, member: &Process) -> Option<&'static Profile> {
     let command = lease.command().filter(|command| command.holds_session)?;
-    let keeper = table.process(command.keeper).ok()??;
+    let keeper = || table.process(command.keeper).ok().flatten();
     let variable = |process: &Process, name: &str| table.variable(process, name).ok().flatten();
     let is_hooks = |host: &&Profile| match host.variables.of_hooks {
         // The launcher may itself have been started by a hook.
         names @ [first, ..] => {
             names.iter().all(|name| variable(member, name).is_some())
-                && variable(member, first) != variable(&keeper, first)
+                && keeper().is_some_and(|keeper| variable(member, first) != variable(&keeper, first))
         }
         // Its commands are marked, and its MCP servers get none of its environment.
         [] => host.variables.marker.is_some_and(|marker| {
