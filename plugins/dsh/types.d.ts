@@ -45,6 +45,7 @@ export interface Lease {
   failure: string | null;
   reference: string | null;
   frozen: boolean;
+  delay: string | null;
   explanation: string | null;
   pacing: Pacing | null;
 }

@@ -83,11 +83,11 @@ fn describe_change(change: &Change, dry_run: bool, remove: bool) -> String {
 fn guidance(agent: &Profile, plan: &Plan) -> Vec<String> {
     let name = agent.name;
     let (leases, launcher) = if agent.leases_commands {
-        ("a lease for each command", "a memory cap, and reclaims its MCP servers and hooks too")
+        ("a lease for each command", "a watch on its memory, and reclaims its MCP servers and hooks too")
     } else {
         (
             "a session for what it starts with `ostler start`",
-            "a memory cap, and reclaims all that it leaves running",
+            "a watch on its memory, and reclaims all that it leaves running",
         )
     };
     let mut notes = vec![

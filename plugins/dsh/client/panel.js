@@ -28,13 +28,14 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
   }
 
   /** @param {Lease} lease */
-  function labelCell({ label, failure, pacing }) {
+  function labelCell({ label, failure, pacing, delay }) {
     return h(
       React.Fragment,
       null,
       h('code', { title: label }, label),
       failure && h('div', { className: 'ostler-error' }, failure),
       pacing && h('div', { className: 'ostler-paced' }, pacing.reason),
+      delay && h('div', { className: 'ostler-paced' }, delay),
     );
   }
 
@@ -47,8 +48,9 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
   }
 
   /** @param {Lease} lease */
-  function timeLeftCell({ state, policy, frozen, pacing, expires_at }) {
+  function timeLeftCell({ state, policy, frozen, pacing, delay, expires_at }) {
     if (state === 'failed') return h('span', { className: 'ostler-error' }, t('failed'));
+    if (delay) return h('span', { className: 'ostler-frozen' }, t('lingers'));
     if (pacing) return h('span', { className: 'ostler-frozen' }, t(`pacing.${pacing.state}`, { place: pacing.place }));
     if (frozen) return h('span', { className: 'ostler-frozen' }, t('frozen'));
     if (policy !== 'session') return h('span', { className: 'ostler-kept' }, t(`policy.${policy}`));
@@ -85,7 +87,7 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
     );
     const texts = {
       title: t(`confirm.${lease.policy}`),
-      description: t('confirm.body'),
+      description: t(lease.policy === 'session' ? 'confirm.others' : 'confirm.body'),
       closeLabel: t('dismiss'),
     };
     return h(
@@ -139,8 +141,9 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
       const isPlain = policy === 'session';
       const canPin = state === 'active' && policy !== 'system';
       const canFreeze = state === 'active' && processes.length > 0;
+      const isOwn = lease.session.split('@')[0] === sessionId;
       // Not forced, in case it was pinned since the last refresh.
-      const close = () => (isPlain ? act('release', { id, force: false }) : setToConfirm(lease));
+      const close = () => (isPlain && isOwn ? act('release', { id, force: false }) : setToConfirm(lease));
       return [
         pacing?.state === 'waiting' && button('start', () => act('freeze', { id, frozen: false })),
         canFreeze && button(frozen ? 'thaw' : 'freeze', () => act('freeze', { id, frozen: !frozen })),
@@ -193,7 +196,7 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
         h(Confirmation, {
           lease: toConfirm,
           onCancel: () => setToConfirm(null),
-          onConfirm: () => act('release', { id: toConfirm.id }),
+          onConfirm: () => act('release', { id: toConfirm.id, force: toConfirm.policy !== 'session' }),
         }),
     );
   }

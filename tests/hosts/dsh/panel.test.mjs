@@ -1,6 +1,8 @@
 // The panel, in Chromium, and the routes behind it.
 
 import assert from 'node:assert/strict';
+import { once } from 'node:events';
+import net from 'node:net';
 import {
   artifactPath,
   bash,
@@ -131,6 +133,21 @@ test('the panel freezes, pins, closes and sweeps, and follows changes by itself'
   await press(dialog, 'Close');
   await ended(server(8001));
   await page.getByText('Nothing is running').waitFor();
+
+  await world.start(['ostler', 'start', '--session=other', '--wait=0s', '--', ...server(8002).split(' ')]).exited();
+  await row('Current leases', '8002').getByRole('link').waitFor();
+  const client = net.connect(8002, '127.0.0.1').on('error', () => {});
+  await once(client, 'connect');
+  await world.run(['python3', '-c', 'import urllib.request as web; web.urlopen("http://127.0.0.1:8002")']);
+  await world.ostler('end', 'other');
+  await row('Current leases', '8002').getByText('Lingers').waitFor();
+  await press(row('Current leases', '8002'), 'Close');
+  const question = page.getByRole('dialog', { name: "Close a lease that is not this conversation's?" });
+  await question.waitFor();
+  assert.ok(findProcess(server(8002)));
+  await press(question, 'Close');
+  await ended(server(8002));
+  client.destroy();
 
   const markup = '<img src=x onerror="document.title=1">';
   await ask('lease_register', { label: `${markup}\x1b[2J\x1b]0;title\x07 end \ud83d` });

@@ -209,7 +209,7 @@ impl Reclaim {
         let watched =
             if now.awake > self.began.saturating_add(self.grace / 8) { &found.members[..] } else { &[] };
         let saving = self.saving.look(table, watched, handles_term, (self.began, answered), now.awake);
-        let round = match now.awake < self.kill_from {
+        let round = match now.awake < self.kill_from || self.asking.is_holding() {
             true => self.ask(table, &found.members, now.awake),
             false => self.kill(&found.members, awaited, saving, now.awake),
         };
