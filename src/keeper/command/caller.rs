@@ -59,6 +59,8 @@ impl Keeper {
     }
 
     fn hear_signal(&mut self, signal: i32, meaning: Meaning, is_for_group: bool, cause: Cause) {
+        // The command may have exited, and its last output come, since this turn of the loop began.
+        self.hear_children();
         let root = match self.exit {
             Some(_) => Root::Ended,
             None if self.must_root_stay() => Root::Protected,
@@ -77,6 +79,7 @@ impl Keeper {
                 self.dismiss_front();
             }
             Route::StopWaiting => {
+                self.output.pump(|| true);
                 // Without the relay the command would still be writing, and would have died of this.
                 if self.output.is_blocked() && self.output.is_owed() {
                     tell(&mut self.front, ToFront::Exited(Exit::Signal(signal)));
