@@ -21,7 +21,7 @@ pub use terminal::Terminal;
 pub use world::World;
 
 /// Only a failing test waits this long, so it can allow for a very busy machine.
-const PATIENCE: Duration = Duration::from_secs(10);
+const PATIENCE: Duration = Duration::from_secs(30);
 
 /// Exactly one line, which is a warning and says this.
 #[track_caller]
