@@ -126,6 +126,8 @@ Examples:
     },
     /// Show each signal that ostler sent and why, what it spared or refused, and its own faults
     Events(super::events::Options),
+    /// List what agents left before ostler was there, or outside it
+    Leftovers(super::leftovers::Options),
     /// Show the memory pressure, and who is using the machine
     #[command(after_help = "Example:\n  ostler status --json")]
     Status,

@@ -6,6 +6,7 @@ mod events;
 mod guard;
 pub mod launch;
 pub mod leases;
+mod leftovers;
 mod limits;
 pub mod logs;
 mod manual;
@@ -129,6 +130,7 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
             Ok(output.show(&sessions, || tables::sessions(&sessions.sessions)))
         }
         Command::Events(options) => events::print(&options, output),
+        Command::Leftovers(options) => leftovers::run(&options, output),
         Command::Status => guard::status(&context()?),
         Command::Gate { tool, command, session } => {
             let session = session.or_else(owner::current);

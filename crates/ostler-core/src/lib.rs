@@ -2,9 +2,11 @@
 //!
 //! Nothing here does I/O or reads a clock: callers pass in what they saw and carry out the answer.
 
+pub mod activity;
 pub mod guard;
 pub mod hosts;
 pub mod keeper;
+pub mod leftovers;
 pub mod lifecycle;
 pub mod model;
 pub mod output;

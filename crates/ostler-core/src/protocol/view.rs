@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::activity::Pulse;
 use crate::guard::grade::Grade;
 use crate::guard::pacing::Pacing;
 use crate::model::lease::{Lease, Policy, Reason, State};
@@ -49,6 +50,8 @@ pub struct LeaseView {
     pub pacing: Option<Pacing>,
     /// Why it still runs, though it is being reclaimed.
     pub delay: Option<String>,
+    #[serde(flatten)]
+    pub pulse: Pulse,
 }
 
 impl LeaseView {
@@ -82,6 +85,7 @@ impl LeaseView {
             frozen: lease.terms.frozen.is_some() && !lease.terms.is_queued(),
             explanation: lease.explanations().pop(),
             pacing: lease.pacing().cloned(),
+            pulse: Pulse::default(),
         }
     }
 

@@ -1,0 +1,1 @@
+//! What agents left before ostler, or outside it.
