@@ -101,6 +101,9 @@ pub struct Captured {
     pub next_offset: u64,
     #[serde(serialize_with = "as_text")]
     pub log_path: PathBuf,
+    /// The files whose ends follow the log in `output`, masked and printable. A result has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -63,7 +63,7 @@ pub fn render(excerpt: &Excerpt, budget: usize, omission: &str) -> Rendered {
 }
 
 /// A cut can fall inside a character or an escape sequence, and a new line is inside neither.
-fn from_a_boundary(bytes: &[u8]) -> &[u8] {
+pub fn from_a_boundary(bytes: &[u8]) -> &[u8] {
     let new_line =
         bytes.iter().take(bytes.len().min(2048) / 2).position(|byte| matches!(byte, b'\n' | b'\r'));
     let character = || bytes.iter().take(3).take_while(|byte| **byte & 0xc0 == 0x80).count();

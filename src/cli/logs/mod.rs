@@ -1,5 +1,8 @@
-//! `logs`, and a log rendered for a result.
+//! `logs`, and a lease's output rendered for a result or a view.
 
+mod output_files;
+
+use std::cell::RefCell;
 use std::io;
 use std::process::ExitCode;
 
@@ -7,25 +10,64 @@ use ostler_core::model::failure::{Code, Doing, Result};
 use ostler_core::model::lease::{Lease, State};
 use ostler_core::output::render::{self, Cleaner, Excerpt};
 use ostler_core::protocol::result::Captured;
-use ostler_core::protocol::{Call, Request, Until};
+use ostler_core::protocol::{Call, Request, Until, view};
 use ostler_os::files::{self, Changes};
 use ostler_os::wait::{Interest, Wait};
 use ostler_os::{clock, streams};
 
 use super::arguments::Logs;
 use super::output::print;
-use super::{Context, results};
+use super::{Context, owner, results};
 use crate::ipc::channel::Channel;
 use crate::ipc::client;
 use crate::say;
 use crate::state::home::Home;
 use crate::state::log::{self, Reader};
+use output_files::{OutputFile, Tails};
 
 const CHUNK: u64 = 64 << 10;
 const REMOVED: &str =
     "[the log is gone: it could not be written, or was removed to make room for newer ones]";
 
+/// What a lease has printed: its log, and then the end of each file that its processes write their output to.
+/// The caller sees to it that a model gets this only if [`view::may_read`].
 pub fn captured(home: &Home, lease: &Lease, from: u64, budget: usize) -> Captured {
+    with_files(home, lease, &output_files::of(home, lease), from, budget, None)
+}
+
+/// The log and the files share the budget, and each gives at most so many lines.
+fn with_files(
+    home: &Home,
+    lease: &Lease,
+    files: &[OutputFile],
+    from: u64,
+    budget: usize,
+    lines: Option<usize>,
+) -> Captured {
+    let mut found = logged(home, lease, from, budget / (files.len() + 1));
+    if let Some(count) = lines {
+        found.output = render::last_lines(&found.output, count).to_owned();
+    }
+    for (place, file) in files.iter().enumerate() {
+        let share = budget.saturating_sub(found.output.chars().count()) / (files.len() - place);
+        let line_feed = if found.output.is_empty() || found.output.ends_with('\n') { "" } else { "\n" };
+        let heading = format!("{line_feed}{}", output_files::heading(&file.name()));
+        // A small budget is better spent on output, and `files` still has the name.
+        let heading = if heading.chars().count() <= share / 2 {
+            &heading
+        } else {
+            &line_feed[..share.min(line_feed.len())]
+        };
+        let (end, is_cut) = file.end(share - heading.chars().count(), lines);
+        found.output.extend([heading, &end]);
+        found.truncated |= is_cut;
+        found.files.push(file.name());
+    }
+    found
+}
+
+/// Only what has reached its log. That is a command's result, since it is what its caller would have seen.
+pub fn logged(home: &Home, lease: &Lease, from: u64, budget: usize) -> Captured {
     let log_path = home.log(&lease.id);
     let Ok((mut excerpt, end)) = Reader::open(&log_path, lease).and_then(|reader| reader.excerpt(from))
     else {
@@ -57,55 +99,66 @@ pub fn captured(home: &Home, lease: &Lease, from: u64, budget: usize) -> Capture
         dropped_bytes: end.dropped + lost,
         next_offset,
         log_path,
+        files: Vec::new(),
     }
 }
 
 pub fn logs(context: &Context, options: Logs) -> Result<ExitCode> {
-    let lease = results::report_of(context, &options.id, Until::Now)?.lease;
+    let (home, lease) = (&context.home, results::report_of(context, &options.id, Until::Now)?.lease);
+    let budget = options.budget.unwrap_or(context.settings.output_budget);
+    // Whoever reads on from an offset wants a command's result, and offsets count only in the log.
+    let shows_files =
+        options.from.is_none() && owner::model(home)?.is_none_or(|model| view::may_read(&model, &lease));
+    let from = options.from.unwrap_or(0);
     if context.output.is_json {
         if options.follow || options.raw {
             return Err(Code::Usage
                 .because("--json prints one document of text, so it goes with neither --follow nor --raw"));
         }
-        let mut found = captured(
-            &context.home,
-            &lease,
-            options.from,
-            options.budget.unwrap_or(context.settings.output_budget),
-        );
-        if let Some(count) = options.tail {
-            found.output = render::last_lines(&found.output, count).to_owned();
-        }
+        let files = if shows_files { output_files::of(home, &lease) } else { Vec::new() };
+        let found = with_files(home, &lease, &files, from, budget, options.tail);
         return Ok(context.output.show(&found, String::new));
     }
-    let path = context.home.log(&lease.id);
+    let path = home.log(&lease.id);
     let action = format!("read {}", path.display());
     let follows = options.follow && lease.state() == State::Active;
     if follows {
         // A keeper makes the log of leftovers only once they write.
         files::private().open(&path).doing(&action)?;
     }
-    let reader = match Reader::open(&path, &lease) {
+    let tails =
+        shows_files.then(|| RefCell::new(Tails::new(home, &lease, options.raw, budget, options.tail)));
+    let has_files = tails.as_ref().is_some_and(|tails| tails.borrow_mut().search());
+    match Reader::open(&path, &lease) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            let was_captured = lease.command().is_some_and(|command| command.is_captured);
-            say(if was_captured { REMOVED } else { "nothing was captured for this lease" });
-            return Ok(ExitCode::SUCCESS);
+            if lease.command().is_some_and(|command| command.is_captured) {
+                say(REMOVED);
+            } else if !shows_files {
+                say(format_args!(
+                    "nothing was captured for this lease, which belongs to session {}",
+                    lease.session
+                ));
+            } else if !has_files {
+                say("nothing was captured for this lease");
+            }
         }
-        opened => opened.doing(&action)?,
-    };
-    let offset = options
-        .tail
-        .map_or(Ok(0), |count| start_of_last_lines(&reader, count))
-        .doing(&action)?
-        .max(options.from);
-    let (cleaner, sink) = ((!options.raw).then(Cleaner::default), |bytes: &[u8], _: u64| print(bytes));
-    let mut printer = Printer { reader, lease: lease.id, offset, cleaner, sink };
-    if follows {
-        let changes = Changes::of(&path).doing(&action)?;
-        let connect = || client::connect(&context.home, clock::awake() + client::START_PATIENCE);
-        while !printer.follow(connect()?, Until::Closing, &changes)? {}
+        opened => {
+            let reader = opened.doing(&action)?;
+            let start = options.tail.map_or(Ok(0), |count| start_of_last_lines(&reader, count));
+            let (offset, cleaner) = (start.doing(&action)?.max(from), (!options.raw).then(Cleaner::default));
+            let sink = |bytes: &[u8], _: u64| {
+                tails.as_ref().map_or_else(|| print(bytes), |tails| tails.borrow_mut().print_log(bytes))
+            };
+            let mut printer = Printer { reader, lease: lease.id.clone(), offset, cleaner, sink };
+            if follows {
+                let changes = Changes::of(&path).doing(&action)?;
+                let connect = || client::connect(home, clock::awake() + client::START_PATIENCE);
+                while !printer.follow(connect()?, Until::Closing, &changes, tails.as_ref())? {}
+            }
+            printer.finish().doing(&action)?;
+        }
     }
-    printer.finish().doing(&action)?;
+    tails.into_iter().for_each(|tails| tails.into_inner().finish());
     Ok(ExitCode::SUCCESS)
 }
 
@@ -123,7 +176,7 @@ pub fn stream(
     let (reader, changes) = (Reader::open(&path, lease).doing(&action)?, Changes::of(&path).doing(&action)?);
     let mut printer =
         Printer { reader, lease: lease.id.clone(), offset, cleaner: Some(Cleaner::default()), sink };
-    if !printer.follow(daemon, Until::Result, &changes)? {
+    if !printer.follow(daemon, Until::Result, &changes, None)? {
         return Err(client::vanished());
     }
     printer.finish().doing(&action)
@@ -206,7 +259,13 @@ impl<Sink: FnMut(&[u8], u64) -> bool> Printer<Sink> {
     }
 
     /// Returns true when the lease has come that far or our own reader has left, and false if the daemon has.
-    fn follow(&mut self, mut daemon: Channel, until: Until, changes: &Changes) -> Result<bool> {
+    fn follow(
+        &mut self,
+        mut daemon: Channel,
+        until: Until,
+        changes: &Changes,
+        tails: Option<&RefCell<Tails>>,
+    ) -> Result<bool> {
         let stdout = streams::stdout();
         daemon.send(&Call::new(Some(1), &Request::Wait { id: self.lease.clone(), until }));
         while !daemon.is_broken() {
@@ -216,7 +275,8 @@ impl<Sink: FnMut(&[u8], u64) -> bool> Printer<Sink> {
                 && self
                     .cleaner
                     .as_mut()
-                    .is_none_or(|it| (self.sink)(it.take_lines().as_bytes(), self.offset));
+                    .is_none_or(|it| (self.sink)(it.take_lines().as_bytes(), self.offset))
+                && tails.is_none_or(|tails| tails.borrow_mut().catch_up());
             if !is_read {
                 return Ok(true);
             }
@@ -224,7 +284,7 @@ impl<Sink: FnMut(&[u8], u64) -> bool> Printer<Sink> {
             wait.on(changes, Interest::Read, false);
             wait.on(daemon.stream(), daemon.interest(), false);
             wait.on(&stdout, Interest::Hangup, true);
-            let has_reader_left = wait.until(None).contains(&true);
+            let has_reader_left = wait.until(tails.map(|tails| tails.borrow().next_look())).contains(&true);
             daemon.exchange();
             if has_reader_left || matches!(daemon.next_line(), Ok(Some(_))) {
                 return Ok(true);
