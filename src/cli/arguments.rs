@@ -397,8 +397,8 @@ pub struct Logs {
     /// The bytes as they were written, with their escape sequences
     #[arg(long)]
     pub raw: bool,
-    #[arg(long, hide = true, default_value_t = 0)]
-    pub from: u64,
+    #[arg(long, hide = true)]
+    pub from: Option<u64>,
     #[arg(long, hide = true)]
     pub budget: Option<usize>,
 }

@@ -111,7 +111,7 @@ pub fn start(Start { wait, attached, exec }: Start, output: Output) -> Result<Ex
     let found = results::report_of(&context, &id, Until::Promotion);
     if attached {
         let captured =
-            found.map(|found| logs::captured(&context.home, &found.lease, 0, context.settings.output_budget));
+            found.map(|found| logs::logged(&context.home, &found.lease, 0, context.settings.output_budget));
         let _ = std::io::stderr().write_all(captured.unwrap_or_default().output.as_bytes());
         ended.summary.explanations.iter().for_each(say);
         return exit_like(ended.exit);

@@ -66,7 +66,7 @@ pub fn result(
     let command = lease.command().ok_or_else(client::vanished)?;
     let mut summary = Summary::new(&lease, command, clock::now());
     summary.peak_memory_bytes = summary.peak_memory_bytes.max(view.memory_bytes);
-    let captured = logs::captured(home, &lease, 0, budget);
+    let captured = logs::logged(home, &lease, 0, budget);
 
     let mut related = Vec::new();
     if summary.exit_code.is_some_and(|code| code != 0) && result::blames_a_port(&captured.output) {
@@ -148,7 +148,7 @@ pub fn notices(context: &Context, session: Option<String>, acknowledged: Vec<Str
 }
 
 pub fn notice(home: &Home, lease: &Lease) -> Option<Notice> {
-    let captured = logs::captured(home, lease, 0, 3 * TAIL_CHARS);
+    let captured = logs::logged(home, lease, 0, 3 * TAIL_CHARS);
     let tail = render::last_lines(render::last_chars(&captured.output, TAIL_CHARS), TAIL_LINES).to_owned();
     Some(Notice {
         summary: Summary::new(lease, lease.command()?, clock::now()),

@@ -97,7 +97,7 @@ impl Plugin {
             }
             Method::Read { id, from } => {
                 let lease = find(&mut daemon, id)?;
-                let read = logs::captured(&self.home, &lease, from, self.budget());
+                let read = logs::logged(&self.home, &lease, from, self.budget());
                 // Only silence needs explaining.
                 let notes =
                     Vec::from_iter(lease.pacing().filter(|_| read.output.is_empty()).map(words::held));
