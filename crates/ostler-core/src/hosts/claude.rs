@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::profile::{
-    Conversations, Denial, Folder, HookFile, Installation, Launch, Profile, Variables, WakeBy, Waking,
+    Conversations, Denial, Folder, HookFile, Installation, Launch, Marks, Profile, Variables, WakeBy, Waking,
 };
 use crate::guard::grade::Grade;
 use crate::protocol::view::LeaseView;
@@ -31,6 +31,14 @@ pub static PROFILE: Profile = Profile {
         own_pid: Some("CLAUDE_PID"),
         conversation: None,
         of_hooks: &["CLAUDE_PROJECT_DIR", "CLAUDE_PID"],
+    },
+    marks: Marks {
+        variables: &["CLAUDECODE", "CLAUDE_CODE_SESSION_ID"],
+        pid: Some("CLAUDE_PID"),
+        term: None,
+        gives_terminals: false,
+        conversations_move: true,
+        words_in_path: &["claude"],
     },
     conversations: |_| Conversations::OneAtATime,
     denial: Denial::Permission,

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::profile::{
-    Conversations, Denial, Folder, HookFile, Installation, Profile, Variables, WakeBy, Waking,
+    Conversations, Denial, Folder, HookFile, Installation, Marks, Profile, Variables, WakeBy, Waking,
 };
 
 pub static PROFILE: Profile = Profile {
@@ -28,6 +28,14 @@ pub static PROFILE: Profile = Profile {
         own_pid: None,
         conversation: Some(CONVERSATION_VARIABLE),
         of_hooks: &[],
+    },
+    marks: Marks {
+        variables: &["CODEX_THREAD_ID"],
+        pid: None,
+        term: Some("dumb"),
+        gives_terminals: true,
+        conversations_move: false,
+        words_in_path: &["codex"],
     },
     conversations,
     denial: Denial::Permission,

@@ -3,11 +3,21 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::profile::Marks;
 use super::tools::Tool;
 use super::{news, words};
 use crate::model::lease::{ID_ALPHABET, ID_LENGTH, Reason, Stop};
 
 pub const NAME: &str = "dsh";
+pub const TITLE: &str = "DSH";
+pub static MARKS: Marks = Marks {
+    variables: &["DSH_SESSION_ID", "DSH_SHELL"],
+    pid: None,
+    term: Some("dumb"),
+    gives_terminals: true,
+    conversations_move: false,
+    words_in_path: &["dsh", "deepseek"],
+};
 /// The host's own tool that ends a job.
 const JOB_KILL: &str = "job_kill";
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::profile::{Conversations, Denial, Folder, HookFile, Installation, Profile, Variables};
+use super::profile::{Conversations, Denial, Folder, HookFile, Installation, Marks, Profile, Variables};
 
 pub static PROFILE: Profile = Profile {
     name: "gemini",
@@ -24,6 +24,14 @@ pub static PROFILE: Profile = Profile {
         own_pid: None,
         conversation: None,
         of_hooks: &["GEMINI_PROJECT_DIR", "GEMINI_SESSION_ID"],
+    },
+    marks: Marks {
+        variables: &["GEMINI_CLI", "GEMINI_CLI_IN_SHELL"],
+        pid: None,
+        term: Some("xterm-256color"),
+        gives_terminals: true,
+        conversations_move: false,
+        words_in_path: &["gemini"],
     },
     conversations: |_| Conversations::OneAtATime,
     denial: Denial::Decision,

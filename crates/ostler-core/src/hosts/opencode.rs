@@ -1,6 +1,8 @@
 //! OpenCode.
 
-use super::profile::{Conversations, Denial, Folder, Installation, Profile, Variables, WakeBy, Waking};
+use super::profile::{
+    Conversations, Denial, Folder, Installation, Marks, Profile, Variables, WakeBy, Waking,
+};
 
 pub static PROFILE: Profile = Profile {
     name: "opencode",
@@ -9,6 +11,14 @@ pub static PROFILE: Profile = Profile {
     folder: Folder { variable: "XDG_CONFIG_HOME", in_home: Some(".config"), inside: Some("opencode") },
     installation: Installation::Plugin,
     variables: Variables { marker: None, own_pid: None, conversation: None, of_hooks: &[] },
+    marks: Marks {
+        variables: &["OPENCODE", "OPENCODE_PID"],
+        pid: Some("OPENCODE_PID"),
+        term: None,
+        gives_terminals: false,
+        conversations_move: false,
+        words_in_path: &["opencode"],
+    },
     conversations: |_| Conversations::Many,
     denial: Denial::Permission,
     waking: Some(Waking { by: WakeBy::Answer, is_headless: |launch| launch.has_any(&["run"]) }),

@@ -17,6 +17,7 @@ pub struct Profile {
     pub folder: Folder,
     pub installation: Installation,
     pub variables: Variables,
+    pub marks: Marks,
     /// Judges by its process's arguments.
     pub conversations: fn(&[String]) -> Conversations,
     pub denial: Denial,
@@ -69,6 +70,23 @@ pub struct Variables {
     pub conversation: Option<&'static str>,
     /// Only its hooks get all of these.
     pub of_hooks: &'static [&'static str],
+}
+
+/// What its commands inherit with no ostler there, by which `leftovers` knows them.
+#[derive(Debug)]
+pub struct Marks {
+    /// A command has all of these. No setting of the user's is among them.
+    pub variables: &'static [&'static str],
+    /// The one that has the pid of the host's process.
+    pub pid: Option<&'static str>,
+    /// What it sets `TERM` to, if it does. A terminal that was opened from a command has set it anew.
+    pub term: Option<&'static str>,
+    /// Whether it may give a command a terminal.
+    pub gives_terminals: bool,
+    /// Whether a conversation can move to a shared process, and go on after its own has ended.
+    pub conversations_move: bool,
+    /// The path of its program has one of these words, however it was installed.
+    pub words_in_path: &'static [&'static str],
 }
 
 /// How many conversations one of its processes has.

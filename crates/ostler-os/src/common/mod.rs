@@ -10,6 +10,8 @@ pub(crate) mod one_memory;
 pub(crate) mod one_namespace;
 mod one_source;
 #[cfg(not(target_os = "linux"))]
+pub mod origins;
+#[cfg(not(target_os = "linux"))]
 pub mod output_files;
 #[cfg(not(target_os = "linux"))]
 pub mod pipes;

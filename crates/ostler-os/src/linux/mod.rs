@@ -4,6 +4,7 @@ pub mod cpu;
 pub mod crowd;
 pub mod memory;
 pub(crate) mod native;
+pub mod origins;
 pub mod output_files;
 pub mod pipes;
 pub mod place;
