@@ -63,13 +63,10 @@ impl<T: Table> Signs<'_, T> {
 
     /// An MCP server stays in its host's process group, and so on the terminal of the shell that ran that host.
     fn is_in_hosts_job(&self, orphan: &Process) -> Seen<bool> {
-        let session =
-            self.origins.session(orphan.id).filter(|it| ![*it, orphan.id.pid].contains(&orphan.group));
+        let session = self.origins.session(orphan.id).filter(|_| orphan.group != orphan.id.pid);
         let is_leader = |it: &&Process| Some(it.id.pid) == session && it.id.start <= orphan.id.start;
-        self.everyone
-            .iter()
-            .find(is_leader)
-            .map_or(Ok(false), |shell| Ok(marks::on(self.table, shell)?.is_empty()))
+        let Some(shell) = self.everyone.iter().find(is_leader) else { return Ok(false) };
+        Ok(self.marks_if_shown(shell)?.is_some_and(|marks| marks.is_empty()))
     }
 
     /// An agent that ran in a multiplexer passes that one's variable on too. Then the server has no such mark.
@@ -82,7 +79,7 @@ impl<T: Table> Signs<'_, T> {
         for (program, variable) in MULTIPLEXERS {
             let Some(value) = self.table.variable(orphan, variable)? else { continue };
             match self.server(program, &value, orphan)? {
-                Some(server) if self.is_surely_unmarked(server, mark)? => {}
+                Some(server) if self.marks_if_shown(server)?.is_some_and(|marks| !marks.contains(mark)) => {}
                 _ => return Ok(true),
             }
         }
@@ -104,7 +101,7 @@ impl<T: Table> Signs<'_, T> {
     }
 
     /// An environment that is hidden or overwritten reads as an empty one.
-    fn is_surely_unmarked(&self, server: &Process, mark: &Mark) -> Seen<bool> {
-        Ok(self.table.variable(server, "PATH")?.is_some() && !marks::on(self.table, server)?.contains(mark))
+    fn marks_if_shown(&self, process: &Process) -> Seen<Option<Vec<Mark>>> {
+        self.table.variable(process, "PATH")?.map(|_| marks::on(self.table, process)).transpose()
     }
 }

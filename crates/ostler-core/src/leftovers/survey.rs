@@ -1,6 +1,6 @@
 //! One look at the whole machine, which sorts its orphans into leftovers and the rest.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use super::marks::{self, Mark, Sessions};
 use super::person::{self, Signs};
@@ -118,8 +118,8 @@ impl<'a, T: Table> Look<'a, T> {
     fn tree(&self, orphan: &'a Process) -> Seen<Tree<'a>> {
         let marks = marks::on(self.table, orphan)?;
         let (mut members, mut all_marks, mut has_host) = (Vec::new(), marks.clone(), false);
-        let (mut queue, mut seen) = (vec![orphan], HashSet::new());
-        while let Some(member) = queue.pop().filter(|member| seen.insert(member.id)) {
+        let mut queue = vec![orphan];
+        while let Some(member) = queue.pop() {
             members.push(member);
             let (own, arguments) = (marks::on(self.table, member)?, self.table.arguments(member)?);
             all_marks.extend(own);
