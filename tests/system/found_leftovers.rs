@@ -131,13 +131,14 @@ fn one_whose_helper_is_still_saving_gets_to_finish() {
 #[test]
 fn an_interrupt_leaves_nothing_suspended() {
     let machine = Machine::new();
-    machine
-        .world
-        .write("runner", "trap 'kill -INT $(pid stopper)' TERM; witness server & while :; do wait; done");
-    let server = machine.leave("server", "mark runner sh runner");
-    let ran = machine.sh(&format!("mark stopper ostler leftovers --stop $(pid runner) {server}; echo $?"));
-    assert!(!ran.stdout.contains("Stopped"), "{ran:?}");
-    wait_until("the server to get its TERM", || machine.world.read("server.signals").contains("TERM"));
+    // A server that handles TERM is suspended until its runner has had its turn.
+    machine.world.write("server", "trap 'echo >asked; exit' TERM; idle last & wait");
+    let runner =
+        "trap 'kill -INT $(pid stopper)' TERM; mark server sh server & while :; do sleep 300 & wait; done";
+    machine.world.write("runner", runner);
+    machine.leave("last", "mark runner sh runner");
+    machine.sh("mark stopper ostler leftovers --stop $(pid runner) $(pid server)");
+    machine.world.read("asked");
 }
 
 #[test]

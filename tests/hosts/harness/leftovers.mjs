@@ -48,7 +48,7 @@ const OWN = [
   'env -i setsid -f @',
   "setsid -f sh -c 'trap \"\" TERM; exec @'",
   `${tmux('own')} new -d @`,
-  `${tmux('own')} new -d 'setsid -f @; sleep 1'`,
+  `${tmux('own')} new -d 'setsid -f @; exec cat'`,
   'GEMINI_API_KEY=x GEMINI_CLI_HOME=~ GEMINI_CLI_NO_RELAUNCH=true setsid -f @',
   'GEMINI_CLI=1 setsid -f @',
   'CLAUDE_CODE_USE_BEDROCK=1 CLAUDE_CODE_MAX_OUTPUT_TOKENS=9 CLAUDE_CONFIG_DIR=~ setsid -f @',
@@ -145,6 +145,7 @@ class Person {
  */
 export async function tryLeftovers(world, host, programs) {
   world.write(path.join(world.env.OSTLER_HOME, 'config.toml'), '[leases]\ngrace = "200ms"\n');
+  world.env.SHELL ??= '/bin/bash';
   if (programs) world.env.PATH += `:${programs}`;
   const person = new Person(world);
   const leaked = () => processes().filter(({ command }) => IS_LEAK.test(command));
@@ -176,7 +177,13 @@ export async function tryLeftovers(world, host, programs) {
 
   const doors = [...OPEN, ...(programs ? OPEN_PROGRAMS : [])];
   world.write('second.sh', leaks(8200) + opening(doors));
-  await host.start([host.shell('bash second.sh'), () => assertListed(afterKill)]).exited();
+  const exiting = host.start([
+    host.shell('bash second.sh'),
+    host.shell(`ostler leftovers --stop ${afterKill[0].pid} 2>&1`),
+    ({ result }) => assert.match(result, /ask the user/),
+    () => assertListed(afterKill),
+  ]);
+  await exiting.exited();
   world.model.throwIfFailed();
   await person.start([...doors.flatMap(({ work }) => work), ...NAMED_LIKE_AGENTS]);
   await eventually(() => assertListed(leaked()));

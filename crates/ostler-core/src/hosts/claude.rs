@@ -38,7 +38,7 @@ pub static PROFILE: Profile = Profile {
         term: None,
         gives_terminals: false,
         conversations_move: true,
-        words_in_path: &["claude"],
+        parts_of_path: &["claude-code", "claude-agent-sdk", "claude/versions/"],
     },
     conversations: |_| Conversations::OneAtATime,
     denial: Denial::Permission,

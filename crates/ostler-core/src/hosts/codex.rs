@@ -35,7 +35,7 @@ pub static PROFILE: Profile = Profile {
         term: Some("dumb"),
         gives_terminals: true,
         conversations_move: false,
-        words_in_path: &["codex"],
+        parts_of_path: &["@openai/codex"],
     },
     conversations,
     denial: Denial::Permission,

@@ -16,7 +16,7 @@ pub static MARKS: Marks = Marks {
     term: Some("dumb"),
     gives_terminals: true,
     conversations_move: false,
-    words_in_path: &["dsh", "deepseek"],
+    parts_of_path: &["deepseek", "runtime-bootstrap.mjs"],
 };
 /// The host's own tool that ends a job.
 const JOB_KILL: &str = "job_kill";

@@ -31,7 +31,7 @@ pub static PROFILE: Profile = Profile {
         term: Some("xterm-256color"),
         gives_terminals: true,
         conversations_move: false,
-        words_in_path: &["gemini"],
+        parts_of_path: &["gemini-cli"],
     },
     conversations: |_| Conversations::OneAtATime,
     denial: Denial::Decision,

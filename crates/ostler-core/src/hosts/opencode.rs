@@ -17,7 +17,7 @@ pub static PROFILE: Profile = Profile {
         term: None,
         gives_terminals: false,
         conversations_move: false,
-        words_in_path: &["opencode"],
+        parts_of_path: &["opencode-ai"],
     },
     conversations: |_| Conversations::Many,
     denial: Denial::Permission,

@@ -85,8 +85,8 @@ pub struct Marks {
     pub gives_terminals: bool,
     /// Whether a conversation can move to a shared process, and go on after its own has ended.
     pub conversations_move: bool,
-    /// The path of its program has one of these words, however it was installed.
-    pub words_in_path: &'static [&'static str],
+    /// Where its program or script is not named after it, that one's path has one of these.
+    pub parts_of_path: &'static [&'static str],
 }
 
 /// How many conversations one of its processes has.
@@ -168,7 +168,7 @@ impl Profile {
 }
 
 /// The program of a command line, or the script if that is an interpreter.
-pub(super) fn program_of<'a>(words: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn program_of<'a>(words: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let mut programs =
         words.filter(|word| !word.starts_with('-')).filter_map(|it| Path::new(it).file_stem()?.to_str());
     let first = programs.next()?;

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 
 use super::{Objection, Origins};
-use crate::hosts::profile::Marks;
+use crate::hosts::profile::{self, Marks};
 use crate::hosts::{self, dsh};
 use crate::model::process::{Process, Seen};
 use crate::tree::scan::Table;
@@ -33,11 +33,15 @@ impl Host {
     pub fn may_be(&self, process: &Process, arguments: &[String]) -> bool {
         // A program that sets its own title leaves one string in place of its arguments.
         let program = arguments.first().map_or("", |first| first.split(" -").next().unwrap_or(first));
-        let is_interpreter = program.rsplit('/').next().is_some_and(|name| INTERPRETERS.contains(&name));
-        let scripts = arguments.iter().skip(1).filter(|_| is_interpreter).map(String::as_str);
-        let paths = [process.name.as_str(), program].into_iter().chain(scripts);
-        let mut words = paths.flat_map(|path| path.split(|letter: char| !letter.is_alphanumeric()));
-        words.any(|word| self.marks.words_in_path.iter().any(|known| word.eq_ignore_ascii_case(known)))
+        let file = program.rsplit('/').next().unwrap_or(program);
+        let script = profile::program_of(arguments.iter().map(String::as_str)).unwrap_or_default();
+        let mut words = [&process.name, file, script]
+            .into_iter()
+            .flat_map(|name| name.split(|it: char| !it.is_alphanumeric()));
+        let others = arguments.iter().skip(1).filter(|_| INTERPRETERS.contains(&file)).map(String::as_str);
+        let mut paths = [program].into_iter().chain(others).map(str::to_lowercase);
+        words.any(|word| word.eq_ignore_ascii_case(self.name))
+            || paths.any(|path| self.marks.parts_of_path.iter().any(|part| path.contains(part)))
     }
 }
 

@@ -61,6 +61,21 @@ fn without_a_pid_any_older_host_of_that_kind_may_have_the_session() {
 }
 
 #[test]
+fn a_script_is_a_host_by_its_name_or_its_package_and_not_by_its_folder() {
+    for (line, is_host) in [
+        ("node --max-old-space-size=9 /usr/bin/gemini", true),
+        ("node --import x /lib/@google/gemini-cli/dist/index.js", true),
+        ("node /home/me/gemini/server.js", false),
+        ("vim gemini", false),
+    ] {
+        let marks = [("GEMINI_CLI", "1"), ("GEMINI_CLI_IN_SHELL", "1")];
+        let mut world = machine(&[(20, 1, "MainThread"), (30, 1, "x")], &[30], &marks);
+        world.arguments.insert(20, line);
+        assert_eq!(listed(&world).is_empty(), is_host, "{line}");
+    }
+}
+
+#[test]
 fn a_conversation_may_have_moved_to_a_shared_process() {
     assert_eq!(listed(&machine(&[(30, 1, "x"), (40, 1, "claude")], &[30], CLAUDE)), [30]);
     assert_eq!(listed(&machine(&[(30, 1, "x"), (40, 1, "claude spared")], &[30], CLAUDE)), [0; 0]);
