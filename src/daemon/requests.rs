@@ -9,7 +9,7 @@ use ostler_core::protocol::view::Sessions;
 use ostler_core::protocol::{Envelope, MAX_REQUEST_BYTES, RESTART_HINT, Request, Target};
 use ostler_core::storage::descriptors::Purpose;
 use ostler_core::text::secrets;
-use ostler_os::limits;
+use ostler_os::{clock, limits};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -76,6 +76,12 @@ fn handle(daemon: &mut Daemon, caller: Caller, mut request: Request) -> Result<O
             return value(leases);
         }
         Request::Notices { session } => return value(daemon.views().notices(session.as_deref())),
+        Request::Stalls { session } => {
+            let (stall_after, now) = (daemon.settings.stall_after, clock::awake());
+            let stalls =
+                registry.leases_of(session).filter_map(|it| registry.untold_stall(it, stall_after, now));
+            return value(stalls.collect::<Vec<_>>());
+        }
         Request::Sessions {} => {
             return value(Sessions { sessions: daemon.with_guard(|it, cx| it.sessions(cx)) });
         }

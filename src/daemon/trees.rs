@@ -1,5 +1,8 @@
 //! Finding the processes of the daemon's leases.
 
+use std::sync::LazyLock;
+
+use ostler_core::activity::watch::Constants;
 use ostler_core::lifecycle::registry::Registry;
 use ostler_core::model::lease::Lease;
 use ostler_core::model::process::{Process, ProcessId};
@@ -7,12 +10,15 @@ use ostler_core::protocol::view::LeaseView;
 use ostler_core::settings::Settings;
 use ostler_core::tree::scan::Table;
 use ostler_core::tree::snapshot::{Snapshot, snapshot};
-use ostler_os::ports::Ports;
-use ostler_os::{clock, process};
+use ostler_os::ports::{self, Ports};
+use ostler_os::{clock, cpu, process};
 
 use crate::machine::tree::{self, Machine};
 use crate::state::home::Home;
 use crate::state::records;
+
+pub static CONSTANTS: LazyLock<Constants> =
+    LazyLock::new(|| Constants { processors: cpu::count(), ephemeral_ports: ports::ephemeral() });
 
 #[derive(Clone, Copy)]
 pub struct Trees<'a> {
@@ -53,7 +59,13 @@ impl<'a> Trees<'a> {
         let (mut ports, now) = (Ports::default(), clock::now());
         self.snapshots(leases)
             .map(|(lease, snapshot)| {
-                LeaseView::new(lease, tree::usage(&snapshot, &mut ports), now).shown_to(model, lease)
+                let mut view = LeaseView::new(lease, tree::usage(&snapshot, &mut ports), now);
+                if let Some(watch) = self.registry.watch(&lease.id) {
+                    let stall_after = self.settings.stall_after;
+                    view.pulse =
+                        watch.pulse((lease, &snapshot), &view.ports, &CONSTANTS, stall_after, now.awake);
+                }
+                view.shown_to(model, lease)
             })
             .collect()
     }

@@ -1,10 +1,11 @@
 //! What every keeper has around its lease: the record, the line to the daemon, the holders and the tree.
 
+use ostler_core::activity::diagnosis::diagnose;
 use ostler_core::guard::victim::MemoryStop;
 use ostler_core::keeper::churn::Churn;
 use ostler_core::keeper::{KeeperState, REDIAL_PERIOD};
 use ostler_core::model::failure::{Code, Result};
-use ostler_core::model::lease::{Command, Delay, Lease, Outcome, State, Stop, Terms};
+use ostler_core::model::lease::{Command, Delay, Lease, Outcome, Phase, State, Stop};
 use ostler_core::model::process::{Named, ProcessId};
 use ostler_core::model::time::{Awake, earliest};
 use ostler_core::protocol::{Call, Request};
@@ -14,12 +15,14 @@ use ostler_core::tree::reclaim::Reclaim;
 use ostler_core::tree::scan::{Scan, Table};
 use ostler_core::tree::snapshot::{Snapshot, snapshot};
 use ostler_os::child::{self, Change, Changes};
+use ostler_os::sight::SystemSight;
 use ostler_os::wait::Wait;
 use ostler_os::watchlist::Watchlist;
 use ostler_os::{clock, process};
 
 use super::scanned_tree::ScannedTree;
 use super::suspend::Suspended;
+use super::terms::Heard;
 use super::{Parameters, terms};
 use crate::ipc::channel::Channel;
 use crate::ipc::client;
@@ -220,8 +223,12 @@ impl OwnLease {
 
     /// Takes in new terms, the deaths of holders and the passing of the deadline.
     pub fn listen(&mut self) {
-        if self.newest_terms().is_some_and(|terms| self.state.take_terms(terms)) {
+        let Heard { newest_terms, is_asked_to_inspect } = self.hear_daemon();
+        if newest_terms.is_some_and(|terms| self.state.take_terms(terms)) {
             self.publish_order();
+        }
+        if is_asked_to_inspect && self.lease().phase() == Phase::Running {
+            self.inspect();
         }
         if self.daemon.is_none() {
             self.state.daemon_lost(clock::now());
@@ -242,13 +249,20 @@ impl OwnLease {
         }
     }
 
-    fn newest_terms(&mut self) -> Option<Terms> {
-        let daemon = self.daemon.as_mut()?;
-        let newest = terms::newest(daemon);
+    fn hear_daemon(&mut self) -> Heard {
+        let Some(daemon) = &mut self.daemon else { return Heard::default() };
+        let heard = terms::hear(daemon);
         if daemon.is_broken() {
             (self.daemon, self.dialled) = (None, clock::awake());
         }
-        newest
+        heard
+    }
+
+    fn inspect(&mut self) {
+        let finding = diagnose(&SystemSight, &self.snapshot(None).members);
+        if let Some(daemon) = &mut self.daemon {
+            daemon.send(&Call::new(None, &Request::Found { finding }));
+        }
     }
 
     /// Publishes a change that may have brought the order to reclaim.

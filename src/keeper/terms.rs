@@ -1,4 +1,4 @@
-//! Reading a lease's terms from the line to the daemon.
+//! Reading what the daemon says to a keeper, which is mostly its lease's terms.
 
 use ostler_core::model::failure::{Code, Failure, Result};
 use ostler_core::model::lease::Terms;
@@ -8,20 +8,36 @@ use ostler_core::protocol::{Envelope, Event};
 use crate::ipc::channel::Channel;
 use crate::ipc::client;
 
-/// Of those that have come since the last call.
-pub fn newest(daemon: &mut Channel) -> Option<Terms> {
+/// What has come since the last call.
+#[derive(Default)]
+pub struct Heard {
+    pub newest_terms: Option<Terms>,
+    pub is_asked_to_inspect: bool,
+}
+
+pub fn hear(daemon: &mut Channel) -> Heard {
     daemon.exchange();
-    let lines = std::iter::from_fn(|| daemon.next_line().ok()?);
-    lines.filter_map(|line| terms_in(&line)).max_by_key(|terms| terms.revision)
+    let mut heard = Heard::default();
+    for event in std::iter::from_fn(|| daemon.next_line().ok()?).filter_map(|line| event_in(&line)) {
+        match event {
+            Event::Terms(terms) => {
+                let both = heard.newest_terms.into_iter().chain([*terms]);
+                heard.newest_terms = both.max_by_key(|terms| terms.revision);
+            }
+            Event::Inspect {} => heard.is_asked_to_inspect = true,
+            _ => {}
+        }
+    }
+    heard
 }
 
 /// The reply to a keeper that had stopped waiting for it brings terms too.
-fn terms_in(line: &[u8]) -> Option<Terms> {
+fn event_in(line: &[u8]) -> Option<Event> {
     let message: Envelope = serde_json::from_slice(line).ok()?;
     if message.method.is_none() {
-        return message.into_answer().ok();
+        return message.into_answer().ok().map(Event::Terms);
     }
-    if let Event::Terms(terms) = message.into_call().ok()? { Some(*terms) } else { None }
+    message.into_call().ok()
 }
 
 /// Waits for the reply to a new lease.

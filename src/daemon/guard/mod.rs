@@ -1,5 +1,6 @@
 //! The daemon's part in keeping the machine usable. The rules are in [`ostler_core::guard`].
 
+mod activity;
 mod cgroups;
 mod freezing;
 mod grades;
@@ -154,13 +155,16 @@ impl Guard {
     fn look_at_processes(&mut self, cx: &mut Context, limits: &Limits) {
         let reading = limits.common();
         let has_moved = is_look_due(self.available_at_look, &reading, &cx.settings.guard);
+        let mut round = None;
         if has_moved || self.meter.is_due() || self.turns.is_look_due() {
             self.available_at_look = reading.available_bytes;
             let snapshots = cx.snapshots(|lease| lease.state() == State::Active);
             self.turns.pace(cx, &mut self.freezer, &snapshots, limits);
-            self.meter.note(cx.registry, &snapshots, &reading);
+            let is_round = self.meter.note(cx.registry, &snapshots, &reading);
             peaks::note_all(cx.registry, &snapshots);
+            round = is_round.then_some(snapshots);
         }
+        activity::look(cx, round);
     }
 
     /// For a command that its keeper has not started yet. Only one that is known to be large costs a look.

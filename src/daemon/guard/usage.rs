@@ -54,13 +54,16 @@ impl Meter {
         self.by_host.remove(&peer);
     }
 
-    pub fn note(&mut self, registry: &Registry, snapshots: &Snapshots, reading: &Reading) {
-        if self.is_due() {
+    /// Returns whether it was due.
+    pub fn note(&mut self, registry: &Registry, snapshots: &Snapshots, reading: &Reading) -> bool {
+        let is_due = self.is_due();
+        if is_due {
             self.due = clock::awake() + PERIOD;
             self.measure_cpu(snapshots, &loose_holders(registry, snapshots));
             let held: u64 = members::processes(snapshots).iter().map(|process| process.resident_bytes).sum();
             self.history.note((reading.available_bytes + held).min(reading.total_bytes), clock::awake());
         }
+        is_due
     }
 
     fn measure_cpu(&mut self, snapshots: &Snapshots, holders: &[(String, Process)]) -> Option<Shares> {

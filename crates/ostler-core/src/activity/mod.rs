@@ -1,4 +1,15 @@
 //! What a lease is doing.
+//!
+//! The daemon counts each lease's [`work`], and keeps a [`watch`]. When a job falls quiet, its keeper makes
+//! a [`diagnosis`], since some systems show a process's system call only to its ancestors.
+
+mod cause;
+pub mod diagnosis;
+pub mod sight;
+pub mod watch;
+pub mod work;
+
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -31,4 +42,40 @@ pub struct Pulse {
 pub struct LostPort {
     pub port: u16,
     pub at: jiff::Timestamp,
+}
+
+/// What a keeper has found its quiet processes to be doing.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finding {
+    /// One of them would work if it got a processor.
+    Runnable,
+    /// With a sentence that says on what.
+    Blocked(String),
+    Nothing,
+}
+
+const STALL_SUFFIX: &str = "/stall";
+
+/// A stall that its model has yet to be told of.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Stall {
+    /// The lease's.
+    pub id: String,
+    pub label: String,
+    pub waiting_for: String,
+    pub quiet_for: Duration,
+    /// Only what the command has left behind is stalled.
+    pub has_result: bool,
+}
+
+impl Stall {
+    /// What to acknowledge once it has been told. The lease's own id stands for the notice of its end.
+    pub fn receipt(&self) -> String {
+        format!("{}{STALL_SUFFIX}", self.id)
+    }
+
+    pub fn lease_in(receipt: &str) -> Option<&str> {
+        receipt.strip_suffix(STALL_SUFFIX)
+    }
 }

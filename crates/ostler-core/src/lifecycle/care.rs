@@ -6,6 +6,7 @@
 use std::time::Duration;
 
 use super::{Peer, idleness};
+use crate::activity::watch::Watch;
 use crate::model::lease::{Lease, Outcome, Phase, Reason, Resource, State, Stop};
 use crate::model::process::ProcessId;
 use crate::model::time::{Awake, Moment, earliest};
@@ -27,6 +28,7 @@ pub struct Care {
     /// spoken yet. Until one does, nothing of it is signalled, and its revision and records stay as they are.
     pub is_unverified: bool,
     pub idleness: Option<idleness::Watch>,
+    pub watch: Watch,
 }
 
 #[derive(Debug, PartialEq)]

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Machine, Step};
+use crate::activity::work::Counters;
 use crate::model::lease::Lease;
 use crate::model::time::Awake;
 use crate::tree::snapshot::snapshot;
@@ -10,22 +11,11 @@ use crate::tree::snapshot::snapshot;
 /// The system forgets a closed connection after a minute.
 const LONGEST_PAUSE: Duration = Duration::from_secs(45);
 const LOOKS_PER_TTL: u32 = 8;
-/// An idle server's timers take less than one part in this many of a processor.
-const LEAST_WORK_SHARE: u32 = 100;
-/// Processor time is counted in ticks, and any moment may gain one.
-const TICK: Duration = Duration::from_millis(10);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Watch {
     pub next_look: Awake,
     last: Option<Counters>,
-}
-
-#[derive(Debug, Clone, Copy)]
-struct Counters {
-    at: Awake,
-    cpu_time: Duration,
-    written_bytes: u64,
 }
 
 /// Keeps a look scheduled for as long as such a TTL runs.
@@ -45,15 +35,8 @@ pub fn confirm(step: &mut Step<impl Machine>, id: &str) -> bool {
     };
     let (found, now) = (snapshot(&step.known(), lease, &care.tops(lease), None), step.now);
     let senses = step.machine.senses();
-    let counters = Counters {
-        at: now.awake,
-        cpu_time: found.workload().map(|member| member.cpu_time).sum(),
-        written_bytes: found.workload().map(|member| senses.pipes(member.id).written_bytes).sum(),
-    };
-    let is_busy = |last: Counters| {
-        counters.cpu_time.abs_diff(last.cpu_time) > TICK + (counters.at - last.at) / LEAST_WORK_SHARE
-            || counters.written_bytes != last.written_bytes
-    };
+    let counters = Counters::read(&found, senses, now.awake);
+    let is_busy = |last| counters.show_work_since(last);
     let is_due = lease.deadline().is_some_and(|deadline| deadline <= now.awake);
     // With nothing to compare with, as after a new daemon's start, it is not known to be idle.
     let is_active = care.idleness.and_then(|watch| watch.last).map_or(is_due, is_busy)

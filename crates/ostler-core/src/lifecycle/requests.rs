@@ -6,6 +6,7 @@ use super::waits::{Undo, Wait, Waits};
 use super::{
     Action, Answer, Caller, Host, Hosts, Machine, Step, admission, deaths, hosts, lookup, pins, recovery,
 };
+use crate::activity::Stall;
 use crate::model::failure::{Code, Result};
 use crate::model::lease::{self, Lease, short_id};
 use crate::model::process::ProcessId;
@@ -51,6 +52,10 @@ fn carry_out(
         }
         Request::Report { lease } => {
             hear_report(step, endings, caller, *lease);
+            DONE
+        }
+        Request::Found { finding } => {
+            step.registry.hear_finding(caller.peer, &finding, now.awake);
             DONE
         }
         Request::Register(wanted) => {
@@ -151,6 +156,7 @@ fn carry_out(
         Request::List(_)
         | Request::Sessions {}
         | Request::Notices { .. }
+        | Request::Stalls { .. }
         | Request::Status {}
         | Request::Gate(_)
         | Request::AgentSession { .. }
@@ -182,7 +188,11 @@ fn hear_report(step: &mut Step<impl Machine>, endings: &mut Endings, caller: Cal
 }
 
 fn acknowledge(step: &mut Step<impl Machine>, ids: &[String]) -> Result<()> {
-    let leases = ids.iter().map(|id| lookup::find(step.registry, step.machine, id));
+    for id in ids.iter().filter_map(|receipt| Stall::lease_in(receipt)) {
+        step.registry.amend(id, |terms| terms.is_stall_told = true);
+    }
+    let ids = ids.iter().filter(|id| Stall::lease_in(id).is_none());
+    let leases = ids.map(|id| lookup::find(step.registry, step.machine, id));
     let leases = leases.collect::<Result<Vec<Lease>>>()?;
     if let Some(running) = leases.iter().find(|lease| !lease.has_result()) {
         return Err(Code::Refused

@@ -173,8 +173,10 @@ fn next(step: &mut Step<impl Machine>, hosts: &Hosts, waiting: &Waiting) -> Next
             Err(failure) => Next::Reply(Err(failure)),
         },
         Wait::Progress(id, until) => {
-            let has_come =
-                step.registry.lease(id).map_or_else(|| is_late || is_known(id), |it| has_come_to(it, *until));
+            let has_come = step
+                .registry
+                .lease(id)
+                .map_or_else(|| is_late || is_known(id), |it| has_come_to(step, it, *until));
             if has_come { Next::Reply(Ok(Answer::Progress(id.clone()))) } else { Next::Stay }
         }
     }
@@ -228,11 +230,15 @@ fn check_pin(step: &mut Step<impl Machine>, waiting: &Waiting, id: &str, revisio
     Next::Reply(Err(failure(Code::System, &why)))
 }
 
-fn has_come_to(lease: &Lease, until: Until) -> bool {
+fn has_come_to(step: &Step<impl Machine>, lease: &Lease, until: Until) -> bool {
     match until {
         Until::Now => true,
         Until::Promotion => lease.has_result() || lease.command().is_none_or(|it| it.promoted_by.is_some()),
         Until::Result => lease.has_result() || lease.state() == State::Failed,
+        Until::News => {
+            has_come_to(step, lease, Until::Result)
+                || step.registry.untold_stall(lease, step.settings.stall_after, step.now.awake).is_some()
+        }
         Until::Closing => lease.state() != State::Active,
     }
 }

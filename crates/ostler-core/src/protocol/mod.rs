@@ -11,6 +11,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::activity::Finding;
 use crate::guard::gate::ToolCall;
 use crate::guard::grade::Grade;
 use crate::guard::rules::Overrides;
@@ -37,6 +38,10 @@ pub enum Request {
     /// A keeper's whole copy of its lease. Sending one twice is harmless.
     Report {
         lease: Box<Lease>,
+    },
+    /// A keeper's answer to [`Event::Inspect`].
+    Found {
+        finding: Finding,
     },
     Register(Registration),
     List(Filter),
@@ -69,6 +74,11 @@ pub enum Request {
     Notices {
         session: Option<String>,
     },
+    /// The reply is the [`Stall`](crate::activity::Stall)s that this session's model has not been told of.
+    Stalls {
+        session: String,
+    },
+    /// Each id is a lease's, or the receipt of a stall.
     Acknowledge {
         ids: Vec<String>,
     },
@@ -164,6 +174,8 @@ pub enum Until {
     /// Or its result, if that comes first.
     Promotion,
     Result,
+    /// Its result, or a stall that its model has not been told of.
+    News,
     Closing,
 }
 
@@ -243,6 +255,8 @@ pub struct Filter {
 #[serde(tag = "method", content = "params", rename_all = "snake_case")]
 pub enum Event {
     Terms(Box<Terms>),
+    /// Asks a keeper what its processes wait for.
+    Inspect {},
     /// Something that the person behind this connection should know.
     Warning {
         message: String,

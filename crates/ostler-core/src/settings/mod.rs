@@ -24,6 +24,8 @@ pub struct Settings {
     /// The file has a mistake that may hide what the user wants kept, so no TTL stops anything.
     pub are_leases_in_doubt: bool,
     pub wait: Duration,
+    /// Zero reports no stalls.
+    pub stall_after: Duration,
     pub output_budget: usize,
     pub log_limit: Size,
     pub total_log_limit: Size,
@@ -46,6 +48,7 @@ impl Default for Settings {
             spare: SpareList::default(),
             are_leases_in_doubt: false,
             wait: Duration::from_secs(10),
+            stall_after: Duration::from_secs(120),
             output_budget: crate::output::render::DEFAULT_BUDGET,
             log_limit: Size::Bytes(64 << 20),
             total_log_limit: Size::Bytes(1 << 30),
@@ -72,6 +75,7 @@ const KEYS: &[Key] = &[
     ("commands", "log_limit", |to, value| size(value).map(|it| to.log_limit = it)),
     ("commands", "total_log_limit", |to, value| size(value).map(|it| to.total_log_limit = it)),
     ("commands", "wait", |to, value| duration(value).map(|it| to.wait = it)),
+    ("commands", "stall_after", |to, value| duration(value).map(|it| to.stall_after = it)),
     ("commands", "output_budget", |to, value| count(value).map(|it| to.output_budget = it as usize)),
     ("guard", "warn_free", |to, value| size(value).map(|it| to.guard.warn_free = Threshold::Chosen(it))),
     ("guard", "critical_free", |to, value| {

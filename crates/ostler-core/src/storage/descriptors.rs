@@ -23,7 +23,7 @@ impl Purpose {
         match request {
             Request::Attach { .. } | Request::Register(_) => Some(Self::Lease),
             Request::Report { lease } => (!needs_keeper(&lease.id)).then_some(Self::Lease),
-            Request::Wait { until: Until::Result | Until::Closing, .. } => Some(Self::Waiting),
+            Request::Wait { until: Until::Result | Until::News | Until::Closing, .. } => Some(Self::Waiting),
             _ => None,
         }
     }

@@ -1,5 +1,7 @@
-//! What the system shows of how a process behaves. It is evidence only for leaving one alive longer, so
+//! What the system shows of how a process behaves. It is never evidence for a signal, so
 //! a system that shows nothing, and a read that fails, give the default.
+
+use std::time::Duration;
 
 use crate::model::process::{Process, ProcessId};
 use crate::tree::filters::Pipes;
@@ -38,6 +40,16 @@ pub trait Senses {
 
     fn pipes(&self, _: ProcessId) -> Pipes {
         Pipes::default()
+    }
+
+    /// To anywhere, by itself and the children that it has waited for.
+    fn written_bytes(&self, _: ProcessId) -> u64 {
+        0
+    }
+
+    /// Without its children's, and so exact that it grows whenever one of its threads wakes.
+    fn exact_cpu_time(&self, _: ProcessId) -> Option<Duration> {
+        None
     }
 
     /// A number that changes when it writes to a file.

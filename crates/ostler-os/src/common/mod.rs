@@ -16,6 +16,8 @@ pub mod ports;
 pub(crate) mod reads;
 #[cfg(not(target_os = "linux"))]
 pub mod senses;
+#[cfg(not(target_os = "linux"))]
+pub mod sight;
 #[cfg(any(test, target_os = "macos"))]
 pub(crate) mod start_area;
 #[cfg(not(target_os = "linux"))]

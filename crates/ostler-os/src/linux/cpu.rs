@@ -28,6 +28,11 @@ impl Share {
     }
 }
 
+/// As many as [`read`] sums over.
+pub fn count() -> u32 {
+    KernelStats::current().map_or(1, |all| all.cpu_time.len().max(1) as u32)
+}
+
 pub fn read() -> io::Result<Times> {
     let all = KernelStats::current().map_err(io::Error::other)?.total;
     // The time of virtual machines is already part of `user` and `nice`.

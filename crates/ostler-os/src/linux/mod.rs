@@ -1,3 +1,4 @@
+mod calls;
 mod cgroup;
 mod connections;
 pub mod cpu;
@@ -10,6 +11,7 @@ pub mod ports;
 pub mod process;
 pub mod resident;
 pub mod senses;
+pub mod sight;
 mod sizes;
 mod table;
 pub mod terminal;

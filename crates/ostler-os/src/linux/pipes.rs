@@ -25,8 +25,12 @@ pub fn of(id: ProcessId) -> Pipes {
             pipes.inputs.insert(pipe, unread_bytes(&link).unwrap_or(0));
         }
     }
-    pipes.written_bytes = Io::from_file(path(id.pid, "io")).map_or(0, |io| io.wchar);
+    pipes.written_bytes = written_bytes(id);
     pipes
+}
+
+pub(super) fn written_bytes(id: ProcessId) -> u64 {
+    Io::from_file(path(id.pid, "io")).map_or(0, |io| io.wchar)
 }
 
 /// The pipe on our own standard input.

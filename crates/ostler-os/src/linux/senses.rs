@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::time::Duration;
 
 use ostler_core::model::process::ProcessId;
 use ostler_core::tree::filters::Pipes;
@@ -13,7 +14,7 @@ use procfs::process::Io;
 use super::connections::Connections;
 use super::process::{self, path};
 use super::table::SYSTEM;
-use super::{pipes, ports};
+use super::{calls, pipes, ports};
 use crate::unix::numbered_entries;
 
 const TERM: u64 = 1 << (libc::SIGTERM - 1);
@@ -43,6 +44,14 @@ impl Senses for SystemSenses {
 
     fn pipes(&self, id: ProcessId) -> Pipes {
         pipes::of(id)
+    }
+
+    fn written_bytes(&self, id: ProcessId) -> u64 {
+        pipes::written_bytes(id)
+    }
+
+    fn exact_cpu_time(&self, id: ProcessId) -> Option<Duration> {
+        calls::exact_cpu_time(id.pid)
     }
 
     /// The kernel's count misses a file system in memory, and the open files miss those that are soon closed.

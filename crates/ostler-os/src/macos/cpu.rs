@@ -15,6 +15,10 @@ impl Share {
     }
 }
 
+pub fn count() -> u32 {
+    std::thread::available_parallelism().map_or(1, |count| count.get() as u32)
+}
+
 pub fn read() -> io::Result<Times> {
     let ticks =
         kernel::about_host::<libc::host_cpu_load_info>(libc::HOST_CPU_LOAD_INFO)?.cpu_ticks.map(u64::from);

@@ -33,6 +33,10 @@ impl Share {
     }
 }
 
+pub fn count() -> u32 {
+    std::thread::available_parallelism().map_or(1, |count| count.get() as u32)
+}
+
 pub fn read() -> io::Result<Times> {
     let [mut idle, mut kernel, mut user] = [FILETIME::default(); 3];
     // SAFETY: it only fills in the structs.

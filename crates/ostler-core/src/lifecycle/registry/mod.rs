@@ -8,6 +8,7 @@ mod merge;
 mod sessions;
 #[cfg(test)]
 mod tests;
+mod watches;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -48,6 +48,9 @@ pub struct Terms {
     pub log_limit: Option<u64>,
     /// Its notice has been delivered.
     pub is_acknowledged: bool,
+    /// Its model has been told of a stall, and is not told of another.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_stall_told: bool,
     /// Since when it is suspended, or kept from starting.
     pub frozen: Option<Moment>,
     /// Why it is frozen, if nobody asked for that.

@@ -1,0 +1,47 @@
+//! What is known of each lease's activity. Of all that, only whether a stall has been told is stored.
+
+use std::time::Duration;
+
+use super::{Entry, Registry};
+use crate::activity::watch::Watch;
+use crate::activity::{Finding, Stall};
+use crate::lifecycle::Peer;
+use crate::lifecycle::care::Keeper;
+use crate::model::lease::Lease;
+use crate::model::time::Awake;
+
+impl Registry {
+    pub fn watch(&self, id: &str) -> Option<&Watch> {
+        self.entry(id).map(|(_, care)| &care.watch)
+    }
+
+    pub fn watch_mut(&mut self, id: &str) -> Option<&mut Watch> {
+        self.leases.get_mut(id).map(|entry| &mut entry.care.watch)
+    }
+
+    /// The keeper to ask what this lease's processes wait for, if that is due. It counts as asked from here on.
+    pub fn take_question(&mut self, id: &str, stall_after: Duration, now: Awake) -> Option<Peer> {
+        let Entry { lease, care } = self.leases.get_mut(id)?;
+        let Keeper::Connected { peer, .. } = care.keeper else { return None };
+        care.watch.take_question(lease, stall_after, now).then_some(peer)
+    }
+
+    pub(in crate::lifecycle) fn hear_finding(&mut self, keeper: Peer, finding: &Finding, now: Awake) {
+        for id in self.kept_by(keeper) {
+            self.watch_mut(&id).into_iter().for_each(|watch| watch.hear(finding.clone(), now));
+        }
+    }
+
+    /// The lease's stall, unless its model has been told of one.
+    pub fn untold_stall(&self, lease: &Lease, stall_after: Duration, now: Awake) -> Option<Stall> {
+        let watch = self.watch(&lease.id).filter(|_| !lease.terms.is_stall_told)?;
+        let (waiting_for, since) = watch.stall(lease, stall_after)?;
+        Some(Stall {
+            id: lease.id.clone(),
+            label: lease.label.clone(),
+            waiting_for: waiting_for.to_owned(),
+            quiet_for: now.saturating_sub(since),
+            has_result: lease.has_result(),
+        })
+    }
+}
