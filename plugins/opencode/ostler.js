@@ -112,10 +112,11 @@ export const Ostler = async ({ client }) => {
       if (refusal) throw new Error(refusal);
     },
 
-    async 'tool.execute.after'({ sessionID }, result) {
+    async 'tool.execute.after'({ tool, sessionID, args }, result) {
       // The result of an MCP tool has another shape. A notice then waits for the next chance.
       if (typeof result?.output !== 'string') return;
-      const notice = (await hook(inputOf('PostToolUse', sessionID))).hookSpecificOutput?.additionalContext;
+      const fields = { tool_name: tool, tool_input: { command: args?.command } };
+      const notice = (await hook(inputOf('PostToolUse', sessionID, fields))).hookSpecificOutput?.additionalContext;
       if (notice) result.output += `\n\n${notice}`;
     },
   };

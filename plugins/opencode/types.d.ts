@@ -29,7 +29,7 @@ interface Hooks {
   'chat.message'(input: { sessionID: string }, output: { message: Choice }): Promise<void>;
   'shell.env'(input: { sessionID?: string }, output: { env: Record<string, string> }): Promise<void>;
   'tool.execute.before'(call: Call, output: { args?: { command?: unknown } }): Promise<void>;
-  'tool.execute.after'(call: Call, result?: { output?: unknown }): Promise<void>;
+  'tool.execute.after'(call: Call & { args?: { command?: unknown } }, result?: { output?: unknown }): Promise<void>;
 }
 
 export type Plugin = (input: { client: Client }) => Promise<Hooks>;

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use ostler_core::activity::own_match;
 use ostler_core::hosts::{news, words};
 use ostler_core::model::failure::{Code, Result};
 use ostler_core::model::lease::{Lease, Stop, short_id};
@@ -25,6 +26,12 @@ const STILL_RUNNING: u8 = 124;
 const TAIL_LINES: usize = 20;
 const TAIL_CHARS: usize = 2000;
 
+/// One more note for a result, with what to acknowledge once it has been printed.
+struct Note {
+    text: String,
+    receipt: Option<String>,
+}
+
 pub fn report_of(context: &Context, id: &str, until: Until) -> Result<LeaseReport> {
     context.ask(&Request::Wait { id: id.to_owned(), until })
 }
@@ -38,25 +45,42 @@ pub fn wait(context: &Context, options: Wait) -> Result<ExitCode> {
             Code::Refused.because(format!("lease {} is not a command, so it has no result", short_id(&id)))
         );
     }
+    let parent = owner::ancestors().unwrap_or_default().first().copied();
+    let takes_notice = news::is_for(&found.lease, owner::current().as_deref(), parent);
+    let mut has_told_stall = false;
     let found = if options.until_promoted || found.lease.has_result() {
         found
     } else {
         let deadline = options.timeout.map(|timeout| clock::awake() + timeout);
+        // A caller that waits for a stalled command may be cut off long before any result.
+        let news = Request::Wait { id: id.clone(), until: Until::News };
+        if !context.output.is_json
+            && let Ok(Some(found)) = client::ask_until::<LeaseReport>(&context.home, &news, deadline)
+            && let Some(stall) = found.untold_stall()
+        {
+            say(words::stalled(short_id(&id), &stall));
+            acknowledge(context, takes_notice.then(|| stall.receipt()));
+            has_told_stall = true;
+        }
         let request = Request::Wait { id: id.clone(), until: Until::Result };
         client::ask_until(&context.home, &request, deadline)?
             .map_or_else(|| report_of(context, &id, Until::Now), Ok)?
     };
-    let parent = owner::ancestors().unwrap_or_default().first().copied();
-    let takes_notice = news::is_for(&found.lease, owner::current().as_deref(), parent);
-    print_result(context, found, options.budget, takes_notice)
+    let stall = found.untold_stall().filter(|_| !has_told_stall);
+    let note = stall
+        .map(|stall| Note { text: words::stalled(short_id(&id), &stall), receipt: Some(stall.receipt()) });
+    print_result(context, found, note, options.budget, takes_notice)
 }
 
 /// Prints a result for the caller that started its command.
 pub fn show(context: &Context, found: LeaseReport, budget: Option<usize>) -> Result<ExitCode> {
-    print_result(context, found, budget, true)
+    let runs_on = found.lease.command().filter(|_| !found.lease.has_result());
+    let is_endless = runs_on.is_some_and(|command| own_match::waits_for_itself(&command.text));
+    let note = is_endless.then(|| Note { text: words::WAITS_FOR_ITSELF.to_owned(), receipt: None });
+    print_result(context, found, note, budget, true)
 }
 
-/// `list` is asked only if another lease may hold the port that the command failed on.
+/// `list` is asked only if another lease may have a port that the command has, or failed on.
 pub fn result(
     home: &Home,
     LeaseReport { lease, view, twins }: LeaseReport,
@@ -69,12 +93,18 @@ pub fn result(
     let captured = logs::captured(home, &lease, 0, budget);
 
     let mut related = Vec::new();
-    if summary.exit_code.is_some_and(|code| code != 0) && result::blames_a_port(&captured.output) {
+    let lacks_a_port =
+        summary.exit_code.is_some_and(|code| code != 0) && result::blames_a_port(&captured.output);
+    if lacks_a_port || !view.ports.is_empty() {
         let filter =
             Filter { model_session: view::reader_of(&lease).map(str::to_owned), ..Filter::default() };
         let mut others = list(filter).unwrap_or_default().leases;
         others.retain(|other| other.id != lease.id);
-        related = result::port_holders(&[&command.text, &captured.output], &others);
+        related = if lacks_a_port {
+            result::port_holders(&[&command.text, &captured.output], &others)
+        } else {
+            result::port_sharers(&view, &others)
+        };
     }
 
     related.extend(
@@ -83,7 +113,7 @@ pub fn result(
     let partial_stops = command.partial_stops.iter().map(Stop::explain);
     let notes = partial_stops
         .chain(summary.explanation.clone())
-        .chain(related.iter().map(Related::in_words))
+        .chain(related.iter().map(|other| other.in_words(&view.ports)))
         .collect();
     let (policy, expires_at, ports, processes) = (view.policy, view.expires_at, view.ports, view.processes);
     Ok(CommandResult {
@@ -103,27 +133,35 @@ pub fn result(
 fn print_result(
     context: &Context,
     found: LeaseReport,
+    note: Option<Note>,
     budget: Option<usize>,
     takes_notice: bool,
 ) -> Result<ExitCode> {
     let (has_notice, exit) =
         (found.lease.has_notice(), found.lease.command().and_then(|command| command.exit));
     let budget = budget.unwrap_or(context.settings.output_budget);
-    let result = result(&context.home, found, budget, |filter| context.ask(&Request::List(filter)))?;
+    let mut result = result(&context.home, found, budget, |filter| context.ask(&Request::List(filter)))?;
+    let (text, receipt) = note.map(|note| (note.text, note.receipt)).unzip();
+    result.notes.extend(text);
     let is_delivered =
         if context.output.is_json { context.output.json(&result) } else { tell_a_person(&result) };
-    if is_delivered
-        && has_notice
-        && takes_notice
-        && let Err(failure) = context.ask::<bool>(&Request::Acknowledge { ids: vec![result.summary.id] })
-    {
-        warn(failure);
+    if is_delivered && takes_notice {
+        acknowledge(context, has_notice.then_some(result.summary.id).into_iter().chain(receipt.flatten()));
     }
     Ok(match (result.summary.status, exit) {
         (Progress::Running, _) => STILL_RUNNING.into(),
         (_, Some(exit)) => stand_in::exit_code(exit.as_shell_code()),
         (_, None) => OWN_FAILURE.into(),
     })
+}
+
+fn acknowledge(context: &Context, ids: impl IntoIterator<Item = String>) {
+    let ids = Vec::from_iter(ids);
+    if !ids.is_empty()
+        && let Err(failure) = context.ask::<bool>(&Request::Acknowledge { ids })
+    {
+        warn(failure);
+    }
 }
 
 fn tell_a_person(result: &CommandResult) -> bool {

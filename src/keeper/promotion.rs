@@ -1,8 +1,9 @@
 //! Watching a captured command until it is promoted.
 
-use ostler_core::output::promotion::{Activity, Window};
-use ostler_os::clock;
+use ostler_core::model::process::ProcessId;
+use ostler_core::output::promotion::{Activity, Window, is_for_debugger};
 use ostler_os::ports::{self, Ports};
+use ostler_os::{clock, process};
 
 use super::Role;
 use super::own_lease::OwnLease;
@@ -19,10 +20,12 @@ pub fn look(window: &mut Window, own: &mut OwnLease) -> bool {
         return false;
     }
     let snapshot = own.snapshot(None);
-    let ports = tree::ports_of(&snapshot, &mut Ports::default());
+    let mut ports = Ports::default();
     let activity = Activity {
         cpu_time: snapshot.members.iter().map(|member| member.cpu_time).sum(),
-        is_listening: ports.iter().any(|port| !ports::ephemeral().contains(port)),
+        is_listening: snapshot
+            .workload()
+            .any(|member| ports.of(member.id).into_iter().any(|it| is_served(it, member.id))),
     };
     let bytes = tree::private_memory_of(&snapshot);
     own.note(|command| command.peak_memory_bytes = command.peak_memory_bytes.max(bytes));
@@ -30,4 +33,9 @@ pub fn look(window: &mut Window, own: &mut OwnLease) -> bool {
     own.note(|command| (command.promoted_by, command.background_since) = (Some(promotion), Some(now)));
     own.publish();
     true
+}
+
+fn is_served(port: u16, by: ProcessId) -> bool {
+    let options = || process::variable(by, "NODE_OPTIONS").unwrap_or_default();
+    !ports::ephemeral().contains(&port) && !is_for_debugger(port, &process::arguments(by), &options())
 }

@@ -11,7 +11,7 @@ import { announcedJobId, noticeSource, storedId } from './host.js';
  * @typedef {import('../types.js').Agent} Agent
  * @typedef {import('../types.js').UserMessage} UserMessage
  * @typedef {{leaseId?: string, lines: string[]}} Addition with the lease whose end it tells, if it does
- * @typedef {{id: string, job: string | null, lines: string[]}} News
+ * @typedef {{id: string, job: string | null, lines: string[]}} News `id` is what to acknowledge
  */
 
 export class Notices {
@@ -42,6 +42,10 @@ export class Notices {
         return { ...decision, messages: await this.#inform(step.agent, decision.messages) };
       });
       return informed ?? decision;
+    });
+    ctx.on('tools/execute', async (exec, next) => {
+      await part.attemptAsync(() => this.#warn(exec));
+      return next();
     });
     ctx.on('session/event', (conversation, event) => {
       part.attempt(() => {
@@ -94,6 +98,17 @@ export class Notices {
     const acknowledged = this.#bridge.deliver('acknowledge', { ids: [leaseId] }, { after });
     // It is refused if the command runs on, and that end is news of its own.
     void acknowledged.catch(() => {}).then(() => this.followed.delete(leaseId));
+  }
+
+  /**
+   * Warns of a loop that will wait for its own shell.
+   * @param {import('../types.js').ToolExecution} exec
+   */
+  async #warn({ agent, name, arguments: given }) {
+    const { command } = Object(given);
+    if (!agent || typeof command !== 'string' || !command.includes('pgrep')) return;
+    const warning = await this.#bridge.unlessDown(this.#bridge.request('plugin.warning', { tool: name, command }));
+    if (warning) this.tell(agent, warning);
   }
 
   /**

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use ostler_core::activity::{Stall, own_match};
+use ostler_core::guard::gate::ToolCall;
 use ostler_core::hosts::tools::leases::{self, Model};
-use ostler_core::hosts::{news, words};
+use ostler_core::hosts::{hook, news, words};
 use ostler_core::model::failure::Result;
 use ostler_core::model::lease::{Lease, Policy, State};
 use ostler_core::model::process::ProcessId;
@@ -42,6 +44,9 @@ pub enum Method {
     /// What to add to DSH's notice that the command's job has ended.
     #[serde(rename = "plugin.ending")]
     Ending { id: String },
+    /// What to tell a model that has made this call, if anything.
+    #[serde(rename = "plugin.warning")]
+    Warning(ToolCall),
     /// The session's notices. None is acknowledged.
     #[serde(rename = "plugin.news")]
     News { session: String, except: Vec<String> },
@@ -114,12 +119,23 @@ impl Plugin {
                 logs::stream(&self.home, &lease, from, daemon.into_channel(), send).map(|()| true.into())
             }
             Method::Ending { id } => self.ending(&find(&mut daemon, id)?),
+            Method::Warning(call) => {
+                let is_endless =
+                    hook::for_gate(call).command.is_some_and(|it| own_match::waits_for_itself(&it));
+                Ok(json!(is_endless.then(|| words::remark(words::WAITS_FOR_ITSELF))))
+            }
             Method::News { session, except } => {
                 let sessions = vec![session.clone()];
                 let resumed = self
                     .owner
                     .holder
                     .map(|host| resumed::news(&self.home, &mut daemon, &session, host, sessions));
+                let stalls = Request::Stalls { session: session.clone() };
+                let mut stalls: Vec<Stall> = daemon.ask(&stalls).unwrap_or_default();
+                stalls.retain(|stall| !except.contains(&stall.receipt()));
+                let stalls = stalls
+                    .iter()
+                    .map(|it| json!({ "id": it.receipt(), "lines": [words::stalled(&it.id, it)] }));
                 let leases: Vec<Lease> = daemon.ask(&Request::Notices { session: Some(session) })?;
                 // What has a notice of its own is told of by that.
                 let resumed = resumed.transpose()?.flatten().and_then(|news::News { text, ids }| {
@@ -128,8 +144,9 @@ impl Plugin {
                 });
                 let unheard = leases.iter().filter(|lease| !except.contains(&lease.id));
                 Ok(unheard
-                    .take(news::MAX_AT_ONCE)
                     .filter_map(|lease| self.notice(lease))
+                    .chain(stalls)
+                    .take(news::MAX_AT_ONCE)
                     .chain(resumed)
                     .collect())
             }

@@ -11,9 +11,11 @@ use std::io::Read;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use ostler_core::activity::Stall;
 use ostler_core::guard::gate::{Action, Ruling};
 use ostler_core::hosts::hook::{Event, Input, Reply, TIME_LIMIT};
 use ostler_core::hosts::news::{self, News, Route};
+use ostler_core::hosts::words;
 use ostler_core::model::failure::{Code, Doing, Result};
 use ostler_core::model::lease::Lease;
 use ostler_core::protocol::Request;
@@ -60,6 +62,11 @@ fn answer(options: &Hook) -> Result<ExitCode> {
             }
         }
         Some(Event::BeforeTool) => gate(&caller, &input)?,
+        // Any other news comes with the next call.
+        Some(Event::AfterTool) if input.waits_for_itself() => {
+            let warning = format!("{} {}", news::HEADING, words::WAITS_FOR_ITSELF);
+            TO_HOST.json(&input.answer(caller.host, Reply::Tell(warning)));
+        }
         Some(Event::AfterTool) if input.is_from_subagent() => {}
         Some(Event::AfterTool) => tell(&caller, &input)?,
         Some(Event::End) => caller.end_if_over(&input)?,
@@ -136,8 +143,11 @@ fn tell(caller: &Caller, input: &Input) -> Result<()> {
 fn news_of(
     caller: &Caller,
     route: Route,
-    ask: impl FnOnce(&Request) -> Result<Vec<Lease>>,
+    mut ask: impl FnMut(&Request) -> Result<serde_json::Value>,
 ) -> Result<Option<News>> {
     let leases = ask(&Request::Notices { session: Some(caller.session.clone()) })?;
-    Ok(news::of(&leases, route, clock::now()))
+    let leases: Vec<Lease> = serde_json::from_value(leases).doing("read the notices")?;
+    let stalls = ask(&Request::Stalls { session: caller.session.clone() }).unwrap_or_default();
+    let stalls: Vec<Stall> = serde_json::from_value(stalls).unwrap_or_default();
+    Ok(news::of(&leases, &stalls, route, clock::now()))
 }

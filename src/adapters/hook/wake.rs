@@ -1,4 +1,4 @@
-//! Waking an idle model when one of its background commands ends.
+//! Waking an idle model when one of its background commands ends or stalls.
 //!
 //! A watcher starts at the end of a turn. It leaves once it has woken the model, or when the next
 //! turn begins, the host exits, or nothing is left to wait for.
@@ -12,6 +12,7 @@ use ostler_core::hosts::news::{News, Route};
 use ostler_core::hosts::profile::WakeBy;
 use ostler_core::model::failure::{Code, Doing, Result};
 use ostler_core::model::lease::State;
+use ostler_core::protocol::result::LeaseReport;
 use ostler_core::protocol::view::Leases;
 use ostler_core::protocol::{Call, Filter, Request, Until};
 use ostler_os::wait::{Interest, Wait};
@@ -90,7 +91,7 @@ impl<'a> Watcher<'a> {
     fn wait(&mut self, leases: Vec<String>) -> Result<()> {
         let mut daemon: Channel = self.caller.connect()?.into_channel();
         for (number, id) in (0..).zip(&leases) {
-            let until = if self.finished.contains(id) { Until::Closing } else { Until::Result };
+            let until = if self.finished.contains(id) { Until::Closing } else { Until::News };
             daemon.send(&Call::new(Some(number), &Request::Wait { id: id.clone(), until }));
         }
         while !self.is_dismissed() && !daemon.is_broken() {
@@ -101,8 +102,11 @@ impl<'a> Watcher<'a> {
             wait.until(due);
             daemon.exchange();
             while let Ok(Some(line)) = daemon.next_line() {
-                if let Some(id) = client::reply_in(&line)?.and_then(|reply| leases.get(reply.id? as usize)) {
-                    self.finished.push(id.clone());
+                let Some(reply) = client::reply_in(&line)? else { continue };
+                if let Some(id) = reply.id.and_then(|number| leases.get(number as usize)) {
+                    let runs_on = |it: LeaseReport| it.view.state == State::Active && !it.lease.has_result();
+                    let is_stalled = reply.into_answer().is_ok_and(runs_on);
+                    self.finished.extend((!is_stalled).then(|| id.clone()));
                     return Ok(());
                 }
             }

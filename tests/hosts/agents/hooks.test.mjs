@@ -54,6 +54,28 @@ testOn(HOSTS, 'a notice comes once, with no output, and never displaces the answ
   assert.doesNotMatch(JSON.stringify(world.model.requests), /OUTPUT-OF-JOB/);
 });
 
+testOn([claude], 'a stall is told once, and the job is left running', async (agent, world) => {
+  await agent.setUp();
+  fs.appendFileSync(`${world.env.OSTLER_HOME}/config.toml`, '[commands]\nstall_after = "1s"\n');
+  await agent.run([
+    agent.shell('mkfifo f; cat f >freed 2>&1 &'),
+    () => waitFor('the stall', async () => (await world.ostler('list')).leases.some(({ stalled }) => stalled)),
+    agent.shell('true'),
+    (request) => assert.match(told(request), /has made no progress .* cat \(pid \d+\) waits to read from the FIFO/),
+    agent.shell('true'),
+    (request) => assert.doesNotMatch(told(request), /no progress/),
+    () => assert.ok(findProcess('cat f')),
+  ]);
+});
+
+testOn(HOSTS, 'a loop that finds its own shell is pointed to `ostler wait`', async (agent) => {
+  await agent.setUp();
+  await agent.run([
+    agent.shell('for try in 1 2; do pgrep -f no-such-job >/dev/null || break; echo found-$try; done'),
+    (request) => assert.match(told(request), /found-2[^]*also finds the shell .*`ostler wait ID`/),
+  ]);
+});
+
 testOn(HOSTS, 'with no launcher, a job does not hold up the host and ends with it', async (agent, world) => {
   await agent.setUp();
   await agent.run([agent.shell('ostler start --wait 0s -- sleep 300'), () => assert.ok(findProcess('sleep 300'))]);

@@ -1,7 +1,8 @@
 // A notice is heard once, whatever becomes of the host on the way.
 
 import assert from 'node:assert/strict';
-import { eventually, runCommand, startWeb, test } from '../harness/index.mjs';
+import fs from 'node:fs';
+import { eventually, runCommand, startWeb, test, waitFor } from '../harness/index.mjs';
 import { leaseIdIn, leaseOf, noticesOf, startWithPlugin, until, withSettings } from '../harness/plugin.mjs';
 
 const crashing = {
@@ -39,4 +40,18 @@ test("a host that dies with an earlier host's notice in hand leaves it to the ne
   await second.rpc('session.prompt', { sessionId: session, requestId: crypto.randomUUID(), mode: 'queue', content });
   await second.exited();
   await assertHeardOnce(world, session);
+});
+
+test('a stall is told once, and a loop that finds its own shell is pointed to `ostler wait`', async (world) => {
+  fs.appendFileSync(`${world.env.OSTLER_HOME}/config.toml`, '[commands]\nstall_after = "1s"\n');
+  const { host, session, use } = await startWithPlugin(world, { patch: withSettings({ waitMsBeforeAsync: 0 }) });
+  await use(runCommand('mkfifo f; cat f', { description: 'Read' }));
+  await waitFor('the stall', async () => (await leaseOf(world, 'Read')).stalled);
+  for (const reply of ['first', 'second']) await host.prompt(session, [reply]);
+  assert.equal(noticesOf(world, /no progress/).length, 1);
+  assert.match(noticesOf(world, /no progress/)[0], /\(Read\) .* cat \(pid \d+\) waits to read from the FIFO/);
+  assert.equal((await leaseOf(world, 'Read')).activity, 'blocked');
+
+  await use(runCommand('while pgrep -f no-such-job >/dev/null; do sleep 1; done', { description: 'Wait' }));
+  assert.equal(noticesOf(world, /also finds the shell .*`ostler wait ID`/).length, 1);
 });

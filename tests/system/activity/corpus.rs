@@ -17,7 +17,7 @@ use crate::harness::*;
 /// Several times what it takes to report a stall.
 const WATCHED_FOR: Duration = Duration::from_secs(6);
 /// Seventy programs start at once.
-const PATIENCE: Duration = Duration::from_secs(25);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 #[derive(Default)]
 struct Job {

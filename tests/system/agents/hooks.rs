@@ -192,6 +192,20 @@ fn one_watcher_waits_at_a_time_and_outlasts_the_daemon() {
 }
 
 #[test]
+fn a_stall_wakes_an_idle_model_once_in_ostlers_own_words_and_the_end_wakes_it_again() {
+    let world = World::with_settings("[commands]\nstall_after = \"1s\"\n");
+    let host = Host::start(&world, "opencode");
+    host.start_job("obey", "mkfifo obey; cat obey");
+    let said = |watcher: Running| watcher.finish().json()["reason"].as_str().unwrap().to_owned();
+    let first = said(watcher(&world, &host));
+    assert!(first.contains("has made no progress") && !first.contains("obey"), "{first}");
+    assert_eq!(host.call("PostToolUse", json!({})), Value::Null);
+    let second = watcher(&world, &host);
+    world.ok("echo >obey");
+    assert_contains(&said(second), "exited with 0");
+}
+
+#[test]
 fn a_watcher_asks_again_when_the_daemon_dies_before_it_answers() {
     let world = World::new();
     let host = Host::start(&world, "opencode");

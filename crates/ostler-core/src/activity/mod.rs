@@ -5,13 +5,18 @@
 
 mod cause;
 pub mod diagnosis;
+pub mod own_match;
 pub mod sight;
+#[cfg(test)]
+mod tests;
 pub mod watch;
 pub mod work;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+
+use crate::model::lease::Lease;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -70,6 +75,11 @@ pub struct Stall {
 }
 
 impl Stall {
+    pub fn new(lease: &Lease, waiting_for: &str, quiet_for: Duration) -> Self {
+        let (id, label, has_result) = (lease.id.clone(), lease.label.clone(), lease.has_result());
+        Self { id, label, waiting_for: waiting_for.to_owned(), quiet_for, has_result }
+    }
+
     /// What to acknowledge once it has been told. The lease's own id stands for the notice of its end.
     pub fn receipt(&self) -> String {
         format!("{}{STALL_SUFFIX}", self.id)

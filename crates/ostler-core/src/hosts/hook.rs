@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::profile::{Conversations, Denial, Profile};
+use crate::activity::own_match;
 use crate::guard::broad_kill::MAX_SCRIPT_BYTES;
 use crate::guard::gate::ToolCall;
 
@@ -103,6 +104,12 @@ impl Input {
 
     pub fn is_from_subagent(&self) -> bool {
         self.agent_id.is_some()
+    }
+
+    /// Whether the call ran a loop that waits for its own shell to end. `ostler start` says so by itself.
+    pub fn waits_for_itself(&self) -> bool {
+        let script = self.tool_call("").command;
+        script.is_some_and(|script| !script.contains("ostler start") && own_match::waits_for_itself(&script))
     }
 
     pub fn tool_call(&self, session: &str) -> ToolCall {

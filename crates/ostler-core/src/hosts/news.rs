@@ -1,8 +1,10 @@
-//! Telling a model, through a hook, that its background commands have ended.
+//! Telling a model, through a hook, that its background commands have ended or stalled.
 //!
 //! Hosts pass a hook's text on as the user's or the developer's. So a command's output is never in
 //! it, and the model reads that with a tool.
 
+use super::words;
+use crate::activity::Stall;
 use crate::model::lease::{Lease, Reason, short_id};
 use crate::model::process::ProcessId;
 use crate::model::session::DEFAULT_SESSION;
@@ -12,6 +14,7 @@ use crate::text;
 
 /// The rest come with the following calls.
 pub const MAX_AT_ONCE: usize = 10;
+pub const HEADING: &str = "[ostler, automatic notice]";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Route {
@@ -44,11 +47,14 @@ pub fn is_for(lease: &Lease, session: Option<&str>, parent: Option<ProcessId>) -
         .map_or_else(|| lease.session == DEFAULT_SESSION || is_holders(), |session| session == lease.session)
 }
 
-pub fn of(leases: &[Lease], route: Route, now: Moment) -> Option<News> {
+pub fn of(leases: &[Lease], stalls: &[Stall], route: Route, now: Moment) -> Option<News> {
     let summaries = leases.iter().filter_map(|lease| Some(Summary::new(lease, lease.command()?, now)));
     let is_worth_it = |summary: &Summary| route == Route::Context || wakes(summary.stopped_by);
-    let (lines, ids): (Vec<String>, Vec<String>) =
-        summaries.filter(is_worth_it).take(MAX_AT_ONCE).map(|it| (line(&it, route), it.id)).unzip();
+    let endings = summaries.filter(is_worth_it).map(|it| (line(&it, route), it.id));
+    // Nobody waits for what a command has left behind.
+    let stalls = stalls.iter().filter(|stall| route == Route::Context || !stall.has_result);
+    let stalls = stalls.map(|stall| (stall_line(stall, route), stall.receipt()));
+    let (lines, ids): (Vec<String>, Vec<String>) = endings.chain(stalls).take(MAX_AT_ONCE).unzip();
     (!ids.is_empty()).then(|| News { text: lines.join("\n"), ids })
 }
 
@@ -66,9 +72,22 @@ fn line(summary: &Summary, route: Route) -> String {
     };
     let why = why.map(|why| format!(" {why}")).unwrap_or_default();
     format!(
-        "[ostler, automatic notice] Background command {id}{label} {}.{why} `ostler logs {id}` prints its output.",
+        "{HEADING} Background command {id}{label} {}.{why} `ostler logs {id}` prints its output.",
         summary.in_words()
     )
+}
+
+fn stall_line(stall: &Stall, route: Route) -> String {
+    let id = short_id(&stall.id);
+    let sentence = match route {
+        Route::Context => words::stalled(id, stall),
+        // A command chooses the names of its files and processes.
+        Route::Prompt => {
+            let pointer = format!("`ostler show {id}` says what it waits for.");
+            format!("Lease {id} {}", words::no_progress(stall.quiet_for, &pointer))
+        }
+    };
+    format!("{HEADING} {sentence}")
 }
 
 #[cfg(test)]
@@ -92,7 +111,7 @@ mod tests {
     #[test]
     fn a_message_that_passes_for_the_users_has_no_text_from_the_command() {
         let leases = [ended(None), ended(Some(Reason::MemoryCap))];
-        let text = of(&leases, Route::Prompt, at(9)).unwrap().text;
+        let text = of(&leases, &[], Route::Prompt, at(9)).unwrap().text;
         assert!(text.contains("exited with 2 after 3s") && text.contains("its memory cap"), "{text}");
         assert!(!text.contains("obey"), "{text}");
     }
@@ -109,7 +128,7 @@ mod tests {
     #[test]
     fn a_released_command_waits_for_the_next_turn() {
         let leases = [ended(Some(Reason::Release))];
-        assert!(of(&leases, Route::Prompt, at(9)).is_none());
-        assert_eq!(of(&leases, Route::Context, at(9)).unwrap().ids, ["3fk9"]);
+        assert!(of(&leases, &[], Route::Prompt, at(9)).is_none());
+        assert_eq!(of(&leases, &[], Route::Context, at(9)).unwrap().ids, ["3fk9"]);
     }
 }

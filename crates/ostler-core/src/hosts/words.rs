@@ -1,7 +1,10 @@
 //! What a model is told about its commands and leases, on any host.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
+use crate::activity::Stall;
 use crate::guard::pacing::Pacing;
 use crate::model::lease::{Policy, short_id};
 use crate::model::process::Named;
@@ -11,6 +14,8 @@ use crate::text;
 
 const MAX_NAMED: usize = 5;
 pub const PIN_ON_A_TERMINAL: &str = "it runs on a terminal, and no pin outlives the closing of that; `ostler start --pin` gives a command none";
+pub const WAITS_FOR_ITSELF: &str = "`pgrep -f` in this loop also finds the shell that runs the loop, so it never comes \
+    up empty; start a job with `ostler start` and wait for it with `ostler wait ID` instead.";
 
 macro_rules! phrases {
     ($($name:ident = $text:literal;)*) => {
@@ -85,6 +90,17 @@ pub fn listening(ports: &[u16]) -> Option<String> {
 
 pub fn held(pacing: &Pacing) -> String {
     format!("it is {}. It goes on by itself, so do not run it again.", pacing.in_words())
+}
+
+/// What follows the name of a stalled command.
+pub fn no_progress(quiet_for: Duration, waiting_for: &str) -> String {
+    format!("has made no progress for {} and is left running: {waiting_for}", text::duration(quiet_for))
+}
+
+/// `id` is the lease's, whole or cut short.
+pub fn stalled(id: &str, stall: &Stall) -> String {
+    let label = text::shorten(&text::printable(&stall.label), 60);
+    format!("Lease {id} ({label}) {}", no_progress(stall.quiet_for, &stall.waiting_for))
 }
 
 fn deadline(at: Timestamp, if_idle: bool) -> String {

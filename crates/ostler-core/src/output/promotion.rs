@@ -23,8 +23,17 @@ pub enum Promotion {
 #[derive(Debug, Clone, Copy)]
 pub struct Activity {
     pub cpu_time: Duration,
-    /// On a port outside the ephemeral range, where tests put theirs.
+    /// On a port outside the ephemeral range, where tests put theirs, and other than a debugger's.
     pub is_listening: bool,
+}
+
+/// Whether Node's inspector listens on this port, given the process's arguments and `NODE_OPTIONS`. It opens
+/// before the program has begun.
+pub fn is_for_debugger(port: u16, arguments: &[String], options: &str) -> bool {
+    const USUAL: u16 = 9229;
+    let mut words = arguments.iter().map(String::as_str).chain(options.split_whitespace());
+    let named = |word: &str| word.strip_prefix("--inspect")?.rsplit(['=', ':']).next()?.parse().ok();
+    port == USUAL || words.any(|word| named(word) == Some(port))
 }
 
 #[derive(Debug)]
@@ -78,6 +87,14 @@ mod tests {
     fn a_server_is_promoted_a_second_after_it_both_listens_and_rests() {
         assert_eq!(promote(3000, |_| 0), (Promotion::Listening, 4000));
         assert_eq!(promote(0, |now| now.min(2000)), (Promotion::Listening, 3000));
+    }
+
+    #[test]
+    fn a_debuggers_port_is_known_however_it_was_given() {
+        let is_it = |port, argument: &str, options| is_for_debugger(port, &[argument.to_owned()], options);
+        assert!(is_it(9229, "--inspect", "") && is_it(9300, "--inspect-brk=0.0.0.0:9300", ""));
+        assert!(is_it(9300, "app.js", "--no-warnings --inspect=9300"));
+        assert!(!is_it(3000, "--port=3000", "--inspect=9300"));
     }
 
     #[test]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::activity::Stall;
 use crate::guard::pacing::Pacing;
 use crate::model::lease::{Command, Lease, Policy, Reason};
 use crate::model::process::{Exit, Named};
@@ -20,6 +21,16 @@ pub struct LeaseReport {
     pub view: LeaseView,
     /// The leases that run the same command in the same directory.
     pub twins: Vec<LeaseView>,
+}
+
+impl LeaseReport {
+    /// Its stall, unless its model has been told of one.
+    pub fn untold_stall(&self) -> Option<Stall> {
+        let Self { lease, view: LeaseView { pulse, .. }, .. } = self;
+        let waiting_for =
+            pulse.waiting_for.as_ref().filter(|_| pulse.stalled && !lease.terms.is_stall_told)?;
+        Some(Stall::new(lease, waiting_for, std::time::Duration::from_millis(pulse.quiet_ms?)))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -154,11 +165,15 @@ impl Related {
         }
     }
 
-    pub fn in_words(&self) -> String {
+    /// `ports` are those of the command that is told of it.
+    pub fn in_words(&self, ports: &[u16]) -> String {
         let label = text::shorten(&text::printable(&self.label), 60);
         let lease = format!("Lease {} ({label}) of session {}", self.id, text::printable(&self.session));
         let twin = format!("{lease} already runs this command in this directory");
         match (self.relation, self.port) {
+            (Relation::HoldsPort, Some(port)) if ports.contains(&port) => {
+                format!("{lease} listens on port {port} too, so a client of localhost may reach either.")
+            }
             (Relation::HoldsPort, port) => format!("{lease} holds port {}.", port.unwrap_or_default()),
             (Relation::SameCommand, Some(port)) => format!("{twin}, on port {port}."),
             (Relation::SameCommand, None) => format!("{twin}."),
@@ -183,6 +198,16 @@ pub fn port_holders(texts: &[&str], leases: &[LeaseView]) -> Vec<Related> {
         Some(Related::new(lease, Relation::HoldsPort, Some(*port)))
     };
     leases.iter().filter_map(holder).collect()
+}
+
+/// The other leases that listen on one of this lease's ports. The system allows that at
+/// different addresses, such as one of IPv4 and one of IPv6, and `localhost` may then mean either.
+pub fn port_sharers(own: &LeaseView, leases: &[LeaseView]) -> Vec<Related> {
+    let sharer = |other: &LeaseView| {
+        let port = other.ports.iter().find(|port| own.ports.contains(port))?;
+        Some(Related::new(other, Relation::HoldsPort, Some(*port)))
+    };
+    leases.iter().filter(|it| it.id != own.id).filter_map(sharer).collect()
 }
 
 /// JSON has no way to write a path that is not UTF-8.

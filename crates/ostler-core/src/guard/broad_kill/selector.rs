@@ -150,6 +150,13 @@ impl Selector {
         })
     }
 
+    /// Whether `pgrep` with these arguments would find a process by this command line.
+    pub fn pgrep_finds(arguments: Vec<String>, line: &str) -> bool {
+        Self::of_pkill(&Vec::from_iter(arguments.into_iter().map(Some))).is_some_and(|it| {
+            it.reads_arguments && !it.is_inverted && it.pattern.is_some_and(|pattern| pattern.is_match(line))
+        })
+    }
+
     fn of_killall(arguments: &[Word]) -> Vec<Self> {
         let parsed = Parsed::new(arguments, KILLALL, 's');
         if parsed.is_probe || parsed.has_any("lVn") {

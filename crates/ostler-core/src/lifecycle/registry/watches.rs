@@ -36,12 +36,6 @@ impl Registry {
     pub fn untold_stall(&self, lease: &Lease, stall_after: Duration, now: Awake) -> Option<Stall> {
         let watch = self.watch(&lease.id).filter(|_| !lease.terms.is_stall_told)?;
         let (waiting_for, since) = watch.stall(lease, stall_after)?;
-        Some(Stall {
-            id: lease.id.clone(),
-            label: lease.label.clone(),
-            waiting_for: waiting_for.to_owned(),
-            quiet_for: now.saturating_sub(since),
-            has_result: lease.has_result(),
-        })
+        Some(Stall::new(lease, waiting_for, now.saturating_sub(since)))
     }
 }
