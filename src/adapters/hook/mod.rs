@@ -63,7 +63,7 @@ fn answer(options: &Hook) -> Result<ExitCode> {
         }
         Some(Event::BeforeTool) => gate(&caller, &input)?,
         // Any other news comes with the next call.
-        Some(Event::AfterTool) if input.waits_for_itself() => {
+        Some(Event::AfterTool) if input.waits_for_itself(caller.host) => {
             let warning = format!("{} {}", news::HEADING, words::WAITS_FOR_ITSELF);
             TO_HOST.json(&input.answer(caller.host, Reply::Tell(warning)));
         }

@@ -12,6 +12,7 @@ import {
   HOSTS,
   job,
   LAUNCHER,
+  opencode,
   processes,
   testOn,
   told,
@@ -68,11 +69,15 @@ testOn([claude], 'a stall is told once, and the job is left running', async (age
   ]);
 });
 
-testOn(HOSTS, 'a loop that finds its own shell is pointed to `ostler wait`', async (agent) => {
+testOn([claude, codex, opencode], 'a loop is pointed to `ostler wait` if it finds its own shell', async (agent) => {
   await agent.setUp();
+  const loop = 'for try in 1 2; do pgrep -f no-such-job >/dev/null || break; echo found-$try; done';
+  const warning = /also finds the shell .*`ostler wait ID`/;
   await agent.run([
-    agent.shell('for try in 1 2; do pgrep -f no-such-job >/dev/null || break; echo found-$try; done'),
-    (request) => assert.match(told(request), /found-2[^]*also finds the shell .*`ostler wait ID`/),
+    agent.shell(loop),
+    (request) => assert.equal(warning.test(told(request)), /found-2/.test(told(request))),
+    agent.shell(`sh -c '${loop}'`),
+    (request) => assert.ok(warning.test(told(request)) && /found-2/.test(told(request)), told(request)),
   ]);
 });
 

@@ -343,3 +343,12 @@ test('calls past the limit are refused at once, and waiting ones are still answe
   await world.ostler('release', job_id);
   for (const reply of await Promise.all(waits)) assert.match(reply, /killed by signal: 15/);
 });
+
+test('job_output tells of a stall once', async (world) => {
+  fs.appendFileSync(path.join(world.env.OSTLER_HOME, 'config.toml'), '[commands]\nwait = "0s"\nstall_after = "1s"\n');
+  const { text } = await connect(world);
+  const job = { job_id: jobOf(await text('run_command', { command: 'mkfifo f; cat f' })) };
+  await waitFor('the stall', async () => (await world.ostler('list')).leases.some(({ stalled }) => stalled));
+  assert.match(await text('job_output', job), /no progress .* cat \(pid \d+\) waits to read from the FIFO/);
+  assert.doesNotMatch(await text('job_output', job), /no progress/);
+});

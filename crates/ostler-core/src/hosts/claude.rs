@@ -36,6 +36,7 @@ pub static PROFILE: Profile = Profile {
     denial: Denial::Permission,
     waking: Some(Waking { by: WakeBy::ExitStatus, is_headless }),
     leases_commands: true,
+    hides_scripts_from_pgrep: true,
     shows_messages: true,
     has_status_line: true,
 };

@@ -36,6 +36,7 @@ pub static PROFILE: Profile = Profile {
         is_headless: |launch| launch.has_any(&["exec", "e", "review", "mcp-server"]),
     }),
     leases_commands: false,
+    hides_scripts_from_pgrep: false,
     shows_messages: false,
     has_status_line: false,
 };

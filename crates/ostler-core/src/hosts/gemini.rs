@@ -29,6 +29,7 @@ pub static PROFILE: Profile = Profile {
     denial: Denial::Decision,
     waking: None,
     leases_commands: false,
+    hides_scripts_from_pgrep: false,
     shows_messages: false,
     has_status_line: false,
 };

@@ -107,9 +107,11 @@ impl Input {
     }
 
     /// Whether the call ran a loop that waits for its own shell to end. `ostler start` says so by itself.
-    pub fn waits_for_itself(&self) -> bool {
+    pub fn waits_for_itself(&self, host: &Profile) -> bool {
         let script = self.tool_call("").command;
-        script.is_some_and(|script| !script.contains("ostler start") && own_match::waits_for_itself(&script))
+        let script = script.as_deref().filter(|script| !script.contains("ostler start")).unwrap_or_default();
+        let inner = || script.split_once("sh -c ").map_or("", |(_, inner)| inner);
+        own_match::waits_for_itself(if host.hides_scripts_from_pgrep { inner() } else { script })
     }
 
     pub fn tool_call(&self, session: &str) -> ToolCall {

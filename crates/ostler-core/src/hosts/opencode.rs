@@ -13,6 +13,7 @@ pub static PROFILE: Profile = Profile {
     denial: Denial::Permission,
     waking: Some(Waking { by: WakeBy::Answer, is_headless: |launch| launch.has_any(&["run"]) }),
     leases_commands: false,
+    hides_scripts_from_pgrep: false,
     shows_messages: false,
     has_status_line: false,
 };

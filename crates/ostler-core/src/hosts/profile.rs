@@ -24,6 +24,8 @@ pub struct Profile {
     pub waking: Option<Waking>,
     /// Whether its start hook can put a line before each command, which gives that a lease.
     pub leases_commands: bool,
+    /// Whether a `pgrep -f` in a command is kept from finding the shell that the host has started for it.
+    pub hides_scripts_from_pgrep: bool,
     /// Whether it shows a hook's `systemMessage` to the person.
     pub shows_messages: bool,
     pub has_status_line: bool,
