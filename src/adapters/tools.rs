@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 
 use crate::cli::{owner, register};
 use crate::ipc::client::Connection;
+use crate::machine::project;
 use crate::state::home::Home;
 
 #[derive(Serialize, Deserialize)]
@@ -106,6 +107,7 @@ impl LeaseTools<'_> {
             pin: false,
             force: false,
             model_session: self.model_session(),
+            origin: project::origin_of_process(process),
         }))
     }
 

@@ -1,6 +1,7 @@
 //! The command line's grammar and its help.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
@@ -181,7 +182,7 @@ Examples:
     #[command(after_help = "Example:\n  ostler man ~/.local/share/man/man1")]
     Man {
         /// It is created if need be
-        folder: std::path::PathBuf,
+        folder: PathBuf,
     },
     /// A plugin's line to the daemon. Private, like the protocol
     #[command(hide = true)]
@@ -275,7 +276,7 @@ pub struct LeaseId {
     pub id: String,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct OwnerOptions {
     /// The session, opened on first use [default: $OSTLER_SESSION, or `default`]
     #[arg(long, value_name = "S")]
@@ -287,7 +288,7 @@ pub struct OwnerOptions {
     pub parent: Option<String>,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct LeaseOptions {
     /// A hard limit on its time in the background, such as 30m or 4h; 0s for no expiry
     #[arg(long, value_name = "D", value_parser = parse_duration)]
@@ -300,7 +301,7 @@ pub struct LeaseOptions {
     pub pin: bool,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct CommandLine {
     /// The command and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
@@ -337,7 +338,7 @@ pub struct Run {
     pub command: CommandLine,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Exec {
     #[command(flatten)]
     pub owner: OwnerOptions,
@@ -355,6 +356,11 @@ pub struct Exec {
     pub service: bool,
     #[arg(skip)]
     pub hides_from_caller: bool,
+    #[arg(skip)]
+    pub unwrapped: Option<String>,
+    /// In place of the caller's own.
+    #[arg(skip)]
+    pub directory: Option<PathBuf>,
     #[command(flatten)]
     pub command: CommandLine,
 }

@@ -142,7 +142,12 @@ fn prepare(
     }
     (parameters.is_service, parameters.hides_from_caller) = (options.service, options.hides_from_caller);
     parameters.limit = options.limits.of_command(&parameters.settings);
-    let launch = launch(&parameters, options.command.words, &options.limits);
+    parameters.unwrapped = options.unwrapped;
+    let mut launch = launch(&parameters, options.command.words, &options.limits);
+    if let Some(directory) = options.directory {
+        std::env::set_current_dir(&directory).doing(format_args!("enter {}", directory.display()))?;
+        launch.variables.push(("PWD".into(), directory.into()));
+    }
     Ok((parameters, launch))
 }
 
@@ -199,6 +204,7 @@ pub fn parameters(
         settings,
         id: new_id(),
         label: terms.label.unwrap_or_default(),
+        unwrapped: None,
         owner,
         ttl: lease::ttl_from(terms.ttl.unwrap_or(default_ttl)),
         counts_idle_time: terms.ttl.is_none(),

@@ -15,6 +15,7 @@ use super::arguments::{LeaseOptions, Register};
 use super::{Context, launch, leases, owner, tables};
 use crate::ipc::client;
 use crate::keeper::{self, ToFront, Work};
+use crate::machine::project;
 use crate::warn;
 
 pub fn register(context: Context, options: Register) -> Result<ExitCode> {
@@ -41,6 +42,7 @@ pub fn register(context: Context, options: Register) -> Result<ExitCode> {
             pin,
             force,
             model_session,
+            origin: project::origin_of_process(process),
         }),
     )
 }

@@ -3,6 +3,7 @@
 
 mod actions;
 mod agents;
+mod branches;
 pub mod control;
 mod farewells;
 pub mod guard;

@@ -5,9 +5,11 @@ use ostler_core::model::failure::{Doing, Result};
 use ostler_core::model::lease::{Lease, State};
 use ostler_core::protocol::Filter;
 use ostler_core::protocol::result::LeaseReport;
-use ostler_core::protocol::view::{self, Leases};
+use ostler_core::protocol::view::{self, LeaseView, Leases};
+use ostler_os::signal;
 use serde_json::{Value, to_value};
 
+use super::branches;
 use super::observer::Observer;
 use super::replies::Reply;
 use super::store::Store;
@@ -30,7 +32,7 @@ impl Views<'_> {
             Reply::Answer(Answer::Terms { terms, .. }) => to_value(terms),
             Reply::Answer(Answer::Lease { id, model }) => {
                 let lease = self.find(&id)?;
-                to_value(self.trees.describe(model.as_deref(), [&lease]).pop())
+                to_value(describe(self.trees, model.as_deref(), [&lease]).pop())
             }
             Reply::Answer(Answer::Leases { ids, model }) => to_value(self.leases(model.as_deref(), &ids)),
             Reply::Answer(Answer::Progress(id)) => to_value(self.progress(&id)?),
@@ -48,7 +50,7 @@ impl Views<'_> {
         let observer = Observer::new(home, settings, self.store);
         let leases: Vec<Lease> =
             ids.iter().filter_map(|id| lifecycle::lease(registry, &observer, id)).collect();
-        Leases { leases: self.trees.describe(model, &leases) }
+        Leases { leases: describe(self.trees, model, &leases) }
     }
 
     /// With a warning if the list was cut short.
@@ -71,7 +73,7 @@ impl Views<'_> {
         leases.retain(|lease| filter.with_closed || lease.state() != State::Closed);
         leases.retain(|lease| session.is_none_or(|session| lease.session == session));
         leases.sort_by_key(|lease| (lease.created.wall, lease.created.awake));
-        let mut views = self.trees.describe(model, leases.iter().copied());
+        let mut views = describe(self.trees, model, leases.iter().copied());
         if let Some(wanted) = filter.port {
             let mut was_named = leases.iter().map(|lease| lease.port() == Some(wanted));
             views.retain(|view| was_named.next() == Some(true) || view.ports.contains(&wanted));
@@ -87,9 +89,9 @@ impl Views<'_> {
                 && other.state() == State::Active
                 && fingerprint(other).is_some_and(|it| Some(it) == fingerprint(&lease))
         });
-        let mut twins = self.trees.describe(view::reader_of(&lease), twins.take(MAX_TWINS));
+        let mut twins = describe(self.trees, view::reader_of(&lease), twins.take(MAX_TWINS));
         twins.retain(|twin| !twin.pids.is_empty() || twin.pacing.is_some());
-        Ok(LeaseReport { view: self.trees.describe(None, [&lease]).remove(0), lease, twins })
+        Ok(LeaseReport { view: describe(self.trees, None, [&lease]).remove(0), lease, twins })
     }
 
     /// The oldest first.
@@ -104,4 +106,16 @@ impl Views<'_> {
         leases.truncate(MAX_NOTICES as usize);
         leases
     }
+}
+
+/// `model` is the session of the model that will read it, if one will.
+pub fn describe<'a>(
+    trees: Trees<'a>,
+    model: Option<&str>,
+    leases: impl IntoIterator<Item = &'a Lease>,
+) -> Vec<LeaseView> {
+    let mut views = trees.describe(model, leases);
+    branches::refresh(&mut views);
+    views.iter_mut().for_each(|view| view.signal_name = view.signal.map(signal::name));
+    views
 }

@@ -83,6 +83,8 @@ pub struct Parameters {
     pub settings: Settings,
     pub id: String,
     pub label: String,
+    /// What the model asked for, where its host has wrapped that in a script of its own.
+    pub unwrapped: Option<String>,
     pub owner: Owner,
     pub ttl: Option<Duration>,
     pub counts_idle_time: bool,

@@ -14,6 +14,7 @@ use ostler_core::tree::reclaim::Reclaim;
 use ostler_core::tree::scan::{Scan, Table};
 use ostler_core::tree::snapshot::{Snapshot, snapshot};
 use ostler_os::child::{self, Change, Changes};
+use ostler_os::ports::Ports;
 use ostler_os::wait::Wait;
 use ostler_os::watchlist::Watchlist;
 use ostler_os::{clock, process};
@@ -31,6 +32,7 @@ use crate::state::records::{self, Record};
 
 /// The keeper itself follows any number.
 const MAX_RECORDED_ORPHANS: usize = 1000;
+const LARGE_TREE: usize = 32;
 
 pub struct OwnLease {
     pub state: KeeperState,
@@ -45,6 +47,7 @@ pub struct OwnLease {
     churn: Churn,
     collected: Changes,
     scanned: Option<ScannedTree>,
+    has_noted_ports: bool,
 }
 
 pub struct Admission {
@@ -94,6 +97,7 @@ impl OwnLease {
             churn: Churn::default(),
             collected: Changes::default(),
             scanned: None,
+            has_noted_ports: false,
         };
         own.watch_holders();
         let unwritten = own.record.write(&own.home, &own.state.lease).err();
@@ -334,6 +338,7 @@ impl OwnLease {
         self.look_around(true);
         let snapshot = self.snapshot(Some(stop));
         self.tell_what_is_left_alone(&snapshot);
+        self.note_last_ports(&snapshot, stop);
         let (was_delayed, now) = (self.lease().delay.clone(), clock::now());
         let machine = Machine::new(Some(&self.settings.spare), |process| records::claim(&self.home, process));
         let round = match of_clean_up {
@@ -350,6 +355,15 @@ impl OwnLease {
         let outcome = tree::carry_out(round, self.lease(), stop);
         suspended.resume(self.lease());
         (snapshot, outcome)
+    }
+
+    /// For a restart by port. It is not worth delaying a stop over memory, or that of a large tree.
+    fn note_last_ports(&mut self, snapshot: &Snapshot, stop: &Stop) {
+        let is_first = !std::mem::replace(&mut self.has_noted_ports, true);
+        if is_first && !stop.reason.is_memory() && snapshot.members.len() <= LARGE_TREE {
+            let ports = tree::ports_of(snapshot, &mut Ports::default());
+            self.note(|command| command.note_ports(&ports));
+        }
     }
 
     fn tell_what_is_left_alone(&self, snapshot: &Snapshot) {

@@ -24,6 +24,7 @@ pub fn look(window: &mut Window, own: &mut OwnLease) -> bool {
         cpu_time: snapshot.members.iter().map(|member| member.cpu_time).sum(),
         is_listening: ports.iter().any(|port| !ports::ephemeral().contains(port)),
     };
+    own.note(|command| command.note_ports(&ports));
     let bytes = tree::private_memory_of(&snapshot);
     own.note(|command| command.peak_memory_bytes = command.peak_memory_bytes.max(bytes));
     let Some(promotion) = window.observe(activity, now.awake) else { return false };

@@ -1,3 +1,4 @@
 //! The machine's real processes, read for the core's decisions.
 
+pub mod project;
 pub mod tree;

@@ -13,7 +13,7 @@ use ostler_core::model::failure::Result;
 use ostler_os::process;
 
 use super::caller::{Caller, named_pid};
-use crate::cli::arguments::{CommandLine, Exec, LeaseOptions, OwnerOptions};
+use crate::cli::arguments::{CommandLine, Exec, OwnerOptions};
 use crate::cli::{launch, output};
 use crate::setup::binary;
 use crate::setup::change::Change;
@@ -55,25 +55,23 @@ pub fn offer_lease(session: &str) -> ExitCode {
 
 pub fn run(script: OsString) -> Result<ExitCode> {
     let script = claude::without_lease_line(&script.to_string_lossy()).map_or(script, OsString::from);
-    let label = claude::command_in(&script.to_string_lossy());
+    let unwrapped = claude::command_in(&script.to_string_lossy());
     let words = second_shell(script);
     let is_claude = |caller: &Caller| named_pid(caller.host).is_none_or(|pid| pid == caller.process.id.pid);
     let Some(caller) = Caller::find(&claude::PROFILE, None, None).ok().filter(is_claude) else {
         return Ok(launch::run_unkept(words, None));
     };
     launch::exec(Exec {
-        service: false,
         hides_from_caller: true,
         owner: OwnerOptions {
             session: Some(caller.session),
             holder: Some(caller.process.id.pid),
             parent: None,
         },
-        lease: LeaseOptions { label, ttl: None, pin: false },
-        limits: Default::default(),
-        lease_id: None,
+        unwrapped,
         quiet: true,
         command: CommandLine { words },
+        ..Exec::default()
     })
 }
 

@@ -1,11 +1,13 @@
 //! Having a command recorded, and only then letting it run.
 
+use std::ffi::OsString;
+
 use ostler_core::hosts::words;
 use ostler_core::model::failure::{Doing, Result};
-use ostler_core::model::lease::{Command, Resource};
+use ostler_core::model::lease::{Command, Lease, Origin, Recipe, Resource};
 use ostler_core::model::process::KEEPER_NAME;
 use ostler_core::model::time::Awake;
-use ostler_core::text;
+use ostler_core::text::script::Script;
 use ostler_os::child::{self, Containment};
 use ostler_os::signal::Notices;
 use ostler_os::{detach, process, streams};
@@ -19,6 +21,7 @@ use crate::keeper::output::{self, Output};
 use crate::keeper::own_lease::{Admission, OwnLease};
 use crate::keeper::turn::Turn;
 use crate::keeper::{Parameters, Role, ToFront, promotion};
+use crate::machine::project;
 
 impl Keeper {
     pub(super) fn start(mut parameters: Parameters, task: Task, front: &mut Option<Channel>) -> Result<Self> {
@@ -28,9 +31,7 @@ impl Keeper {
         let notices = Notices::for_keeper().doing("watch for signals")?;
         let (containment, has_own_group) = (child::contain(), !launch.shares_terminal);
         let sources = output::connect(&mut launch, is_captured).doing("make pipes for the command")?;
-        let text = text::inner_command(
-            &launch.arguments.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>(),
-        );
+        let arguments = launch.arguments.clone();
         let program = launch.arguments.first().cloned().unwrap_or_default();
         let takes_turns = !holds_session && !launch.shares_terminal && !parameters.is_service;
         let held = launch.hold().doing("start a process")?;
@@ -46,11 +47,8 @@ impl Keeper {
             Command { holds_session, is_captured, awaits_output: is_captured, ..Command::new(keeper, root) };
         (command.is_service, command.front) = (parameters.is_service, Some(front_id));
         (command.takes_turns, command.can_wait) = (takes_turns, takes_turns);
-        command.note_text(&text, std::env::current_dir().unwrap_or_default().as_os_str().as_encoded_bytes());
-        if parameters.label.is_empty() {
-            parameters.label = text;
-        }
-        let lease = parameters.lease(Resource::Command(Box::new(command)));
+        let origin = note_script(&mut command, &mut parameters, &arguments);
+        let lease = Lease { origin, ..parameters.lease(Resource::Command(Box::new(command))) };
         let limit = parameters.limit.take();
         let Admission { mut own, is_recorded, warning } = match OwnLease::begin(parameters, keeper, lease) {
             Ok(admission) => admission,
@@ -108,4 +106,21 @@ impl Keeper {
             spared: Vec::new(),
         })
     }
+}
+
+/// Notes what the command runs, labels it if nobody has, and says where it works.
+fn note_script(command: &mut Command, parameters: &mut Parameters, arguments: &[OsString]) -> Option<Origin> {
+    let mut script = Script::of(&arguments.iter().map(|word| word.to_string_lossy()).collect::<Vec<_>>());
+    script.text = parameters.unwrapped.take().unwrap_or(script.text);
+    let start = std::env::current_dir().ok();
+    command.note_text(&script.text, start.as_ref().map_or(&[], |it| it.as_os_str().as_encoded_bytes()));
+    let (folders, rest) = script.after_cd();
+    if parameters.label.is_empty() {
+        parameters.label = rest.to_owned();
+    }
+    let start = start?;
+    let is_whole = command.text == script.text.trim() && arguments.iter().all(|word| word.to_str().is_some());
+    let directory = start.to_str().filter(|_| is_whole).map(str::to_owned);
+    command.recipe = directory.map(|directory| Recipe { directory, shell: script.shell });
+    Some(project::origin(&project::after_changing(&start, &folders)))
 }

@@ -15,6 +15,7 @@ pub mod tools;
 pub mod words;
 pub mod zshenv;
 
+use crate::model::lease::Lease;
 use crate::model::process::{Process, ProcessId};
 use profile::Profile;
 
@@ -37,6 +38,16 @@ pub fn has_hosts_name(process: &Process) -> bool {
 pub fn is_host(process: &Process, arguments: &[String]) -> bool {
     let program = profile::program_of(arguments.iter().map(String::as_str));
     has_hosts_name(process) || program.is_some_and(|it| it == dsh::NAME || named(it).is_some())
+}
+
+/// The name of the host that a new lease runs, or whose session it is in. Hooks, plugins and `run` all
+/// begin a session's name with that of its program.
+pub fn behind(lease: &Lease) -> Option<&'static str> {
+    let agent = lease.command().filter(|command| command.holds_session);
+    let program = agent.and_then(|command| profile::program_of(command.text.split_whitespace()));
+    let sessions = lease.terms.lineage.iter().filter_map(|link| Some(link.session.rsplit_once('-')?.0));
+    let known = |name| named(name).map(|it| it.name).or((name == dsh::NAME).then_some(dsh::NAME));
+    program.into_iter().chain(sessions).find_map(known)
 }
 
 /// Whether a hook of this host, or of this conversation in it, would call its session so.

@@ -148,6 +148,7 @@ pub fn register(
     let label = wanted.label.unwrap_or_else(|| step.known().label_of(&process));
     let id = step.machine.new_id();
     let mut lease = Lease::new(id.clone(), wanted.owner.session, &label, resource, step.now);
+    lease.origin = wanted.origin;
     (lease.terms.ttl, lease.terms.counts_idle_time) = (wanted.ttl, wanted.counts_idle_time);
     if wanted.pin {
         (lease.terms.policy, lease.terms.is_models_pin) = (Policy::Pinned, wanted.model_session.is_some());

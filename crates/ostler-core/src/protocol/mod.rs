@@ -15,7 +15,7 @@ use crate::guard::gate::ToolCall;
 use crate::guard::grade::Grade;
 use crate::guard::rules::Overrides;
 use crate::model::failure::{Code, Failure};
-use crate::model::lease::{Lease, Reason, Terms};
+use crate::model::lease::{Lease, Origin, Reason, Terms};
 use crate::model::process::ProcessId;
 use crate::model::session::{Link, Owner};
 
@@ -222,6 +222,9 @@ pub struct Registration {
     pub force: bool,
     #[serde(default)]
     pub model_session: Option<String>,
+    /// The caller reads it, since a file system may hang.
+    #[serde(default)]
+    pub origin: Option<Origin>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

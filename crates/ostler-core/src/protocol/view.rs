@@ -1,5 +1,7 @@
 //! What `--json` prints. Fields may be added here, and never renamed or removed.
 
+use std::net::SocketAddr;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -7,7 +9,7 @@ use crate::activity::Pulse;
 use crate::guard::grade::Grade;
 use crate::guard::pacing::Pacing;
 use crate::model::lease::{Lease, Policy, Reason, State};
-use crate::model::process::Named;
+use crate::model::process::{Exit, Named};
 use crate::model::session::DEFAULT_SESSION;
 use crate::model::time::Moment;
 use crate::text::secrets;
@@ -16,7 +18,8 @@ use crate::text::secrets;
 #[derive(Debug, Clone, Default)]
 pub struct Usage {
     pub processes: Vec<Named>,
-    pub ports: Vec<u16>,
+    /// Where they listen.
+    pub addresses: Vec<SocketAddr>,
     pub memory_bytes: u64,
 }
 
@@ -50,13 +53,30 @@ pub struct LeaseView {
     pub pacing: Option<Pacing>,
     /// Why it still runs, though it is being reclaimed.
     pub delay: Option<String>,
+    /// Its whole command line, whatever its label says.
+    pub command: Option<String>,
+    pub directory: Option<String>,
+    pub project: Option<String>,
+    pub branch: Option<String>,
+    pub host: Option<String>,
+    /// One for each of `ports`.
+    #[serde(default)]
+    pub urls: Vec<String>,
+    /// How its first process ended, as in a result.
+    pub exit_code: Option<i32>,
+    pub signal: Option<i32>,
+    pub signal_name: Option<String>,
     #[serde(flatten)]
     pub pulse: Pulse,
 }
 
 impl LeaseView {
     pub fn new(lease: &Lease, usage: Usage, now: Moment) -> Self {
-        let outcome = lease.outcome.as_ref();
+        let (outcome, origin) = (lease.outcome.as_ref(), lease.origin.as_ref());
+        let exit = lease.command().and_then(|command| command.exit);
+        let mut addresses = usage.addresses;
+        addresses.sort_by_key(|address| (address.port(), address.ip()));
+        addresses.dedup_by_key(|address| address.port());
         Self {
             id: lease.id.clone(),
             session: lease.session.clone(),
@@ -66,7 +86,7 @@ impl LeaseView {
             state: lease.state(),
             pids: usage.processes.iter().map(|process| process.pid).collect(),
             processes: usage.processes,
-            ports: usage.ports,
+            ports: addresses.iter().map(SocketAddr::port).collect(),
             memory_bytes: usage.memory_bytes,
             created_at: lease.created.wall,
             expires_at: lease.expires_at(now),
@@ -85,6 +105,15 @@ impl LeaseView {
             frozen: lease.terms.frozen.is_some() && !lease.terms.is_queued(),
             explanation: lease.explanations().pop(),
             pacing: lease.pacing().cloned(),
+            command: lease.command().map(|command| command.text.clone()),
+            directory: origin.map(|origin| origin.directory.clone()),
+            project: origin.map(|origin| origin.project.clone()),
+            branch: origin.and_then(|origin| origin.branch.clone()),
+            host: lease.host.clone(),
+            urls: addresses.iter().map(url).collect(),
+            exit_code: exit.and_then(Exit::code),
+            signal: exit.and_then(Exit::signal),
+            signal_name: None,
             pulse: Pulse::default(),
         }
     }
@@ -96,7 +125,21 @@ impl LeaseView {
         }
         let program = lease.command().and_then(|command| secrets::program(&command.text));
         let label = program.or_else(|| Some(self.processes.first()?.name.clone()));
-        Self { label: label.unwrap_or_else(|| self.kind.clone()), reference: None, explanation: None, ..self }
+        Self {
+            label: label.unwrap_or_else(|| self.kind.clone()),
+            command: None,
+            reference: None,
+            explanation: None,
+            pulse: Pulse { waiting_for: None, ..self.pulse },
+            ..self
+        }
+    }
+}
+
+fn url(address: &SocketAddr) -> String {
+    match address.ip().to_canonical() {
+        ip if ip.is_unspecified() => format!("http://localhost:{}", address.port()),
+        ip => format!("http://{}", SocketAddr::new(ip, address.port())),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Text from users and processes, and figures, made fit for one line of a terminal.
 
+pub mod script;
 pub mod secrets;
 
 use std::collections::BTreeMap;
@@ -38,27 +39,6 @@ pub fn printable(text: &str) -> String {
 pub fn command_line(arguments: &[impl AsRef<str>]) -> String {
     let words = arguments.iter().map(AsRef::as_ref);
     shlex::try_join(words.clone()).unwrap_or_else(|_| words.collect::<Vec<_>>().join(" "))
-}
-
-/// What a host's command really runs: the text inside its sandbox wrapper and its `sh -c`.
-pub fn inner_command(arguments: &[impl AsRef<str>]) -> String {
-    let words: Vec<&str> = arguments.iter().map(AsRef::as_ref).collect();
-    let program = words.first().and_then(|path| path.rsplit(['/', '\\']).next()).unwrap_or_default();
-    let after_separator = words.iter().position(|word| *word == "--").map(|at| &words[at + 1..]);
-    match (program.trim_end_matches(".exe"), words.as_slice(), after_separator) {
-        ("bwrap" | "landlock-run" | "sandbox-exec", _, Some(inner @ [_, ..])) => inner_command(inner),
-        (
-            "sh" | "bash" | "dash" | "zsh",
-            [_, "-c" | "-lc" | "-fc", script] | [_, "--norc", "-c", script],
-            _,
-        ) => (*script).to_owned(),
-        ("pwsh" | "powershell", [.., "-Command", script], _) => {
-            // DSH puts statements in front that only set the encoding.
-            let is_preamble = |statement: &&str| statement.contains("OutputEncoding = ");
-            script.split_inclusive("; ").skip_while(is_preamble).collect()
-        }
-        _ => command_line(&words),
-    }
 }
 
 pub fn size(bytes: u64) -> String {
@@ -121,13 +101,6 @@ mod tests {
     #[test]
     fn escapes_and_line_breaks_are_spelled_out() {
         assert_eq!(printable("a\x1b[2J\n\u{202e}中"), "a\\u{1b}[2J\\n\\u{202e}中");
-    }
-
-    #[test]
-    fn a_label_shows_what_runs_inside_a_sandbox() {
-        assert_eq!(inner_command(&["bash", "--norc", "-c", "a"]), inner_command(&["zsh", "-fc", "a"]));
-        assert_eq!(inner_command(&["/bin/bwrap", "--dev", "/dev", "--", "bash", "-c", "a && b"]), "a && b");
-        assert_eq!(inner_command(&["git", "log", "--", "my file"]), "git log -- 'my file'");
     }
 
     #[test]

@@ -168,6 +168,7 @@ fn register(world: &mut World) {
         pin,
         force: true,
         model_session: None,
+        origin: None,
     };
     daemon::ask(world, None, Request::Register(wanted), Wish::Register { lease, pin });
 }

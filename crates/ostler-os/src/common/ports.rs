@@ -1,6 +1,7 @@
 //! Which processes listen on which TCP ports, on macOS and Windows.
 
 use std::cell::OnceCell;
+use std::net::SocketAddr;
 
 use listeners::{Protocol, SocketState};
 use ostler_core::model::process::{Process, ProcessId};
@@ -9,21 +10,25 @@ use crate::{Shortfall, process};
 
 /// Reads the machine's sockets once. Use a new one for each look.
 #[derive(Default)]
-pub struct Ports(OnceCell<Vec<(u32, u16)>>);
+pub struct Ports(OnceCell<Vec<(u32, SocketAddr)>>);
 
 impl Ports {
     pub fn of(&mut self, id: ProcessId) -> Vec<u16> {
+        self.addresses(id).iter().map(SocketAddr::port).collect()
+    }
+
+    pub fn addresses(&mut self, id: ProcessId) -> Vec<SocketAddr> {
         let all = self.0.get_or_init(|| listening().unwrap_or_default());
-        all.iter().filter(|(pid, _)| *pid == id.pid).map(|(_, port)| *port).collect()
+        all.iter().filter(|(pid, _)| *pid == id.pid).map(|(_, address)| *address).collect()
     }
 }
 
 /// The processes that listen on a port. Its clients are not among them.
 pub fn listeners(port: u16) -> Vec<Process> {
     let mut owners = listening().unwrap_or_default();
-    owners.retain(|(_, found)| *found == port);
+    owners.retain(|(_, found)| found.port() == port);
     owners.sort_unstable();
-    owners.dedup();
+    owners.dedup_by_key(|(pid, _)| *pid);
     owners.into_iter().filter_map(|(pid, _)| process::with_pid(pid)).collect()
 }
 
@@ -37,8 +42,8 @@ pub(crate) fn shortfall() -> Option<Shortfall> {
     Some(Shortfall { name: "ports", consequence })
 }
 
-fn listening() -> Result<Vec<(u32, u16)>, Box<dyn std::error::Error>> {
+fn listening() -> Result<Vec<(u32, SocketAddr)>, Box<dyn std::error::Error>> {
     let all = listeners::get_all()?.into_iter();
     let listening = all.filter(|it| it.protocol == Protocol::TCP && it.state == SocketState::Listen);
-    Ok(listening.map(|it| (it.process.pid, it.socket.port())).collect())
+    Ok(listening.map(|it| (it.process.pid, it.socket)).collect())
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use ostler_core::model::process::{Process, ProcessId};
@@ -12,11 +13,15 @@ use super::process::{self, open_files, path};
 /// Reads each network namespace's sockets once. Use a new one for each look.
 #[derive(Default)]
 pub struct Ports {
-    by_namespace: HashMap<PathBuf, HashMap<u64, u16>>,
+    by_namespace: HashMap<PathBuf, HashMap<u64, SocketAddr>>,
 }
 
 impl Ports {
     pub fn of(&mut self, id: ProcessId) -> Vec<u16> {
+        self.addresses(id).iter().map(SocketAddr::port).collect()
+    }
+
+    pub fn addresses(&mut self, id: ProcessId) -> Vec<SocketAddr> {
         let sockets = sockets(id.pid);
         if sockets.is_empty() {
             return Vec::new();
@@ -31,7 +36,9 @@ impl Ports {
 pub fn listeners(port: u16) -> Vec<Process> {
     let listening = listening_sockets(std::process::id());
     let mut found = process::all();
-    found.retain(|process| sockets(process.id.pid).iter().any(|socket| listening.get(socket) == Some(&port)));
+    found.retain(|process| {
+        sockets(process.id.pid).iter().any(|socket| listening.get(socket).is_some_and(|it| it.port() == port))
+    });
     found
 }
 
@@ -47,11 +54,11 @@ pub(super) fn sockets(pid: u32) -> Vec<u64> {
     open_files(pid).filter_map(inode).collect()
 }
 
-fn listening_sockets(pid: u32) -> HashMap<u64, u16> {
+fn listening_sockets(pid: u32) -> HashMap<u64, SocketAddr> {
     let Ok(process) = procfs::process::Process::new(pid.cast_signed()) else { return HashMap::new() };
     let entries = process.tcp().into_iter().chain(process.tcp6()).flatten();
     entries
         .filter(|entry| entry.state == TcpState::Listen)
-        .map(|entry| (entry.inode, entry.local_address.port()))
+        .map(|entry| (entry.inode, entry.local_address))
         .collect()
 }

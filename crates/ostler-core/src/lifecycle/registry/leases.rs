@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::merge::merge;
 use super::{Entry, Registry};
+use crate::hosts;
 use crate::lifecycle::care::{Care, Reclaimer};
 use crate::model::failure::{Code, Result};
 use crate::model::lease::{
@@ -41,6 +42,7 @@ impl Registry {
     pub fn admit(&mut self, mut lease: Lease) {
         secrets::mask_lease(&mut lease);
         lease.terms.lineage = self.lineage(&lease.session);
+        lease.host = lease.host.take().or_else(|| hosts::behind(&lease).map(str::to_owned));
         lease.terms.revision = lease.terms.revision.saturating_add(1);
         self.insert(lease);
     }
@@ -60,7 +62,11 @@ impl Registry {
         Some(entry.care)
     }
 
-    /// The one fact of a command that the daemon may know better than a live keeper.
+    /// A keeper sleeps while its command runs, so the daemon may know this and the peak better.
+    pub fn note_ports(&mut self, id: &str, ports: &[u16]) {
+        self.edit_facts(id, |command| command.note_ports(ports));
+    }
+
     pub fn note_peak(&mut self, id: &str, bytes: u64) {
         self.edit_facts(id, |command| command.peak_memory_bytes = command.peak_memory_bytes.max(bytes));
     }

@@ -6,6 +6,7 @@ use crate::model::lease::{Lease, Policy, State, Terms};
 pub fn merge(ours: &Lease, mut theirs: Lease, is_unverified: bool) -> Lease {
     if let (Some(theirs), Some(ours)) = (theirs.command_mut(), ours.command()) {
         theirs.peak_memory_bytes = theirs.peak_memory_bytes.max(ours.peak_memory_bytes);
+        theirs.note_ports(&ours.seen_ports);
         theirs.stopped = theirs.stopped.take().or_else(|| ours.stopped.clone());
     }
     let is_current = theirs.terms.revision >= ours.terms.revision;

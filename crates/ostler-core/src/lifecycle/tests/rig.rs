@@ -97,6 +97,7 @@ pub fn registration(owner: Owner, pid: u32, pin: bool) -> Request {
         ttl: None,
         pin,
         force: true,
+        origin: None,
     })
 }
 

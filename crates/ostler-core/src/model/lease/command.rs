@@ -4,11 +4,13 @@ use std::hash::Hasher;
 
 use serde::{Deserialize, Serialize};
 
-use super::Stop;
+use super::{Recipe, Stop};
 use crate::model::process::{Exit, ProcessId};
 use crate::model::time::{Awake, Moment};
 use crate::output::promotion::Promotion;
 use crate::text::secrets;
+
+const MAX_SEEN_PORTS: usize = 16;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Command {
@@ -30,6 +32,12 @@ pub struct Command {
     pub spared: Vec<Spared>,
     /// What it runs, whatever its label says.
     pub text: String,
+    /// It has none unless `text` is all of the command, with nothing masked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<Recipe>,
+    /// Those that it has been seen to listen on, the latest last.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub seen_ports: Vec<u16>,
     /// The same for the same text in the same directory, whatever its credentials.
     pub fingerprint: Option<u64>,
     /// It was started by `start`, so all its output is in the log.
@@ -80,6 +88,8 @@ impl Command {
             stopped: None,
             spared: Vec::new(),
             text: String::new(),
+            recipe: None,
+            seen_ports: Vec::new(),
             fingerprint: None,
             is_captured: false,
             awaits_output: false,
@@ -104,6 +114,15 @@ impl Command {
             .into_iter()
             .for_each(|part| hasher.write(part));
         (self.text, self.fingerprint) = (crate::text::label(text), Some(hasher.finish()));
+    }
+
+    pub fn note_ports(&mut self, ports: &[u16]) {
+        for port in ports.iter().take(MAX_SEEN_PORTS) {
+            if !self.seen_ports.contains(port) {
+                self.seen_ports.push(*port);
+            }
+        }
+        self.seen_ports.drain(..self.seen_ports.len().saturating_sub(MAX_SEEN_PORTS));
     }
 
     pub fn note_end(&mut self, now: Moment) {

@@ -6,6 +6,7 @@
 //! wins; the daemon adds only the peak of memory, and what it sees once it has to act in the keeper's place.
 
 mod command;
+mod origin;
 mod stop;
 mod terms;
 
@@ -15,6 +16,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use command::{Command, Spared};
+pub use origin::{Origin, Recipe};
 pub use stop::{Delay, Outcome, Reason, Stop};
 pub use terms::{Hosted, Policy, Terms};
 
@@ -52,6 +54,11 @@ pub struct Lease {
     /// Whoever carries out the order to stop notes it. See [`Self::delay`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delay: Option<Delay>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    /// The agent program whose session it began in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -108,6 +115,8 @@ impl Lease {
             terms: Terms::default(),
             outcome: None,
             delay: None,
+            origin: None,
+            host: None,
         }
     }
 
