@@ -13,17 +13,13 @@ use super::limits::{Memory, parse_memory};
 
 /// Looks after what AI coding agents start
 #[derive(Parser)]
-#[command(name = "ostler", version, arg_required_else_help = true)]
-#[command(after_help = "Examples:
-  ostler run -- dsh web        Run an agent, and leave nothing behind when it ends
-  ostler list                  See what is running, and whose it is
-  ostler pin 3fk9              Keep a server after its session has ended")]
+#[command(name = "ostler", version)]
 pub struct Cli {
     /// Print one JSON document
     #[arg(long, global = true)]
     pub json: bool,
     #[command(subcommand)]
-    pub command: Command,
+    pub command: Option<Command>,
 }
 
 #[derive(Subcommand)]
@@ -40,7 +36,7 @@ pub enum Command {
   ostler exec --session demo -- sh -c 'python3 -m http.server & echo started'
   ostler exec --ttl 1h --label docs -- mdbook serve")]
     Exec(Exec),
-    /// Run a command with its output captured; a long one moves to the background
+    /// Capture a command's output; a long one moves to the background
     #[command(after_help = "Exits like the command, or with 124 if that is still running.
 
 Examples:
@@ -53,7 +49,7 @@ Examples:
     /// Print a command's captured output
     #[command(after_help = "Example:\n  ostler logs 3fk9 --tail 20 --follow")]
     Logs(Logs),
-    /// List the background commands that have ended, until they are acknowledged
+    /// List the ended background commands that nobody has acknowledged
     #[command(after_help = "Examples:
   ostler notices --session demo
   ostler notices --ack 3fk9")]
@@ -62,7 +58,7 @@ Examples:
         #[arg(long, value_name = "S")]
         session: Option<String>,
         /// Acknowledge these first
-        #[arg(long, value_name = "ID", num_args = 1..)]
+        #[arg(long, value_name = "TARGET", num_args = 1..)]
         ack: Vec<String>,
     },
     /// List the active and failed leases
@@ -76,6 +72,9 @@ Examples:
         /// Only those that listen on this port
         #[arg(long, value_name = "N")]
         port: Option<u16>,
+        /// Only those of the project that holds this folder
+        #[arg(long, value_name = "DIR")]
+        project: Option<PathBuf>,
         /// Closed ones too, with who closed them and why
         #[arg(long)]
         all: bool,
@@ -85,37 +84,63 @@ Examples:
   ostler register --port 5173 --pin
   ostler register --on-release 'docker rm -f test-db' --label test-db")]
     Register(Register),
-    /// Keep a lease past its session and its TTL
-    #[command(after_help = "Example:\n  ostler pin 3fk9")]
-    Pin(LeaseId),
-    /// Give a pinned lease back to its session; if that has ended, it is reclaimed
+    /// Keep leases past their session and their TTL
+    #[command(after_help = "Example:\n  ostler pin :5173 3fk9")]
+    Pin {
+        /// A lease's id or its first four characters, its whole label, or :PORT
+        #[arg(required = true)]
+        target: Vec<String>,
+    },
+    /// Give a pin back to its session, or stop it if that has ended
     #[command(after_help = "Example:\n  ostler unpin 3fk9")]
-    Unpin(LeaseId),
+    Unpin(OneTarget),
     /// Give a lease a new TTL, counted from now
     #[command(after_help = "Example:\n  ostler renew 3fk9 --ttl 2h")]
     Renew {
         #[command(flatten)]
-        lease: LeaseId,
+        lease: OneTarget,
         /// Such as 30m or 4h; 0s for no expiry
         #[arg(long, value_name = "D", value_parser = parse_duration)]
         ttl: Duration,
     },
-    /// End a lease, and return once it is gone or is only still saving
-    #[command(after_help = "Example:\n  ostler release 3fk9 --force")]
+    /// Stop leases, and wait until they are gone or only still saving
+    #[command(after_help = "Examples:
+  ostler release :5173 'npm run dev'
+  ostler release 3fk9 --force
+  ostler release --project ~/shop")]
     Release {
-        #[command(flatten)]
-        lease: LeaseId,
+        /// A lease's id or its first four characters, its whole label, or :PORT
+        #[arg(required_unless_present = "project")]
+        target: Vec<String>,
+        /// All of the project that holds this folder, apart from its agents
+        #[arg(long, value_name = "DIR", conflicts_with = "target")]
+        project: Option<PathBuf>,
         /// Also if it is pinned or a shared program, and without a question if an agent runs in it
         #[arg(long)]
         force: bool,
     },
+    /// Tell all about one lease, with its last output and its history
+    #[command(after_help = "Example:\n  ostler show :5173")]
+    Show(OneTarget),
+    /// Stop a command if it lives, and run it again in its directory
+    #[command(after_help = "It gets your environment. :PORT may be one that was lately closed.
+
+Example:
+  ostler restart :5173")]
+    Restart {
+        #[command(flatten)]
+        lease: OneTarget,
+        /// Do not ask first
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// List the open sessions
     #[command(after_help = "Example:\n  ostler sessions --json")]
     Sessions,
-    /// End a session and its children, and return once they are reclaimed
+    /// End a session and its children, and wait until they are gone
     #[command(after_help = "Example:\n  ostler end demo")]
     End {
-        /// As `ostler sessions` names it
+        /// As `ostler sessions` names it, or at least the first four characters of that
         session: String,
     },
     /// Reclaim whatever is due
@@ -125,14 +150,14 @@ Examples:
         #[arg(long)]
         dry_run: bool,
     },
-    /// Show each signal that ostler sent and why, what it spared or refused, and its own faults
+    /// Show what ostler signalled, spared or refused, and why
     Events(super::events::Options),
     /// List what agents left before ostler was there, or outside it
     Leftovers(super::leftovers::Options),
     /// Show the memory pressure, and who is using the machine
     #[command(after_help = "Example:\n  ostler status --json")]
     Status,
-    /// Ask whether a tool may run now; waits out a delay, and exits with 1 on a denial
+    /// Ask whether a tool may run now; exits with 1 on a denial
     #[command(after_help = "Example:\n  ostler gate bash && cargo build")]
     Gate {
         /// The tool's name, such as bash
@@ -146,30 +171,30 @@ Examples:
     },
     /// Suspend a lease's whole tree, and its TTL
     #[command(after_help = "Example:\n  ostler freeze 3fk9")]
-    Freeze(LeaseId),
+    Freeze(OneTarget),
     /// Resume a frozen lease
     #[command(after_help = "Example:\n  ostler thaw 3fk9")]
-    Thaw(LeaseId),
-    /// Watch the machine, the sessions and their leases, and act on them
+    Thaw(OneTarget),
+    /// Watch the machine and the leases, and act on them
     #[command(after_help = "Example:\n  ostler top")]
     Top,
     /// Print the guard's and the leases' figures as Prometheus text
     Metrics(super::metrics::Options),
-    /// Serve the lease and guard tools to an MCP client, on standard input and output
+    /// Serve the lease and guard tools to an MCP client
     Mcp(crate::adapters::mcp::Options),
     /// Install ostler into an agent program; safe to repeat
     #[command(after_help = "Examples:
   ostler setup claude --dry-run
   ostler setup dsh --profile web --remove")]
     Setup(Setup),
-    /// Answer an agent program's hook, whose event is on standard input; `setup` installs this
+    /// Answer an agent program's hook; `setup` installs this
     #[command(after_help = r#"Example:
   echo '{"hook_event_name": "PreToolUse", "tool_name": "Bash"}' | ostler hook claude"#)]
     Hook(Hook),
     /// Check this machine, and say what ostler can enforce on it
     #[command(after_help = "Example:\n  ostler doctor")]
     Doctor,
-    /// Run or stop the daemon, which otherwise starts and stops by itself
+    /// Run or stop the daemon, which otherwise comes and goes by itself
     #[command(subcommand, after_help = "Example:\n  ostler daemon stop")]
     Daemon(DaemonCommand),
     /// Print completions for a shell
@@ -198,6 +223,9 @@ Examples:
     /// Print the kills by name of the script on standard input
     #[command(hide = true)]
     FindKills,
+    /// Print what a shell may complete a TARGET to
+    #[command(hide = true)]
+    Targets,
 }
 
 #[derive(Subcommand)]
@@ -271,9 +299,9 @@ pub struct Hook {
 }
 
 #[derive(Args)]
-pub struct LeaseId {
-    /// A lease's id, or at least its first four characters
-    pub id: String,
+pub struct OneTarget {
+    /// A lease's id or its first four characters, its whole label, or :PORT
+    pub target: String,
 }
 
 #[derive(Args, Default)]
@@ -379,8 +407,8 @@ pub struct Start {
 
 #[derive(Args)]
 pub struct Wait {
-    /// A lease's id, or at least its first four characters
-    pub id: String,
+    /// A lease's id or its first four characters, its whole label, or :PORT
+    pub target: String,
     /// Give up after this long, and exit with 124
     #[arg(long, value_name = "D", value_parser = parse_duration)]
     pub timeout: Option<Duration>,
@@ -392,8 +420,8 @@ pub struct Wait {
 
 #[derive(Args)]
 pub struct Logs {
-    /// A lease's id, or at least its first four characters
-    pub id: String,
+    /// A lease's id or its first four characters, its whole label, or :PORT
+    pub target: String,
     /// Go on printing until the lease closes
     #[arg(long, short)]
     pub follow: bool,

@@ -61,7 +61,7 @@ pub fn captured(home: &Home, lease: &Lease, from: u64, budget: usize) -> Capture
 }
 
 pub fn logs(context: &Context, options: Logs) -> Result<ExitCode> {
-    let lease = results::report_of(context, &options.id, Until::Now)?.lease;
+    let lease = results::report_of(context, &options.target, Until::Now)?.lease;
     if context.output.is_json {
         if options.follow || options.raw {
             return Err(Code::Usage

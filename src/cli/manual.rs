@@ -1,4 +1,4 @@
-//! `completions` and `man`: the command line's grammar, for shells and for `man`.
+//! `man`: the command line's grammar as manual pages.
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -7,14 +7,7 @@ use clap::CommandFactory;
 use ostler_core::model::failure::{Doing, Result};
 
 use super::arguments::Cli;
-use super::output::{self, Output};
-
-pub fn completions(shell: clap_complete::Shell) -> ExitCode {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "ostler", &mut script);
-    output::print(&script);
-    ExitCode::SUCCESS
-}
+use super::output::Output;
 
 pub fn pages(folder: &Path, output: Output) -> Result<ExitCode> {
     let written =

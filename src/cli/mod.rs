@@ -1,9 +1,12 @@
 //! The command line: reading it, choosing what to do, and the exit code.
 
 pub mod arguments;
+pub mod cells;
+mod completions;
 mod doctor;
 mod events;
 mod guard;
+mod help;
 pub mod launch;
 pub mod leases;
 mod leftovers;
@@ -11,13 +14,19 @@ mod limits;
 pub mod logs;
 mod manual;
 mod metrics;
+mod orders;
 pub mod output;
+mod overview;
 pub mod owner;
+mod question;
 pub mod register;
+mod restart;
 pub mod results;
 mod setup;
+mod show;
 pub mod status;
 mod tables;
+mod targets;
 
 use std::process::ExitCode;
 
@@ -37,7 +46,8 @@ use crate::ipc::client;
 use crate::state::home::Home;
 use crate::state::journal;
 use crate::{top, warn};
-use arguments::{Cli, Command, DaemonCommand};
+use arguments::{Cli, Command, DaemonCommand, Logs, Wait};
+use orders::Order;
 use output::Output;
 
 const FAILURE: u8 = 1;
@@ -56,12 +66,18 @@ pub fn main() -> ExitCode {
         Code::Usage if name.is_none_or(|name| name != "hook") => BAD_USAGE,
         _ => FAILURE,
     };
+    let is_json = own_words.iter().any(|word| word == "--json");
     let (output, result) = match Cli::try_parse() {
         Ok(Cli { json, command }) => (Output { is_json: json }, dispatch(command, Output { is_json: json })),
-        Err(error) if !error.use_stderr() => error.exit(),
+        Err(error) if !error.use_stderr() => help::grouped().try_get_matches().err().unwrap_or(error).exit(),
+        Err(error)
+            if let Some(hint) = help::for_guess(&error).filter(|_| name.is_none_or(|it| it != "daemon")) =>
+        {
+            (Output { is_json }, Err(Code::Usage.because(hint)))
+        }
         Err(error) => {
             let failure = Code::Usage.because(error.to_string().trim().trim_start_matches("error: "));
-            if !own_words.iter().any(|word| word == "--json") {
+            if !is_json {
                 let _ = error.print();
                 return exit_code(&failure).into();
             }
@@ -95,8 +111,10 @@ impl Context {
     }
 }
 
-fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
+fn dispatch(command: Option<Command>, output: Output) -> Result<ExitCode> {
     let context = || Context::load(output);
+    let Some(command) = command else { return Ok(overview::print(&context()?)) };
+    let give = |order, typed: &[String]| orders::give(&context()?, order, typed);
     match command {
         Command::Hook(_) => journal::play(Part::Hook, None),
         Command::Mcp(_) => journal::play(Part::Mcp, None),
@@ -107,19 +125,36 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
         Command::Run(options) => launch::run(options, output),
         Command::Exec(options) => launch::exec(options),
         Command::Start(options) => launch::start(options, output),
-        Command::Wait(options) => results::wait(&context()?, options),
-        Command::Logs(options) => logs::logs(&context()?, options),
-        Command::Notices { session, ack } => results::notices(&context()?, session, ack),
-        Command::List { session, port, all } => {
-            leases::list(&context()?, Filter { session, port, with_closed: all, ..Filter::default() })
+        Command::Wait(options) => {
+            let context = context()?;
+            results::wait(&context, Wait { target: targets::id(&context, &options.target)?, ..options })
         }
+        Command::Logs(options) => {
+            let context = context()?;
+            logs::logs(&context, Logs { target: targets::id(&context, &options.target)?, ..options })
+        }
+        Command::Notices { session, ack } => {
+            let context = context()?;
+            let session = session.map(|typed| targets::session(&context, typed)).transpose()?;
+            let ids = ack.iter().map(|typed| targets::id(&context, typed)).collect::<Result<_>>()?;
+            results::notices(&context, session, ids)
+        }
+        Command::List { session, port, project, all } => {
+            let context = context()?;
+            let session = session.map(|typed| targets::session(&context, typed)).transpose()?;
+            let project = project.as_deref().map(leases::project_of).transpose()?;
+            leases::list(&context, Filter { session, port, project, with_closed: all, ..Filter::default() })
+        }
+        Command::Show(lease) => show::show(&context()?, &lease.target),
+        Command::Restart { lease, yes } => restart::restart(&context()?, &lease.target, yes),
         Command::Register(options) => register::register(context()?, options),
-        Command::Pin(lease) => leases::order(&context()?, lease.id, "pin", Request::Pin),
-        Command::Unpin(lease) => leases::order(&context()?, lease.id, "unpin", Request::Unpin),
-        Command::Renew { lease, ttl } => {
-            leases::order(&context()?, lease.id, "renew", |target| Request::Renew { target, ttl })
+        Command::Pin { target } => give(Order::Pin, &target),
+        Command::Unpin(lease) => give(Order::Unpin, &[lease.target]),
+        Command::Renew { lease, ttl } => give(Order::Renew(ttl), &[lease.target]),
+        Command::Release { project: Some(folder), force, .. } => {
+            orders::release_project(&context()?, &folder, force)
         }
-        Command::Release { lease, force } => leases::release(&context()?, lease.id, force),
+        Command::Release { target, force, .. } => give(Order::Release { force }, &target),
         Command::End { session } => leases::end(&context()?, session),
         Command::Sweep { dry_run } => leases::reclaim(
             &context()?,
@@ -137,8 +172,8 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
             Ok(guard::gate(ToolCall { tool, command, session, kills: Vec::new() }, output))
         }
         Command::FindKills => Ok(crate::adapters::gate::find_kills()),
-        Command::Freeze(lease) => leases::order(&context()?, lease.id, "freeze", Request::Freeze),
-        Command::Thaw(lease) => leases::order(&context()?, lease.id, "thaw", Request::Thaw),
+        Command::Freeze(lease) => give(Order::Freeze, &[lease.target]),
+        Command::Thaw(lease) => give(Order::Thaw, &[lease.target]),
         Command::Top => top::watch(&context()?),
         Command::Metrics(options) => metrics::print(&context()?, options),
         Command::Mcp(options) => mcp::serve(context()?, options),
@@ -158,7 +193,8 @@ fn dispatch(command: Command, output: Output) -> Result<ExitCode> {
             resumer::keep_watch();
             Ok(ExitCode::SUCCESS)
         }
-        Command::Completions { shell } => Ok(manual::completions(shell)),
+        Command::Completions { shell } => Ok(completions::script(shell)),
+        Command::Targets => Ok(completions::targets(&context()?)),
         Command::Man { folder } => manual::pages(&folder, output),
         Command::Bridge { definitions: true, .. } => {
             Ok(output.show(&(), crate::setup::dsh::bundle::definitions))

@@ -30,7 +30,7 @@ pub fn register(context: Context, options: Register) -> Result<ExitCode> {
     let (ttl, counts_idle_time) =
         (ttl_from(lease.ttl.unwrap_or(context.settings.default_ttl)), lease.ttl.is_none());
     let (label, pin, model_session) = (lease.label, lease.pin, owner::model(&context.home)?);
-    leases::change(
+    let lease = leases::ask_for_change(
         &context,
         &Request::Register(Registration {
             owner,
@@ -44,7 +44,8 @@ pub fn register(context: Context, options: Register) -> Result<ExitCode> {
             model_session,
             origin: project::origin_of_process(process),
         }),
-    )
+    )?;
+    Ok(leases::print_one(&context, &lease))
 }
 
 /// Workers that inherited the socket belong to the process that they inherited it from.

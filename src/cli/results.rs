@@ -21,7 +21,7 @@ use crate::ipc::client;
 use crate::state::home::Home;
 use crate::{say, warn};
 
-const STILL_RUNNING: u8 = 124;
+pub const STILL_RUNNING: u8 = 124;
 const TAIL_LINES: usize = 20;
 const TAIL_CHARS: usize = 2000;
 
@@ -30,8 +30,11 @@ pub fn report_of(context: &Context, id: &str, until: Until) -> Result<LeaseRepor
 }
 
 pub fn wait(context: &Context, options: Wait) -> Result<ExitCode> {
-    let found =
-        report_of(context, &options.id, if options.until_promoted { Until::Promotion } else { Until::Now })?;
+    let found = report_of(
+        context,
+        &options.target,
+        if options.until_promoted { Until::Promotion } else { Until::Now },
+    )?;
     let id = found.lease.id.clone();
     if found.lease.command().is_none() {
         return Err(

@@ -3,11 +3,12 @@
 use comfy_table::{Table, presets};
 use jiff::Timestamp;
 use ostler_core::guard::pacing::Pacing;
-use ostler_core::model::lease::short_id;
+use ostler_core::model::lease::{Reason, short_id};
 use ostler_core::protocol::view::{LeaseView, Pressure, SessionView, Status};
 use ostler_core::text::{self, printable};
 use ostler_os::clock;
 
+use super::cells::{self, Projects};
 use super::status::{LeaseStatus, between};
 
 const MAX_LABEL_CHARS: usize = 48;
@@ -31,7 +32,7 @@ pub fn leases(leases: &[LeaseView], if_none: &str) -> String {
     if leases.is_empty() {
         return if_none.to_owned();
     }
-    let now = clock::now().wall;
+    let (now, projects) = (clock::now().wall, Projects::of(leases));
     let rows = leases.iter().map(|lease| {
         let mut ports: Vec<String> = lease.ports.iter().take(MAX_PORTS).map(u16::to_string).collect();
         ports.extend((lease.ports.len() > MAX_PORTS).then(|| "…".to_owned()));
@@ -39,21 +40,29 @@ pub fn leases(leases: &[LeaseView], if_none: &str) -> String {
             short_id(&lease.id).to_owned(),
             printable(&lease.kind),
             text::shorten(&printable(&lease.label), MAX_LABEL_CHARS),
+            text::shorten(&projects.name(lease), MAX_LABEL_CHARS),
             printable(&lease.session),
             between(lease.created_at, now),
+            cells::activity(lease).unwrap_or(NOTHING).to_owned(),
+            cells::cpu(lease),
             memory(lease.memory_bytes),
             if ports.is_empty() { NOTHING.to_owned() } else { ports.join(",") },
             fate(lease, now),
         ]
     });
-    table(["ID", "KIND", "WHAT", "SESSION", "AGE", "MEMORY", "PORTS", "STATE"], rows)
+    table(
+        ["ID", "KIND", "WHAT", "PROJECT", "SESSION", "AGE", "ACTIVITY", "CPU", "MEMORY", "PORTS", "STATE"],
+        rows,
+    )
 }
 
-fn fate(lease: &LeaseView, now: Timestamp) -> String {
+pub fn fate(lease: &LeaseView, now: Timestamp) -> String {
     match LeaseStatus::of(lease) {
         LeaseStatus::Failed => format!("FAILED: {}", printable(lease.failure.as_deref().unwrap_or_default())),
         LeaseStatus::Closed => {
             let why = lease.close_reason.map_or("closed", |reason| reason.in_words());
+            let exit = cells::exit(lease).filter(|_| lease.close_reason == Some(Reason::Exited));
+            let why = exit.map_or_else(|| why.to_owned(), |exit| format!("it {exit}"));
             format!("closed by {} ({why})", printable(lease.closed_by.as_deref().unwrap_or_default()))
         }
         LeaseStatus::Paced(pacing) => turn(pacing),

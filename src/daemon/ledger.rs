@@ -9,14 +9,17 @@ use jiff::Timestamp;
 use ostler_core::lifecycle::registry::{Changes, Registry};
 use ostler_core::model::lease::{Lease, State};
 use ostler_core::model::session::Session;
+use ostler_core::protocol::view::Overview;
 use ostler_core::text::secrets;
 use ostler_os::files;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, Params, Row, params};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row, params};
 use serde::de::DeserializeOwned;
 
 const VERSION: u32 = 1;
 const MAX_CLOSED: u32 = 100_000;
+const MAX_SEARCHED: u32 = 5000;
+const MAX_FOUND: u32 = 200;
 /// The file is rewritten once this many pages are free, if that is a quarter of it.
 const LEAST_PAGES_TO_FREE: u32 = 64;
 
@@ -137,6 +140,14 @@ impl Ledger {
         Ok(Self { connection, masking, identity: files::identity(path).ok(), bad_row: Cell::new(None) })
     }
 
+    /// For reading while there is no daemon. It takes no lock, so one that starts meanwhile is not kept waiting.
+    pub fn peek(path: &Path) -> Result<Self> {
+        let escaped = path.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+        let connection = Connection::open_with_flags(format!("file:{escaped}?immutable=1"), flags)?;
+        Ok(Self { connection, masking: Masking::Failed, identity: None, bad_row: Cell::new(None) })
+    }
+
     pub fn is_masking(&self) -> bool {
         matches!(self.masking, Masking::After(_))
     }
@@ -244,6 +255,22 @@ impl Ledger {
         let query = "SELECT id, body FROM leases WHERE closed_at IS NOT NULL AND keep IS NOT 0
             AND (?1 IS NULL OR session = ?1) ORDER BY closed_at DESC LIMIT ?2";
         self.leases(query, params![session, limit])
+    }
+
+    /// Those of the latest closed leases that have this text in their JSON, the newest first.
+    pub fn closed_with(&self, text: &str) -> Result<Vec<Lease>> {
+        let query = "SELECT id, body FROM (SELECT id, body, closed_at FROM leases WHERE closed_at IS NOT NULL
+            ORDER BY closed_at DESC LIMIT ?2) WHERE instr(body, ?1) ORDER BY closed_at DESC LIMIT ?3";
+        self.leases(query, params![text, MAX_SEARCHED, MAX_FOUND])
+    }
+
+    /// A few more than [`Overview::counts_as_stopped`] would keep.
+    pub fn lately_stopped(&self, now: Timestamp) -> Result<Vec<Lease>> {
+        let query = r#"SELECT id, body FROM leases WHERE closed_at >= ?1 AND keep IS NOT 0
+            AND (NOT instr(body, '"reason":"exited"') OR instr(body, '"seen_ports":') AND NOT instr(body, '"exit":{"code":0}'))
+            ORDER BY closed_at DESC LIMIT ?2"#;
+        let since = now.as_millisecond() - milliseconds(Overview::LATELY.unsigned_abs());
+        self.leases(query, params![since, 2 * Overview::MAX_STOPPED as u32])
     }
 
     /// The oldest first.

@@ -7,7 +7,7 @@ mod branches;
 pub mod control;
 mod farewells;
 pub mod guard;
-mod ledger;
+pub mod ledger;
 pub mod lock;
 mod logs;
 mod observer;
@@ -17,8 +17,9 @@ mod replies;
 mod requests;
 mod store;
 mod successor;
-mod trees;
-mod views;
+mod targets;
+pub mod trees;
+pub mod views;
 
 use std::time::{Duration, SystemTime};
 

@@ -9,14 +9,15 @@ use ostler_core::protocol::view::Sessions;
 use ostler_core::protocol::{Envelope, MAX_REQUEST_BYTES, RESTART_HINT, Request, Target};
 use ostler_core::storage::descriptors::Purpose;
 use ostler_core::text::secrets;
-use ostler_os::limits;
+use ostler_os::{clock, limits};
 use serde::Serialize;
 use serde_json::Value;
 
 use super::observer::Observer;
 use super::refusals::{self, Order};
 use super::replies::Reply;
-use super::{Daemon, agents, farewells};
+use super::views::{self, Views};
+use super::{Daemon, agents, farewells, targets};
 use crate::ipc::channel::Break;
 use crate::state::records;
 
@@ -74,6 +75,14 @@ fn handle(daemon: &mut Daemon, caller: Caller, mut request: Request) -> Result<O
                 daemon.peers.warn(caller, warning);
             }
             return value(leases);
+        }
+        Request::Overview { model_session } => {
+            let stored = daemon.store.read(|ledger| ledger.lately_stopped(clock::now().wall));
+            return value(views::overview(daemon.views().trees, model_session.as_deref(), stored));
+        }
+        Request::Find(search) => {
+            let Views { trees, store } = daemon.views();
+            return value(targets::find(trees, store, search)?);
         }
         Request::Notices { session } => return value(daemon.views().notices(session.as_deref())),
         Request::Sessions {} => {

@@ -1,12 +1,14 @@
 //! Describing leases as they are right now.
 
+use std::cmp::Reverse;
+
 use ostler_core::lifecycle::{self, Answer};
 use ostler_core::model::failure::{Doing, Result};
 use ostler_core::model::lease::{Lease, State};
 use ostler_core::protocol::Filter;
 use ostler_core::protocol::result::LeaseReport;
-use ostler_core::protocol::view::{self, LeaseView, Leases};
-use ostler_os::signal;
+use ostler_core::protocol::view::{self, LeaseView, Leases, Overview};
+use ostler_os::{clock, signal};
 use serde_json::{Value, to_value};
 
 use super::branches;
@@ -72,6 +74,8 @@ impl Views<'_> {
         let mut leases: Vec<&Lease> = registry.leases().chain(&closed).collect();
         leases.retain(|lease| filter.with_closed || lease.state() != State::Closed);
         leases.retain(|lease| session.is_none_or(|session| lease.session == session));
+        let project = filter.project.as_ref();
+        leases.retain(|lease| project.is_none() || lease.origin.as_ref().map(|it| &it.project) == project);
         leases.sort_by_key(|lease| (lease.created.wall, lease.created.awake));
         let mut views = describe(self.trees, model, leases.iter().copied());
         if let Some(wanted) = filter.port {
@@ -108,8 +112,21 @@ impl Views<'_> {
     }
 }
 
+/// `stored` are closed leases from the ledger.
+pub fn overview(trees: Trees, model: Option<&str>, mut stored: Vec<Lease>) -> Overview {
+    let (registry, now) = (trees.registry, clock::now().wall);
+    let mut open: Vec<&Lease> = registry.leases().filter(|lease| lease.state() != State::Closed).collect();
+    open.sort_by_key(|lease| (lease.created.wall, lease.created.awake));
+    stored.retain(|lease| registry.lease(&lease.id).is_none());
+    let mut stopped: Vec<&Lease> = registry.closed().chain(&stored).collect();
+    stopped.retain(|lease| Overview::counts_as_stopped(lease, now));
+    stopped.sort_by_key(|lease| Reverse(lease.outcome.as_ref().map(|outcome| outcome.at)));
+    stopped.truncate(Overview::MAX_STOPPED);
+    Overview { leases: describe(trees, model, open), stopped: describe(trees, model, stopped) }
+}
+
 /// `model` is the session of the model that will read it, if one will.
-pub fn describe<'a>(
+fn describe<'a>(
     trees: Trees<'a>,
     model: Option<&str>,
     leases: impl IntoIterator<Item = &'a Lease>,

@@ -26,6 +26,8 @@ const LONGEST_PERIOD: Duration = Duration::from_secs(10);
 const SILENCE: Duration = Duration::from_secs(5);
 const RECENTLY_CLOSED: u32 = 200;
 const COLUMN_STEP: u16 = 20;
+const LOG_CHARS: usize = 200_000;
+const PREVIEW_CHARS: usize = 10_000;
 
 pub enum Mode {
     Leases,
@@ -45,6 +47,8 @@ pub struct App<'a> {
     pub status: Option<Status>,
     pub board: Board,
     pub mode: Mode,
+    /// The end of the selected lease's output.
+    pub preview: Log,
     /// The outcome of the last key.
     pub message: String,
     /// Why what is shown may be old.
@@ -65,6 +69,7 @@ impl<'a> App<'a> {
             status: None,
             board: Board::default(),
             mode: Mode::Leases,
+            preview: Log::default(),
             message: String::new(),
             trouble: None,
             window: (0, 1),
@@ -95,6 +100,7 @@ impl<'a> App<'a> {
         if !is_refreshing && now >= self.next_refresh {
             self.refresh(now)?;
         }
+        self.follow_selection();
         let Some(line) = self.line.as_mut().filter(|line| line.is_waiting()) else { return Ok(false) };
         match line.hear(patience)? {
             Some(News::Reply(purpose, reply)) => self.take_reply(purpose, reply)?,
@@ -120,8 +126,17 @@ impl<'a> App<'a> {
     }
 
     fn ask_for_log(&mut self) {
-        if let Mode::Log(log) = &self.mode {
-            self.send(Purpose::Log, &Request::Wait { id: log.id.clone(), until: Until::Now });
+        let id = if let Mode::Log(log) = &self.mode { &log.id } else { &self.preview.id };
+        if let Some(line) = self.line.as_mut().filter(|_| !id.is_empty()) {
+            line.send(Purpose::Log, &Request::Wait { id: id.clone(), until: Until::Now });
+        }
+    }
+
+    fn follow_selection(&mut self) {
+        let id = self.board.selection().map(|lease| lease.id.clone()).unwrap_or_default();
+        if id != self.preview.id {
+            self.preview = Log { id, ..Log::default() };
+            self.ask_for_log();
         }
     }
 
@@ -138,8 +153,7 @@ impl<'a> App<'a> {
             Purpose::Leases => {
                 let Leases { leases } = reply.into_answer()?;
                 self.status = self.next_status.take();
-                let sessions = self.status.as_ref().map(|status| status.sessions.clone());
-                self.board.update(sessions.unwrap_or_default(), leases);
+                self.board.update(leases);
                 self.trouble = None;
                 let (now, took) = (clock::awake(), clock::awake() - self.asked_at);
                 if !self.next_refresh.is_zero() {
@@ -147,9 +161,10 @@ impl<'a> App<'a> {
                 }
             }
             Purpose::Log => match (reply.into_answer(), &mut self.mode) {
-                (Ok(LeaseReport { lease, .. }), Mode::Log(log)) => log.refresh(self.home, &lease),
-                (Ok(_), _) => {}
-                (Err(failure), _) => (self.mode, self.message) = (Mode::Leases, failure.message),
+                (Ok(LeaseReport { lease, .. }), Mode::Log(log)) => log.refresh(self.home, &lease, LOG_CHARS),
+                (Ok(LeaseReport { lease, .. }), _) => self.preview.refresh(self.home, &lease, PREVIEW_CHARS),
+                (Err(failure), Mode::Log(_)) => (self.mode, self.message) = (Mode::Leases, failure.message),
+                (Err(_), _) => {}
             },
             Purpose::Change(done) => {
                 let outcome = match reply.into_answer::<LeaseView>() {

@@ -1,29 +1,25 @@
 //! The rows of the view, and which lease is selected.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use ostler_core::model::lease::{Reason, State};
-use ostler_core::protocol::view::{LeaseView, SessionView};
+use ostler_core::protocol::view::LeaseView;
 
 const MAX_STOPS: usize = 4;
 
 pub enum Row {
-    /// One that has ended is shown for as long as it has leases.
-    Session {
-        id: String,
-        open: Option<SessionView>,
-        depth: usize,
+    /// With its branch, and the sums of its leases' memory and CPU.
+    Project {
+        name: String,
+        memory_bytes: u64,
+        cpu_percent: f64,
     },
-    Lease {
-        lease: Box<LeaseView>,
-        depth: usize,
-    },
+    Lease(Box<LeaseView>),
 }
 
 #[derive(Default)]
 pub struct Board {
-    sessions: Vec<SessionView>,
     leases: Vec<LeaseView>,
     filter: String,
     pub rows: Vec<Row>,
@@ -36,9 +32,9 @@ pub struct Board {
 }
 
 impl Board {
-    pub fn update(&mut self, sessions: Vec<SessionView>, leases: Vec<LeaseView>) {
+    pub fn update(&mut self, leases: Vec<LeaseView>) {
         let (closed, open): (Vec<_>, _) = leases.into_iter().partition(|lease| lease.state == State::Closed);
-        (self.sessions, self.leases) = (sessions, open);
+        self.leases = open;
         // Stops are remembered, since a busy agent soon pushes them out of the latest closed leases.
         self.stops.extend(closed.into_iter().filter(|lease| lease.close_reason != Some(Reason::Exited)));
         self.stops.sort_by_cached_key(|lease| (Reverse(lease.closed_at), lease.id.clone()));
@@ -57,35 +53,26 @@ impl Board {
         self.arrange();
     }
 
-    /// Sessions in the order of their names, each with its leases and then its children.
+    /// Projects in the order of their paths, each with its leases.
     fn arrange(&mut self) {
         let wanted = self.filter.to_lowercase();
-        let mut leases = BTreeMap::<&str, Vec<&LeaseView>>::new();
+        let mut projects = BTreeMap::<_, Vec<&LeaseView>>::new();
         for lease in self.leases.iter().filter(|lease| matches(lease, &wanted)) {
-            leases.entry(&lease.session).or_default().push(lease);
+            projects.entry((lease.project.is_none(), &lease.project)).or_default().push(lease);
         }
-        let mut children = HashMap::<Option<&str>, Vec<&SessionView>>::new();
-        for session in &self.sessions {
-            children.entry(session.parent.as_deref()).or_default().push(session);
-        }
-        let mut rows = Vec::new();
-        let mut add = |id: &str, open: Option<&SessionView>, depth, mut leases: Vec<&LeaseView>| {
-            if wanted.is_empty() || !leases.is_empty() {
-                rows.push(Row::Session { id: id.to_owned(), open: open.cloned(), depth });
-            }
+        self.rows.clear();
+        for ((_, path), mut leases) in projects {
+            let branch = leases.iter().find_map(|lease| Some(format!(" ({})", lease.branch.as_ref()?)));
+            self.rows.push(Row::Project {
+                name: path.as_deref().unwrap_or("No project").to_owned() + &branch.unwrap_or_default(),
+                memory_bytes: leases.iter().map(|lease| lease.memory_bytes).sum(),
+                cpu_percent: leases
+                    .iter()
+                    .fold(0.0, |sum, lease| sum + lease.pulse.cpu_percent.unwrap_or(0.0)),
+            });
             leases.sort_by_key(|lease| lease.state != State::Failed);
-            rows.extend(leases.into_iter().map(|lease| Row::Lease { lease: Box::new(lease.clone()), depth }));
-        };
-        let mut below = |parent, depth| {
-            children.remove(&parent).into_iter().flatten().rev().map(move |session| (session, depth))
-        };
-        let mut stack: Vec<(&SessionView, usize)> = below(None, 0).collect();
-        while let Some((session, depth)) = stack.pop() {
-            add(&session.id, Some(session), depth, leases.remove(session.id.as_str()).unwrap_or_default());
-            stack.extend(below(Some(&session.id), depth + 1));
+            self.rows.extend(leases.into_iter().map(|lease| Row::Lease(Box::new(lease.clone()))));
         }
-        leases.into_iter().for_each(|(id, leases)| add(id, None, 0, leases));
-        self.rows = rows;
 
         let place = self.selectable().position(|lease| self.is_selected(lease));
         self.place = place.unwrap_or(self.place);
@@ -96,8 +83,8 @@ impl Board {
 
     pub fn listed(&self) -> impl Iterator<Item = &LeaseView> {
         self.rows.iter().filter_map(|row| match row {
-            Row::Lease { lease, .. } => Some(&**lease),
-            Row::Session { .. } => None,
+            Row::Lease(lease) => Some(&**lease),
+            Row::Project { .. } => None,
         })
     }
 
@@ -125,6 +112,7 @@ impl Board {
 }
 
 fn matches(lease: &LeaseView, wanted: &str) -> bool {
-    [&lease.id, &lease.label, &lease.session].iter().any(|text| text.to_lowercase().contains(wanted))
-        || lease.ports.iter().any(|port| port.to_string().contains(wanted))
+    let known = [&lease.project, &lease.branch, &lease.host].into_iter().flatten();
+    known.chain([&lease.id, &lease.label, &lease.session]).any(|text| text.to_lowercase().contains(wanted))
+        || lease.ports.iter().any(|port| format!(":{port}").contains(wanted))
 }

@@ -6,7 +6,6 @@ use ostler_core::text::printable;
 use crate::cli::logs;
 use crate::state::home::Home;
 
-const MAX_CHARS: usize = 200_000;
 const TAB: &str = "    ";
 
 #[derive(Default)]
@@ -22,9 +21,9 @@ pub struct Log {
 
 impl Log {
     /// The text stands still while someone reads further up.
-    pub fn refresh(&mut self, home: &Home, lease: &Lease) {
+    pub fn refresh(&mut self, home: &Home, lease: &Lease, max_chars: usize) {
         if lease.id == self.id && (self.below == 0 || self.lines.is_none()) {
-            let output = logs::captured(home, lease, 0, MAX_CHARS).output;
+            let output = logs::captured(home, lease, 0, max_chars).output;
             self.lines = Some(output.lines().map(|line| printable(&line.replace('\t', TAB))).collect());
         }
     }

@@ -1,4 +1,4 @@
-//! `top`: a live view of the machine, the sessions and their leases, with keys to act on them.
+//! `top`: a live view of the machine, the projects and their leases, with keys to act on them.
 
 mod app;
 mod bars;

@@ -1,10 +1,12 @@
 //! Drawing the view. Every text of a user passes through `printable` on its way here.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use ostler_core::guard::grade::Grade;
 use ostler_core::model::lease::{Policy, short_id};
-use ostler_core::protocol::view::{LeaseView, SessionView, Status};
-use ostler_core::text::{self, printable};
+use ostler_core::protocol::view::{LeaseView, Status};
+use ostler_core::text::printable;
 use ostler_os::clock;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
@@ -16,10 +18,10 @@ use ratatui::widgets::{Block, Borders, Cell, Paragraph, Row as Cells, Table, Wra
 use super::app::{App, Mode};
 use super::board::{Board, Row};
 use super::{bars, words};
+use crate::cli::cells;
 
 const KEYS: &str = "↑↓ select  p pin  f freeze  x release  l log  / filter  q quit";
 const LOG_KEYS: &str = "↑↓←→ scroll  g top  G follow  q back";
-const MAX_DEPTH: usize = 4;
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
     let [body, keys] = frame.area().layout(&Layout::vertical([Fill(1), Length(1)]));
@@ -37,14 +39,15 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
     }
     let now = clock::now().wall;
     let stops_height = if app.board.stops.is_empty() { 0 } else { app.board.stops.len() as u16 + 1 };
-    let [machine, leases, stops, details] =
-        body.layout(&Layout::vertical([Length(3), Fill(1), Length(stops_height), Length(3)]));
+    let heights = [Length(3), Fill(1), Length(stops_height), Length(body.height / 4), Length(3)];
+    let [machine, leases, stops, output, details] = body.layout(&Layout::vertical(heights));
     if let Some(status) = &app.status {
         let lines = vec![summary(status), bars::memory(status, body.width), bars::cpu(status, body.width)];
         frame.render_widget(Paragraph::new(lines), machine);
         draw_leases(frame, leases, app, now);
     }
     draw_stops(frame, stops, &app.board, now);
+    draw_output(frame, output, app);
     let remark = Paragraph::new(remark(app, now)).wrap(Wrap { trim: true });
     frame.render_widget(remark.block(section(String::new())), details);
 }
@@ -74,66 +77,61 @@ fn summary(status: &Status) -> Line<'static> {
 fn draw_leases(frame: &mut Frame, area: Rect, app: &mut App, now: Timestamp) {
     let (board, height) = (&app.board, usize::from(area.height.saturating_sub(1)).max(1));
     let mut first = app.window.0.min(board.rows.len().saturating_sub(height));
-    let is_selected = |row: &Row| matches!(row, Row::Lease { lease, .. } if board.is_selected(lease));
+    let is_selected = |row: &Row| matches!(row, Row::Lease(lease) if board.is_selected(lease));
     if let Some(at) = board.rows.iter().position(is_selected) {
-        // The row above comes too, since it may be the lease's session.
+        // The row above comes too, since it may be the lease's project.
         first = first.min(at.saturating_sub(1)).max((at + 1).saturating_sub(height));
     }
     app.window = (first, height);
     let rows = board.rows.iter().skip(first).take(height).map(|row| match row {
-        Row::Session { id, open, depth } => session_cells(id, open.as_ref(), *depth),
-        Row::Lease { lease, depth } => marked(board, lease, lease_cells(lease, *depth, now)),
+        Row::Project { name, memory_bytes, cpu_percent } => project_cells(name, *memory_bytes, *cpu_percent),
+        Row::Lease(lease) => marked(board, lease, lease_cells(lease, now)),
     });
     let what = match board.rows.len() {
-        all if all > height => format!("WHAT (rows {}-{} of {all})", first + 1, first + height),
+        all if all > height => format!("WHAT {}-{}/{all}", first + 1, first + height),
         _ => "WHAT".to_owned(),
     };
-    let header = Cells::new(["", "ID", &what, "MEMORY", "PORTS", "STATE"]).reversed();
-    let widths = [Length(1), Length(6), Fill(1), Length(10), Length(11), Length(13)];
+    let header = Cells::new(["", "ID", &what, "PORT", "WHO", "DOING", "CPU", "MEM", "STATE"]).reversed();
+    let widths =
+        [Length(1), Length(6), Fill(1), Length(8), Length(8), Length(7), Length(4), Length(5), Length(12)];
     frame.render_widget(Table::new(rows, widths).header(header), area);
     if board.rows.is_empty() {
         let [_, below] = area.layout(&Layout::vertical([Length(1), Fill(1)]));
         frame.render_widget(
-            if board.filter().is_empty() { "No sessions." } else { "No lease matches." },
+            if board.filter().is_empty() { "Nothing is running." } else { "No lease matches." },
             below,
         );
     }
 }
 
-fn indent(depth: usize) -> String {
-    "  ".repeat(depth.min(MAX_DEPTH))
+fn project_cells(name: &str, memory_bytes: u64, cpu_percent: f64) -> Cells<'static> {
+    let home = std::env::home_dir().unwrap_or_default();
+    let in_home = Path::new(name).strip_prefix(&home).ok().filter(|_| home.parent().is_some());
+    let name =
+        in_home.map_or_else(|| name.to_owned(), |rest| Path::new("~").join(rest).display().to_string());
+    let name = Cell::from(printable(&name).bold()).column_span(6);
+    Cells::new([name, format!("{cpu_percent:.0}%").into(), cells::memory(memory_bytes).into()])
 }
 
-fn session_cells(id: &str, open: Option<&SessionView>, depth: usize) -> Cells<'static> {
-    let note = match open.map(|session| session.holder_pid) {
-        Some(Some(pid)) => format!(" held by {pid}"),
-        Some(None) => String::new(),
-        None => " ended".to_owned(),
-    };
-    let name = Line::from(vec![format!("{}{}", indent(depth), printable(id)).bold(), note.dim()]);
-    let memory = open.map(|session| memory(session.memory_bytes)).unwrap_or_default();
-    let cpu = open.and_then(|session| session.cpu_percent).map(|share| format!("CPU {share:.0}%"));
-    Cells::new([
-        Cell::from(name).column_span(3),
-        memory.into(),
-        Cell::default(),
-        cpu.unwrap_or_default().into(),
-    ])
+fn lease_cells(lease: &LeaseView, now: Timestamp) -> [Span<'static>; 7] {
+    let activity = cells::activity(lease).unwrap_or_default();
+    [
+        printable(&lease.label).into(),
+        cells::ports(lease).into(),
+        cells::owner(lease).into(),
+        if lease.pulse.stalled { activity.fg(Color::Red).bold() } else { activity.into() },
+        cells::cpu(lease).into(),
+        cells::memory(lease.memory_bytes).into(),
+        words::state(lease, now),
+    ]
 }
 
-fn memory(bytes: u64) -> String {
-    if bytes == 0 { String::new() } else { text::size(bytes) }
-}
-
-fn lease_cells(lease: &LeaseView, depth: usize, now: Timestamp) -> [Span<'static>; 4] {
-    let ports = match lease.ports.as_slice() {
-        [] => String::new(),
-        [only] => only.to_string(),
-        [first, second] => format!("{first},{second}"),
-        [first, rest @ ..] => format!("{first} +{}", rest.len()),
-    };
-    let label = indent(depth) + &printable(&lease.label);
-    [label.into(), memory(lease.memory_bytes).into(), ports.into(), words::state(lease, now)]
+fn draw_output(frame: &mut Frame, area: Rect, app: &mut App) {
+    let block = section("Output ".to_owned());
+    let is_current = app.board.selection().is_some_and(|lease| lease.id == app.preview.id);
+    let lines = if is_current { app.preview.visible(block.inner(area).height.into()) } else { &[] };
+    let lines: Vec<Line> = lines.iter().map(|line| line.as_str().into()).collect();
+    frame.render_widget(Paragraph::new(lines).block(block), area);
 }
 
 /// A lease's row begins with the cursor, if it has it, and its id.

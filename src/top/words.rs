@@ -7,6 +7,7 @@ use ostler_core::text::{self, printable};
 use ratatui::style::{Color, Stylize};
 use ratatui::text::Span;
 
+use crate::cli::cells;
 use crate::cli::status::{LeaseStatus, between};
 
 const MAX_NAME_CHARS: usize = 24;
@@ -43,5 +44,7 @@ pub fn details(lease: &LeaseView, now: Timestamp) -> String {
         lease.failure.iter().chain(&lease.explanation).map(|it| format!("{it} ")).collect::<String>();
     let turn =
         lease.pacing.iter().map(|pacing| format!("Held back: {}. ", pacing.reason)).collect::<String>();
-    printable(&format!("{turn}{trouble}{facts}. {} in {}: {}", lease.kind, lease.session, lease.label))
+    let remarks = cells::remarks(lease, now).iter().map(|remark| format!("{remark} ")).collect::<String>();
+    let command = lease.command.as_ref().unwrap_or(&lease.label);
+    printable(&format!("{turn}{trouble}{remarks}{facts}. {} in {}: {command}", lease.kind, lease.session))
 }

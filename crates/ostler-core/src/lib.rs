@@ -11,8 +11,10 @@ pub mod lifecycle;
 pub mod model;
 pub mod output;
 pub mod protocol;
+pub mod restart;
 pub mod settings;
 pub mod storage;
+pub mod target;
 pub mod text;
 pub mod tree;
 

@@ -55,10 +55,13 @@ pub fn would_name(session: &str, host: ProcessId, conversation: Option<&str>) ->
     ALL.iter().any(|it| session == it.session(host, conversation) || session == it.session(host, None))
 }
 
+pub fn is_go_between(process: &Process) -> bool {
+    GO_BETWEENS.contains(&process.name.to_lowercase().trim_end_matches(".exe"))
+}
+
 /// Which of a hook's ancestors, the nearest first, has called it. `named` is the pid that the host
 /// gives for itself, since a shell prefix of the user's may stand in between.
 pub fn caller_among(ancestors: &[Process], named: Option<u32>) -> Option<&Process> {
-    let is_go_between = |it: &Process| GO_BETWEENS.contains(&it.name.to_lowercase().trim_end_matches(".exe"));
     let mut own = ancestors.iter().take_while(|it| !it.is_ostler());
     // Above a keeper there is no host: the keeper has adopted the hook of one that has died.
     own.clone().find(|it| Some(it.id.pid) == named).or_else(|| own.find(|it| !is_go_between(it)))

@@ -149,6 +149,8 @@ fn carry_out(
         }
         // These change no lease and no session.
         Request::List(_)
+        | Request::Overview { .. }
+        | Request::Find(_)
         | Request::Sessions {}
         | Request::Notices { .. }
         | Request::Status {}

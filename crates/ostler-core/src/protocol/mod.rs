@@ -18,6 +18,7 @@ use crate::model::failure::{Code, Failure};
 use crate::model::lease::{Lease, Origin, Reason, Terms};
 use crate::model::process::ProcessId;
 use crate::model::session::{Link, Owner};
+use crate::target::Search;
 
 /// How long a client waits for a daemon to start, and so how late its command may attach.
 pub const START_PATIENCE: Duration = Duration::from_secs(5);
@@ -40,6 +41,12 @@ pub enum Request {
     },
     Register(Registration),
     List(Filter),
+    /// The reply is an [`Overview`](view::Overview).
+    Overview {
+        model_session: Option<String>,
+    },
+    /// The reply is a [`Found`](crate::target::Found).
+    Find(Search),
     Pin(Target),
     Unpin(Target),
     Renew {
@@ -233,6 +240,7 @@ pub struct Filter {
     pub id: Option<String>,
     pub session: Option<String>,
     pub port: Option<u16>,
+    pub project: Option<String>,
     pub with_closed: bool,
     /// Only so many of the closed ones, the newest first.
     pub closed_limit: Option<u32>,

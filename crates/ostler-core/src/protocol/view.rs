@@ -1,14 +1,15 @@
 //! What `--json` prints. Fields may be added here, and never renamed or removed.
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::activity::Pulse;
 use crate::guard::grade::Grade;
 use crate::guard::pacing::Pacing;
-use crate::model::lease::{Lease, Policy, Reason, State};
+use crate::model::lease::{Command, Lease, Policy, Reason, State};
 use crate::model::process::{Exit, Named};
 use crate::model::session::DEFAULT_SESSION;
 use crate::model::time::Moment;
@@ -62,6 +63,9 @@ pub struct LeaseView {
     /// One for each of `ports`.
     #[serde(default)]
     pub urls: Vec<String>,
+    /// Those that a closed command was seen to listen on.
+    #[serde(default)]
+    pub former_ports: Vec<u16>,
     /// How its first process ended, as in a result.
     pub exit_code: Option<i32>,
     pub signal: Option<i32>,
@@ -74,6 +78,7 @@ impl LeaseView {
     pub fn new(lease: &Lease, usage: Usage, now: Moment) -> Self {
         let (outcome, origin) = (lease.outcome.as_ref(), lease.origin.as_ref());
         let exit = lease.command().and_then(|command| command.exit);
+        let closed = lease.command().filter(|_| lease.state() == State::Closed);
         let mut addresses = usage.addresses;
         addresses.sort_by_key(|address| (address.port(), address.ip()));
         addresses.dedup_by_key(|address| address.port());
@@ -111,6 +116,7 @@ impl LeaseView {
             branch: origin.and_then(|origin| origin.branch.clone()),
             host: lease.host.clone(),
             urls: addresses.iter().map(url).collect(),
+            former_ports: closed.map(|command| command.seen_ports.clone()).unwrap_or_default(),
             exit_code: exit.and_then(Exit::code),
             signal: exit.and_then(Exit::signal),
             signal_name: None,
@@ -156,6 +162,30 @@ pub fn may_read(model_session: &str, lease: &Lease) -> bool {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Leases {
     pub leases: Vec<LeaseView>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Overview {
+    pub leases: Vec<LeaseView>,
+    /// The newest first.
+    pub stopped: Vec<LeaseView>,
+}
+
+impl Overview {
+    pub const MAX_STOPPED: usize = 5;
+    pub const LATELY: SignedDuration = SignedDuration::from_hours(1);
+
+    /// ostler has lately stopped it, or it was a server and has failed.
+    pub fn counts_as_stopped(lease: &Lease, now: Timestamp) -> bool {
+        let has_crashed =
+            |it: &Command| !it.seen_ports.is_empty() && it.exit.is_some_and(|it| it != Exit::Code(0));
+        let outcome = lease.outcome.as_ref().filter(|_| lease.state() == State::Closed);
+        outcome.is_some_and(|outcome| {
+            outcome.at.duration_until(now) <= Self::LATELY
+                && lease.keep_closed() != Some(Duration::ZERO)
+                && (outcome.stop.reason != Reason::Exited || lease.command().is_some_and(has_crashed))
+        })
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -6,6 +6,8 @@ pub mod secrets;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use unicode_width::UnicodeWidthStr;
+
 use crate::model::process::Named;
 
 const MAX_LABEL_CHARS: usize = 500;
@@ -20,6 +22,20 @@ pub fn shorten(text: &str, max_chars: usize) -> String {
         return text.to_owned();
     }
     text.chars().take(max_chars.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// The columns that it takes on a terminal.
+pub fn width(text: &str) -> usize {
+    UnicodeWidthStr::width(text)
+}
+
+/// Cuts it to so many columns.
+pub fn fit(text: &str, columns: usize) -> String {
+    if width(text) <= columns {
+        return text.to_owned();
+    }
+    let starts = text.char_indices().map(|(end, _)| &text[..end]);
+    format!("{}…", starts.take_while(|start| width(start) < columns).last().unwrap_or_default())
 }
 
 /// Spells out whatever a terminal would obey or reorder instead of showing.

@@ -1,0 +1,46 @@
+//! What a restart would run. It refuses before anything is stopped, unless it has the whole command.
+
+use crate::model::lease::{Command, Recipe};
+use crate::text::{self, secrets};
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Plan {
+    pub words: Vec<String>,
+    pub directory: String,
+    /// As it is shown to whoever is asked.
+    pub text: String,
+}
+
+/// Why not, in words that follow "cannot restart it, since".
+pub type Objection = &'static str;
+
+const MASKED: Objection = "its command has a credential, which ostler masks and never stores";
+
+pub fn of_command(command: &Command) -> Result<Plan, Objection> {
+    if command.is_service {
+        return Err("its host started it for itself");
+    }
+    let Some(Recipe { directory, shell }) = command.recipe.clone() else {
+        return Err(match &command.text {
+            text if text.contains(secrets::MASK) => MASKED,
+            text if text.ends_with('…') => "its command was too long to be stored whole",
+            _ => "its exact command and directory were not stored",
+        });
+    };
+    let text = command.text.clone();
+    let words = match shell.as_slice() {
+        [] => shlex::split(&text).ok_or("its command cannot be read back")?,
+        _ => [shell, vec![text.clone()]].concat(),
+    };
+    Ok(Plan { words, directory, text })
+}
+
+/// For a live process that ostler did not start itself, from what the system shows of it.
+pub fn of_process(words: Vec<String>, directory: Option<String>) -> Result<Plan, Objection> {
+    let (text, directory) = (text::command_line(&words), directory.ok_or("its directory cannot be read")?);
+    match words.first() {
+        _ if secrets::mask(&text) != text => Err(MASKED),
+        Some(program) if !program.contains(' ') => Ok(Plan { words, directory, text }),
+        _ => Err("it has replaced its command line with a title"),
+    }
+}

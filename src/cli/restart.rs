@@ -1,0 +1,108 @@
+//! `restart`: stopping a command, and running it again from this process.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use ostler_core::model::failure::{Code, Result};
+use ostler_core::model::lease::{Lease, Policy, State, short_id};
+use ostler_core::model::process::ProcessId;
+use ostler_core::protocol::view::{self, Sessions};
+use ostler_core::protocol::{Request, Target, Until};
+use ostler_core::restart::{self, Objection, Plan};
+use ostler_core::settings::Size;
+use ostler_os::process;
+
+use super::arguments::{CommandLine, Exec, LeaseOptions, Limits, OwnerOptions, Start};
+use super::limits::Memory;
+use super::targets::{self, Part};
+use super::{Context, FAILURE, launch, leases, orders, owner, question, results};
+use crate::say;
+
+pub fn restart(context: &Context, typed: &str, is_confirmed: bool) -> Result<ExitCode> {
+    let found = targets::present_or_past(context, typed)?;
+    let (part, lease, model) = (Part::of(&found, typed), &found.lease, owner::model(&context.home)?);
+    let Sessions { sessions } = context.ask(&Request::Sessions {})?;
+    let view = results::report_of(context, &lease.id, Until::Now)?.view;
+    let holds_session = lease.command().is_some_and(|command| command.holds_session);
+    let plan = match (part, lease.command(), lease.root()) {
+        _ if model.as_deref().is_some_and(|model| !view::may_read(model, lease)) => {
+            Err("it is another session's; leave it as it is, and ask the user")
+        }
+        _ if lease.terms.policy == Policy::System => Err("it is a shared program"),
+        (Some(part), ..) => plan_of_process(part.process),
+        _ if holds_session || orders::agent_in(&view, &sessions).is_some() => Err("an agent runs in it"),
+        (_, Some(command), _) => restart::of_command(command),
+        (_, _, Some(root)) => plan_of_process(root),
+        _ => Err("it is not a command"),
+    };
+    let name = if part.is_some() { typed.to_owned() } else { format!("lease {}", short_id(&lease.id)) };
+    let plan = plan
+        .and_then(check_place)
+        .map_err(|why| Code::Refused.because(format!("cannot restart {name}, since {why}")))?;
+
+    let is_open = lease.state() != State::Closed;
+    let first = if is_open { format!("stops {name}, and ") } else { String::new() };
+    say(format_args!("this {first}runs the following in {}, with your environment:", plan.directory));
+    plan.text.lines().for_each(|line| say(format_args!("  {line}")));
+    if !is_confirmed && !question::can_ask() {
+        return Err(Code::Usage.because("there is no terminal to ask on; add --yes to go ahead"));
+    }
+    if !is_confirmed && !question::is_yes("go ahead?")? {
+        return Err(Code::Refused.because(format!("{name} was left as it is")));
+    }
+    if is_open {
+        stop(context, lease, part, model)?;
+    }
+    let session = sessions.iter().any(|it| it.id == lease.session).then(|| lease.session.clone());
+    let exec =
+        Exec { owner: OwnerOptions { session, ..OwnerOptions::default() }, ..again(lease, part, plan) };
+    let code = launch::start(Start { wait: None, attached: false, exec }, context.output)?;
+    let is_well = [ExitCode::SUCCESS, results::STILL_RUNNING.into()].contains(&code);
+    Ok(if is_well { ExitCode::SUCCESS } else { FAILURE.into() })
+}
+
+fn plan_of_process(id: ProcessId) -> std::result::Result<Plan, Objection> {
+    process::read(id).ok_or("ostler did not start it, and its command line has gone with it")?;
+    let directory = process::directory(id).and_then(|it| it.into_os_string().into_string().ok());
+    restart::of_process(process::arguments(id), directory)
+}
+
+/// Or else the old one would be stopped, and no new one started.
+fn check_place(plan: Plan) -> std::result::Result<Plan, Objection> {
+    if !Path::new(&plan.directory).is_dir() {
+        return Err("its directory is gone");
+    }
+    let program = plan.words.first().map(|it| which::which_in(it, std::env::var_os("PATH"), &plan.directory));
+    program.and_then(std::result::Result::ok).map(|_| plan).ok_or("its program is not on your PATH")
+}
+
+fn stop(context: &Context, lease: &Lease, part: Option<Part>, model_session: Option<String>) -> Result<()> {
+    let force = lease.terms.policy == Policy::Pinned;
+    let id = match part {
+        Some(part) => targets::set_apart(context, lease, part, false, force)?.id,
+        None => lease.id.clone(),
+    };
+    let target = Target { id: id.clone(), force, by: leases::by("restart"), model_session };
+    leases::ask_for_change(context, &Request::Release(target))?;
+    // One that is still saving has its port and its files.
+    results::report_of(context, &id, Until::Closing).map(drop)
+}
+
+/// The new lease has the old one's label, pin, cap and hard TTL.
+fn again(lease: &Lease, part: Option<Part>, plan: Plan) -> Exec {
+    let whole = Some(lease).filter(|_| part.is_none());
+    let hard_ttl = |it: &Lease| (!it.terms.counts_idle_time).then(|| it.terms.ttl.unwrap_or_default());
+    let cap = whole.and_then(|it| it.command()?.cap_bytes);
+    Exec {
+        lease: LeaseOptions {
+            ttl: whole.and_then(hard_ttl),
+            label: whole.map(|it| it.label.clone()),
+            pin: lease.terms.policy == Policy::Pinned,
+        },
+        limits: Limits { memory: cap.map(|bytes| Memory(Some(Size::Bytes(bytes)))), ..Limits::default() },
+        directory: Some(plan.directory.into()),
+        command: CommandLine { words: plan.words.into_iter().map(OsString::from).collect() },
+        ..Exec::default()
+    }
+}
