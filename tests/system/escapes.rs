@@ -38,6 +38,7 @@ fn a_chain_that_never_rests_is_caught() {
 }
 
 #[test]
+#[ignore = "runs alone, since any daemon that reads every process has to wait for this crowd"]
 fn a_crowd_that_ignores_term_and_keeps_forking_does_not_outrun_the_reclaim() {
     let world = world_with_forker();
     world.ok("ostler exec --session s --label crowd -- forker 300 2000 5000 t");
