@@ -13,7 +13,7 @@ readonly SYSTEM_PATH=/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbi
 readonly TEST_PROGRAMS=(
   bwrap:bubblewrap cc:build-essential chromium:chromium fc-list:fontconfig git:git ip:iproute2
   killall:psmisc mount:mount node:nodejs pkill:procps python3:python3 setpriv:util-linux socat:socat
-  ssh-agent:openssh-client strace:strace tmux:tmux unshare:util-linux
+  ssh-agent:openssh-client strace:strace tmux:tmux unshare:util-linux elvish:elvish fish:fish zsh:zsh
 )
 
 fail() {

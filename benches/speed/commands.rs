@@ -78,6 +78,31 @@ pub fn status() {
     );
 }
 
+pub fn overview() {
+    let stage = Stage::new();
+    let _strangers: Vec<Owned> =
+        (0..450).map(|_| Owned(stage.command("sleep", &["600"]).spawn().unwrap())).collect();
+    (0..1000).for_each(|_| _ = time(&mut stage.ostler(&["exec", "--", "true"])));
+    for number in 0..100 {
+        let script = match number % 10 {
+            0 => "python3 -m http.server -b 127.0.0.1 0; true",
+            _ => "exec sleep 600",
+        };
+        let project = format!("project-{}", number % 7);
+        time(&mut stage.command("git", &["init", "-q", &project]));
+        stage.json(&["start", "--wait", "0s", "--", "sh", "-c", &format!("cd {project} && {script}")]);
+    }
+    race(
+        100,
+        &mut [
+            ("ps -e, with 450 unrelated processes and 100 leases", &mut || {
+                time(&mut stage.command("ps", &["-e"]))
+            }),
+            ("ostler", &mut || time(&mut stage.ostler(&[]))),
+        ],
+    );
+}
+
 pub fn scale() {
     let (empty, crowded) = (Stage::new(), Stage::new());
     let exec = |stage: &Stage| time(stage.ostler(&["exec", "--"]).args(TRIVIAL));

@@ -14,10 +14,11 @@ mod stage;
 mod stops;
 mod timing;
 
-const GROUPS: [(&str, fn()); 15] = [
+const GROUPS: [(&str, fn()); 16] = [
     ("exec", commands::exec),
     ("hook", commands::hook),
     ("status", commands::status),
+    ("overview", commands::overview),
     ("scale", commands::scale),
     ("growth", growth::all),
     ("server", commands::server),

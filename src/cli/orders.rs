@@ -14,7 +14,7 @@ use ostler_core::target::Found;
 use serde::Serialize;
 
 use super::targets::{self, Part};
-use super::{Context, FAILURE, leases, owner, question, results, tables};
+use super::{Context, FAILURE, leases, owner, question, register, results, tables};
 use crate::say;
 
 /// Each reclaim may take its whole grace period, so they run side by side.
@@ -139,7 +139,7 @@ fn carry_out_all(context: &Context, order: Order, aims: &[Aim], model: Option<St
     for batch in aims.chunks(MAX_AT_ONCE) {
         std::thread::scope(|scope| {
             let model = &model;
-let start = |aim| scope.spawn(move || carry_out(context, order, aim, model.clone()));
+            let start = |aim| scope.spawn(move || carry_out(context, order, aim, model.clone()));
             for thread in batch.iter().map(start).collect::<Vec<_>>() {
                 match thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
                     Ok(lease) => outcomes.leases.push(lease),
@@ -164,7 +164,8 @@ fn ask_if_it_has_an_agent(context: &Context, id: &str) -> Result<()> {
     let Some(agent) = agent_in(&view, &sessions) else { return Ok(()) };
     let id = short_id(&view.id);
     say(format_args!("the agent {} runs in lease {id}, and would end with it", agent.in_words()));
-    for port in &view.ports {
+    let is_anothers = |port: &&u16| register::listener_of(**port).is_ok_and(|it| it.pid != agent.pid);
+    for port in view.ports.iter().filter(is_anothers) {
         say(format_args!("to stop only what listens on port {port}, run `ostler release :{port}`"));
     }
     if question::is_yes("end the agent?")? {

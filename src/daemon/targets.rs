@@ -34,7 +34,7 @@ fn open<'a>(trees: Trees<'a>) -> impl Iterator<Item = &'a Lease> {
 
 fn by_name(trees: Trees, store: &mut Store, search: &Search) -> Result<Found> {
     let typed = search.typed.trim();
-    let has_label = |lease: &Lease| lease.label == typed && may_read(search, lease);
+    let has_label = |lease: &Lease| !typed.is_empty() && lease.label == typed && may_read(search, lease);
     let fitting = open(trees).filter(|lease| target::starts_id(typed, lease) || has_label(lease));
     if let Some(found) = target::only(typed, fitting.cloned().map(Found::from).collect())? {
         return Ok(found);

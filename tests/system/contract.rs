@@ -165,13 +165,13 @@ fn a_huge_command_line_is_run_and_leased() {
 fn every_command_has_help_with_an_example_completions_and_a_manual_page() {
     let world = World::new();
     let help = world.ok("ostler --help").stdout;
-    let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1);
-    let commands: Vec<&str> = lines.map_while(|line| line.split_whitespace().next()).collect();
+    let lines = help.lines().take_while(|line| *line != "Options:").filter(|line| line.starts_with("  "));
+    let commands: Vec<&str> = lines.filter_map(|line| line.split_whitespace().next()).collect();
     assert!(commands.contains(&"run") && commands.contains(&"completions"), "{help}");
     let completions = world.ok("ostler completions bash >script && bash -n script && cat script").stdout;
     world.ok("ostler man pages");
     assert_contains(&world.read("pages/ostler-exec.1"), r"\-\-ttl");
-    for command in commands.into_iter().filter(|command| *command != "help") {
+    for command in commands {
         assert_contains(&world.ok(&format!("ostler {command} --help")).stdout, "Example");
         assert_contains(&completions, command);
         assert!(world.path(&format!("pages/ostler-{command}.1")).exists(), "{command}");

@@ -4,24 +4,23 @@ use crate::harness::pane::Pane;
 use crate::harness::*;
 
 #[test]
-fn it_shows_the_machine_and_each_session_with_its_leases() {
+fn it_shows_the_machine_and_each_project_with_its_leases() {
     let world = World::with_made_up_memory("");
     let holder = world.start_idle("holder");
     let owner = format!("--session chat --holder {} --ttl 90m", holder.pid);
     let server = world.start_job(&owner, "web", "exec serve web");
-    world.leave_idle("--session helper --parent chat --pin", "kept");
+    world.sh("git init -qb main shop; cd shop; ostler start --wait 0s --pin --label kept -- sleep 300");
     let pane = Pane::with_top(&world);
 
     let memory = pane.line_with("Memory…agents…others 2.0 GiB…free 6.0 GiB");
     let cells = |shade| memory.matches(shade).count();
     assert_eq!([cells('█') + cells('▒'), cells('░')], [5, 16], "{memory}");
     pane.line_with("CPU…agents…others…free…%");
-    pane.line_with(&format!("chat held by {}…MiB", holder.pid));
-    pane.line_with(&format!("{}…web…MiB…{}…1h 29m left", &server[..6], world.read("web.port")));
+    pane.line_with(&format!("{}…web…:{}…chat…serving…M…1h 29m left", &server[..6], world.read("web.port")));
     pane.line_with("kept…pinned");
     let screen = pane.screen();
     let rows: Vec<&str> = screen.lines().skip(4).collect();
-    assert!(rows[0].starts_with("chat") && rows[2].starts_with("  helper"), "{screen}");
+    assert!(rows[0].starts_with('~') && rows[2].starts_with("~/shop (main)"), "{screen}");
 
     world.set_available(600);
     pane.line_with("Grade…critical");
@@ -79,7 +78,8 @@ fn a_pin_is_not_overridden_unless_the_person_was_told_of_it() {
     pane.line_with("Not done…is pinned");
 
     world.ok("ostler end s");
-    pane.line_with("s ended");
+    world.leave_idle("--session later", "later");
+    pane.line_with("later");
     pane.press("p");
     pane.line_with("Stop everything on…It is pinned.");
     assert!(server.is_alive());
@@ -137,15 +137,15 @@ fn a_thousand_leases_are_paged_filtered_and_acted_on() {
     let last = world.leave_idle("--session s", "needle");
     let pane = Pane::with_top(&world);
     pane.line_with("Leases: 1000 active");
-    pane.line_with("rows 1-16 of 1001");
+    pane.line_with("1-11/1002");
     pane.press("PageDown");
-    pane.line_with("rows 3-18 of 1001");
+    pane.line_with("4-14/1002");
     pane.press("End");
-    pane.line_with(">…needle");
+    pane.line_with(">…tab-999");
     pane.press("Home / tab-777 Enter");
     pane.line_with(">…tab-777");
     pane.press("Escape");
-    pane.line_with("rows 1-16 of 1001");
+    pane.line_with("1-11/1002");
     pane.press("/ NEED Enter x y");
     last.wait_until_gone();
     pane.line_with("Leases: 999 active");
@@ -179,7 +179,7 @@ fn it_gives_the_terminal_back_however_it_is_asked_to_leave() {
     for key in [Some("q"), Some("C-c"), None] {
         let world = World::new();
         let pane = Pane::with_top(&world);
-        pane.line_with("No sessions.");
+        pane.line_with("Nothing is running.");
         key.map_or_else(|| world.process("top").signal(Signal::TERM), |key| pane.press(key));
         assert_eq!(world.read("code"), "0");
         assert_contains(&world.read("modes"), " icanon");

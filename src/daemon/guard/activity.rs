@@ -26,9 +26,15 @@ pub fn look(cx: &mut Context, round: Option<Snapshots>) {
     snapshots.retain(|(lease, _)| is_wanted(lease));
     let (senses, mut ports, now) = (SystemSenses::default(), Ports::default(), clock::now());
     for (lease, found) in &snapshots {
+        let mut listening = Vec::new();
         if let Some(watch) = cx.registry.watch_mut(&lease.id) {
-            watch.look((lease, found), &senses, || tree::ports_of(found, &mut ports), &CONSTANTS, now);
+            let read_ports = || {
+                listening = tree::ports_of(found, &mut ports);
+                listening.clone()
+            };
+            watch.look((lease, found), &senses, read_ports, &CONSTANTS, now);
         }
+        cx.registry.note_ports(&lease.id, &listening);
         if let Some(keeper) = cx.registry.take_question(&lease.id, stall_after, now.awake) {
             cx.peers.tell(keeper, &Event::Inspect {});
         }

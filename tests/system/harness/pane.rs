@@ -1,4 +1,4 @@
-//! `top` in a window of a private tmux server, which is a real terminal emulator.
+//! `top` or a shell in a window of a private tmux server, which is a real terminal emulator.
 
 use crate::harness::*;
 
@@ -13,6 +13,14 @@ impl<'a> Pane<'a> {
         let pane = Self(world);
         pane.tmux("new-session -d -x 80 -y 24 sh pane.sh");
         pane.line_with("STATE");
+        pane
+    }
+
+    pub fn with_shell(world: &'a World, shell: &str) -> Self {
+        let pane = Self(world);
+        // The server stays for the next shell.
+        pane.tmux(&format!("start-server ';' set -s exit-empty off ';' new-session -d -x 120 -y 24 {shell}"));
+        wait_until("a prompt", || !pane.screen().trim().is_empty());
         pane
     }
 
