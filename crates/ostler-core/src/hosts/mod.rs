@@ -15,6 +15,7 @@ pub mod tools;
 pub mod words;
 pub mod zshenv;
 
+use crate::model::lease::Lease;
 use crate::model::process::{Process, ProcessId};
 use profile::Profile;
 
@@ -39,15 +40,28 @@ pub fn is_host(process: &Process, arguments: &[String]) -> bool {
     has_hosts_name(process) || program.is_some_and(|it| it == dsh::NAME || named(it).is_some())
 }
 
+/// The name of the host that a new lease runs, or whose session it is in. Hooks, plugins and `run` all
+/// begin a session's name with that of its program.
+pub fn behind(lease: &Lease) -> Option<&'static str> {
+    let agent = lease.command().filter(|command| command.holds_session);
+    let program = agent.and_then(|command| profile::program_of(command.text.split_whitespace()));
+    let sessions = lease.terms.lineage.iter().filter_map(|link| Some(link.session.rsplit_once('-')?.0));
+    let known = |name| named(name).map(|it| it.name).or((name == dsh::NAME).then_some(dsh::NAME));
+    program.into_iter().chain(sessions).find_map(known)
+}
+
 /// Whether a hook of this host, or of this conversation in it, would call its session so.
 pub fn would_name(session: &str, host: ProcessId, conversation: Option<&str>) -> bool {
     ALL.iter().any(|it| session == it.session(host, conversation) || session == it.session(host, None))
 }
 
+pub fn is_go_between(process: &Process) -> bool {
+    GO_BETWEENS.contains(&process.name.to_lowercase().trim_end_matches(".exe"))
+}
+
 /// Which of a hook's ancestors, the nearest first, has called it. `named` is the pid that the host
 /// gives for itself, since a shell prefix of the user's may stand in between.
 pub fn caller_among(ancestors: &[Process], named: Option<u32>) -> Option<&Process> {
-    let is_go_between = |it: &Process| GO_BETWEENS.contains(&it.name.to_lowercase().trim_end_matches(".exe"));
     let mut own = ancestors.iter().take_while(|it| !it.is_ostler());
     // Above a keeper there is no host: the keeper has adopted the hook of one that has died.
     own.clone().find(|it| Some(it.id.pid) == named).or_else(|| own.find(|it| !is_go_between(it)))

@@ -16,9 +16,10 @@ use crate::guard::gate::ToolCall;
 use crate::guard::grade::Grade;
 use crate::guard::rules::Overrides;
 use crate::model::failure::{Code, Failure};
-use crate::model::lease::{Lease, Reason, Terms};
+use crate::model::lease::{Lease, Origin, Reason, Terms};
 use crate::model::process::ProcessId;
 use crate::model::session::{Link, Owner};
+use crate::target::Search;
 
 /// How long a client waits for a daemon to start, and so how late its command may attach.
 pub const START_PATIENCE: Duration = Duration::from_secs(5);
@@ -45,6 +46,12 @@ pub enum Request {
     },
     Register(Registration),
     List(Filter),
+    /// The reply is an [`Overview`](view::Overview).
+    Overview {
+        model_session: Option<String>,
+    },
+    /// The reply is a [`Found`](crate::target::Found).
+    Find(Search),
     Pin(Target),
     Unpin(Target),
     Renew {
@@ -234,6 +241,9 @@ pub struct Registration {
     pub force: bool,
     #[serde(default)]
     pub model_session: Option<String>,
+    /// The caller reads it, since a file system may hang.
+    #[serde(default)]
+    pub origin: Option<Origin>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -242,6 +252,7 @@ pub struct Filter {
     pub id: Option<String>,
     pub session: Option<String>,
     pub port: Option<u16>,
+    pub project: Option<String>,
     pub with_closed: bool,
     /// Only so many of the closed ones, the newest first.
     pub closed_limit: Option<u32>,
