@@ -27,7 +27,8 @@ pub fn look(window: &mut Window, own: &mut OwnLease) -> bool {
             .workload()
             .any(|member| ports.of(member.id).into_iter().any(|it| is_served(it, member.id))),
     };
-    own.note(|command| command.note_ports(&ports));
+    let open = tree::ports_of(&snapshot, &mut ports);
+    own.note(|command| command.note_ports(&open));
     let bytes = tree::private_memory_of(&snapshot);
     own.note(|command| command.peak_memory_bytes = command.peak_memory_bytes.max(bytes));
     let Some(promotion) = window.observe(activity, now.awake) else { return false };

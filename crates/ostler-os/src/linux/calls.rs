@@ -9,7 +9,7 @@ use libc::{c_int, c_long};
 use ostler_core::activity::sight::{End, Wait};
 
 use super::process::path;
-use super::sight::link;
+use super::sight::{ends_of, link};
 
 /// Where the kernel sleeps until a FIFO has both ends, in its several versions and builds.
 const OPENING_A_FIFO: [&str; 3] = ["wait_for_partner", "fifo_open", "pipe_wait"];
@@ -49,6 +49,9 @@ impl Thread<'_> {
             libc::SYS_wait4 => Some(Wait::Child(u32::try_from(first as c_int).ok().filter(|pid| *pid > 0))),
             libc::SYS_waitid => Some(Wait::Child((first as u32 == libc::P_PID).then_some(second as u32))),
             libc::SYS_futex if fourth == 0 => self.at_futex(second as c_int, third as u32),
+            libc::SYS_epoll_pwait if (fourth as c_int) < 0 => self.polling(first as c_int),
+            #[cfg(target_arch = "x86_64")]
+            libc::SYS_epoll_wait if (fourth as c_int) < 0 => self.polling(first as c_int),
             libc::SYS_nanosleep => self.time_at(first).map(Wait::Sleep),
             libc::SYS_clock_nanosleep if second as c_int == libc::TIMER_ABSTIME => {
                 Some(Wait::SleepUntil(self.time_at(third)?.saturating_sub(read_clock(first as c_int)?)))
@@ -87,6 +90,22 @@ impl Thread<'_> {
         let is_private = operation & libc::FUTEX_PRIVATE_FLAG != 0 || self.siblings.contains(&value);
         let wait = if is_private { Wait::Thread } else { Wait::Semaphore };
         waiting.contains(&(operation & libc::FUTEX_CMD_MASK)).then_some(wait)
+    }
+
+    /// A helper's event loop that listens only to its own process, as some of Node's do, waits for another
+    /// thread. The main thread may be waiting for a signal in this way.
+    fn polling(&self, set: c_int) -> Option<Wait> {
+        let details = self.read(&format!("fdinfo/{set}")).filter(|_| self.id != self.pid)?;
+        let mut watched =
+            details.lines().filter_map(|line| line.strip_prefix("tfd:")?.split_whitespace().next());
+        let ends = ends_of(self.pid);
+        let is_own = |file: String| {
+            let has_both_ends = || {
+                [false, true].iter().all(|writes| ends.contains(&End { file: file.clone(), writes: *writes }))
+            };
+            file == "anon_inode:[eventfd]" || (file.starts_with("pipe:") && has_both_ends())
+        };
+        watched.all(|fd| link(self.pid, &format!("fd/{fd}")).is_some_and(is_own)).then_some(Wait::Thread)
     }
 
     fn time_at(&self, address: u64) -> Option<Duration> {

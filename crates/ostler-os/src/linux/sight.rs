@@ -30,15 +30,7 @@ impl Sight for SystemSight {
     }
 
     fn ends(&self, process: &Process) -> Vec<End> {
-        let mut ends = Vec::new();
-        for (fd, file) in open_files(process.id.pid) {
-            // The link's permissions are the mode in which the file was opened.
-            let link = path(process.id.pid, &format!("fd/{fd}")).symlink_metadata();
-            let mode = link.map_or(0, |link| link.permissions().mode());
-            let ways = [(false, 0o400), (true, 0o200)].into_iter().filter(|(_, bit)| mode & bit != 0);
-            ends.extend(ways.map(|(writes, _)| End { file: file.clone(), writes }));
-        }
-        ends
+        ends_of(process.id.pid)
     }
 
     fn lock_on(&self, process: &Process, file: &str) -> Option<Lock> {
@@ -72,6 +64,18 @@ impl Sight for SystemSight {
     fn listens(&self, process: &Process) -> bool {
         !Ports::default().of(process.id).is_empty()
     }
+}
+
+pub(super) fn ends_of(pid: u32) -> Vec<End> {
+    let mut ends = Vec::new();
+    for (fd, file) in open_files(pid) {
+        // The link's permissions are the mode in which the file was opened.
+        let link = path(pid, &format!("fd/{fd}")).symlink_metadata();
+        let mode = link.map_or(0, |link| link.permissions().mode());
+        let ways = [(false, 0o400), (true, 0o200)].into_iter().filter(|(_, bit)| mode & bit != 0);
+        ends.extend(ways.map(|(writes, _)| End { file: file.clone(), writes }));
+    }
+    ends
 }
 
 fn open_files(pid: u32) -> impl Iterator<Item = (u32, String)> {
