@@ -29,6 +29,8 @@ use crate::state::{journal, memory_stops, records};
 
 /// While memory stands still, going through the processes takes at most this part of one processor.
 const QUIET_SHARE: u32 = 200;
+/// In sample intervals. It rests this long only where memory could not run out in that time.
+const LONGEST_REST: u32 = 2;
 
 /// The leases that have processes, and what else the thread has to know.
 #[derive(Default)]
@@ -201,7 +203,7 @@ impl Watch {
         let (work, mut pause) = (clock::worked() - began, Duration::MAX);
         for (id, reading, _) in &places {
             let rescue = self.rescues.entry(*id).or_default();
-            pause = pause.min(rescue.pause((reading, now), rules, rules.sample_interval, work));
+            pause = pause.min(rescue.pause((reading, now), rules, rules.sample_interval * LONGEST_REST, work));
             if rescue::is_near(reading, rules) && !std::mem::replace(&mut self.is_resident, true) {
                 resident::lock_program();
             }
