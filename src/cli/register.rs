@@ -15,6 +15,7 @@ use super::arguments::{LeaseOptions, Register};
 use super::{Context, launch, leases, owner, tables};
 use crate::ipc::client;
 use crate::keeper::{self, ToFront, Work};
+use crate::machine::project;
 use crate::warn;
 
 pub fn register(context: Context, options: Register) -> Result<ExitCode> {
@@ -29,7 +30,7 @@ pub fn register(context: Context, options: Register) -> Result<ExitCode> {
     let (ttl, counts_idle_time) =
         (ttl_from(lease.ttl.unwrap_or(context.settings.default_ttl)), lease.ttl.is_none());
     let (label, pin, model_session) = (lease.label, lease.pin, owner::model(&context.home)?);
-    leases::change(
+    let lease = leases::ask_for_change(
         &context,
         &Request::Register(Registration {
             owner,
@@ -41,8 +42,10 @@ pub fn register(context: Context, options: Register) -> Result<ExitCode> {
             pin,
             force,
             model_session,
+            origin: project::origin_of_process(process),
         }),
-    )
+    )?;
+    Ok(leases::print_one(&context, &lease))
 }
 
 /// Workers that inherited the socket belong to the process that they inherited it from.

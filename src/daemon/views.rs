@@ -1,13 +1,17 @@
 //! Describing leases as they are right now.
 
+use std::cmp::Reverse;
+
 use ostler_core::lifecycle::{self, Answer};
 use ostler_core::model::failure::{Doing, Result};
 use ostler_core::model::lease::{Lease, State};
 use ostler_core::protocol::Filter;
 use ostler_core::protocol::result::LeaseReport;
-use ostler_core::protocol::view::{self, Leases};
+use ostler_core::protocol::view::{self, LeaseView, Leases, Overview};
+use ostler_os::{clock, signal};
 use serde_json::{Value, to_value};
 
+use super::branches;
 use super::observer::Observer;
 use super::replies::Reply;
 use super::store::Store;
@@ -30,7 +34,7 @@ impl Views<'_> {
             Reply::Answer(Answer::Terms { terms, .. }) => to_value(terms),
             Reply::Answer(Answer::Lease { id, model }) => {
                 let lease = self.find(&id)?;
-                to_value(self.trees.describe(model.as_deref(), [&lease]).pop())
+                to_value(describe(self.trees, model.as_deref(), [&lease]).pop())
             }
             Reply::Answer(Answer::Leases { ids, model }) => to_value(self.leases(model.as_deref(), &ids)),
             Reply::Answer(Answer::Progress(id)) => to_value(self.progress(&id)?),
@@ -48,7 +52,7 @@ impl Views<'_> {
         let observer = Observer::new(home, settings, self.store);
         let leases: Vec<Lease> =
             ids.iter().filter_map(|id| lifecycle::lease(registry, &observer, id)).collect();
-        Leases { leases: self.trees.describe(model, &leases) }
+        Leases { leases: describe(self.trees, model, &leases) }
     }
 
     /// With a warning if the list was cut short.
@@ -70,8 +74,10 @@ impl Views<'_> {
         let mut leases: Vec<&Lease> = registry.leases().chain(&closed).collect();
         leases.retain(|lease| filter.with_closed || lease.state() != State::Closed);
         leases.retain(|lease| session.is_none_or(|session| lease.session == session));
+        let project = filter.project.as_ref();
+        leases.retain(|lease| project.is_none() || lease.origin.as_ref().map(|it| &it.project) == project);
         leases.sort_by_key(|lease| (lease.created.wall, lease.created.awake));
-        let mut views = self.trees.describe(model, leases.iter().copied());
+        let mut views = describe(self.trees, model, leases.iter().copied());
         if let Some(wanted) = filter.port {
             let mut was_named = leases.iter().map(|lease| lease.port() == Some(wanted));
             views.retain(|view| was_named.next() == Some(true) || view.ports.contains(&wanted));
@@ -87,9 +93,9 @@ impl Views<'_> {
                 && other.state() == State::Active
                 && fingerprint(other).is_some_and(|it| Some(it) == fingerprint(&lease))
         });
-        let mut twins = self.trees.describe(view::reader_of(&lease), twins.take(MAX_TWINS));
+        let mut twins = describe(self.trees, view::reader_of(&lease), twins.take(MAX_TWINS));
         twins.retain(|twin| !twin.pids.is_empty() || twin.pacing.is_some());
-        Ok(LeaseReport { view: self.trees.describe(None, [&lease]).remove(0), lease, twins })
+        Ok(LeaseReport { view: describe(self.trees, None, [&lease]).remove(0), lease, twins })
     }
 
     /// The oldest first.
@@ -104,4 +110,29 @@ impl Views<'_> {
         leases.truncate(MAX_NOTICES as usize);
         leases
     }
+}
+
+/// `stored` are closed leases from the ledger.
+pub fn overview(trees: Trees, model: Option<&str>, mut stored: Vec<Lease>) -> Overview {
+    let (registry, now) = (trees.registry, clock::now().wall);
+    let mut open: Vec<&Lease> = registry.leases().filter(|lease| lease.state() != State::Closed).collect();
+    open.sort_by_key(|lease| (lease.created.wall, lease.created.awake));
+    stored.retain(|lease| registry.lease(&lease.id).is_none());
+    let mut stopped: Vec<&Lease> = registry.closed().chain(&stored).collect();
+    stopped.retain(|lease| Overview::counts_as_stopped(lease, now));
+    stopped.sort_by_key(|lease| Reverse(lease.outcome.as_ref().map(|outcome| outcome.at)));
+    stopped.truncate(Overview::MAX_STOPPED);
+    Overview { leases: describe(trees, model, open), stopped: describe(trees, model, stopped) }
+}
+
+/// `model` is the session of the model that will read it, if one will.
+fn describe<'a>(
+    trees: Trees<'a>,
+    model: Option<&str>,
+    leases: impl IntoIterator<Item = &'a Lease>,
+) -> Vec<LeaseView> {
+    let mut views = trees.describe(model, leases);
+    branches::refresh(&mut views);
+    views.iter_mut().for_each(|view| view.signal_name = view.signal.map(signal::name));
+    views
 }

@@ -104,7 +104,7 @@ pub fn logged(home: &Home, lease: &Lease, from: u64, budget: usize) -> Captured 
 }
 
 pub fn logs(context: &Context, options: Logs) -> Result<ExitCode> {
-    let (home, lease) = (&context.home, results::report_of(context, &options.id, Until::Now)?.lease);
+    let (home, lease) = (&context.home, results::report_of(context, &options.target, Until::Now)?.lease);
     let budget = options.budget.unwrap_or(context.settings.output_budget);
     // Whoever reads on from an offset wants a command's result, and offsets count only in the log.
     let shows_files =

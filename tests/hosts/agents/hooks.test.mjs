@@ -12,6 +12,7 @@ import {
   HOSTS,
   job,
   LAUNCHER,
+  opencode,
   processes,
   testOn,
   told,
@@ -52,6 +53,32 @@ testOn(HOSTS, 'a notice comes once, with no output, and never displaces the answ
   ]);
   assert.equal(stdout.trim(), 'The answer is 42.');
   assert.doesNotMatch(JSON.stringify(world.model.requests), /OUTPUT-OF-JOB/);
+});
+
+testOn([claude], 'a stall is told once, and the job is left running', async (agent, world) => {
+  await agent.setUp();
+  fs.appendFileSync(`${world.env.OSTLER_HOME}/config.toml`, '[commands]\nstall_after = "1s"\n');
+  await agent.run([
+    agent.shell('mkfifo f; cat f >freed 2>&1 &'),
+    () => waitFor('the stall', async () => (await world.ostler('list')).leases.some(({ stalled }) => stalled)),
+    agent.shell('true'),
+    (request) => assert.match(told(request), /has made no progress .* cat \(pid \d+\) waits to read from the FIFO/),
+    agent.shell('true'),
+    (request) => assert.doesNotMatch(told(request), /no progress/),
+    () => assert.ok(findProcess('cat f')),
+  ]);
+});
+
+testOn([claude, codex, opencode], 'a loop is pointed to `ostler wait` if it finds its own shell', async (agent) => {
+  await agent.setUp();
+  const loop = 'for try in 1 2; do pgrep -f no-such-job >/dev/null || break; echo found-$try; done';
+  const warning = /also finds the shell .*`ostler wait ID`/;
+  await agent.run([
+    agent.shell(loop),
+    (request) => assert.equal(warning.test(told(request)), /found-2/.test(told(request))),
+    agent.shell(`sh -c '${loop}'`),
+    (request) => assert.ok(warning.test(told(request)) && /found-2/.test(told(request)), told(request)),
+  ]);
 });
 
 testOn(HOSTS, 'with no launcher, a job does not hold up the host and ends with it', async (agent, world) => {

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::profile::{Conversations, Denial, Profile};
+use crate::activity::own_match;
 use crate::guard::broad_kill::MAX_SCRIPT_BYTES;
 use crate::guard::gate::ToolCall;
 
@@ -103,6 +104,14 @@ impl Input {
 
     pub fn is_from_subagent(&self) -> bool {
         self.agent_id.is_some()
+    }
+
+    /// Whether the call ran a loop that waits for its own shell to end. `ostler start` says so by itself.
+    pub fn waits_for_itself(&self, host: &Profile) -> bool {
+        let script = self.tool_call("").command;
+        let script = script.as_deref().filter(|script| !script.contains("ostler start")).unwrap_or_default();
+        let inner = || script.split_once("sh -c ").map_or("", |(_, inner)| inner);
+        own_match::waits_for_itself(if host.hides_scripts_from_pgrep { inner() } else { script })
     }
 
     pub fn tool_call(&self, session: &str) -> ToolCall {

@@ -11,13 +11,15 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::activity::Finding;
 use crate::guard::gate::ToolCall;
 use crate::guard::grade::Grade;
 use crate::guard::rules::Overrides;
 use crate::model::failure::{Code, Failure};
-use crate::model::lease::{Lease, Reason, Terms};
+use crate::model::lease::{Lease, Origin, Reason, Terms};
 use crate::model::process::ProcessId;
 use crate::model::session::{Link, Owner};
+use crate::target::Search;
 
 /// How long a client waits for a daemon to start, and so how late its command may attach.
 pub const START_PATIENCE: Duration = Duration::from_secs(5);
@@ -38,8 +40,18 @@ pub enum Request {
     Report {
         lease: Box<Lease>,
     },
+    /// A keeper's answer to [`Event::Inspect`].
+    Found {
+        finding: Finding,
+    },
     Register(Registration),
     List(Filter),
+    /// The reply is an [`Overview`](view::Overview).
+    Overview {
+        model_session: Option<String>,
+    },
+    /// The reply is a [`Found`](crate::target::Found).
+    Find(Search),
     Pin(Target),
     Unpin(Target),
     Renew {
@@ -69,6 +81,11 @@ pub enum Request {
     Notices {
         session: Option<String>,
     },
+    /// The reply is the [`Stall`](crate::activity::Stall)s that this session's model has not been told of.
+    Stalls {
+        session: String,
+    },
+    /// Each id is a lease's, or the receipt of a stall.
     Acknowledge {
         ids: Vec<String>,
     },
@@ -164,6 +181,8 @@ pub enum Until {
     /// Or its result, if that comes first.
     Promotion,
     Result,
+    /// Its result, or a stall that its model has not been told of.
+    News,
     Closing,
 }
 
@@ -222,6 +241,9 @@ pub struct Registration {
     pub force: bool,
     #[serde(default)]
     pub model_session: Option<String>,
+    /// The caller reads it, since a file system may hang.
+    #[serde(default)]
+    pub origin: Option<Origin>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -230,6 +252,7 @@ pub struct Filter {
     pub id: Option<String>,
     pub session: Option<String>,
     pub port: Option<u16>,
+    pub project: Option<String>,
     pub with_closed: bool,
     /// Only so many of the closed ones, the newest first.
     pub closed_limit: Option<u32>,
@@ -243,6 +266,8 @@ pub struct Filter {
 #[serde(tag = "method", content = "params", rename_all = "snake_case")]
 pub enum Event {
     Terms(Box<Terms>),
+    /// Asks a keeper what its processes wait for.
+    Inspect {},
     /// Something that the person behind this connection should know.
     Warning {
         message: String,

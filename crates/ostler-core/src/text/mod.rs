@@ -1,9 +1,12 @@
 //! Text from users and processes, and figures, made fit for one line of a terminal.
 
+pub mod script;
 pub mod secrets;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
+
+use unicode_width::UnicodeWidthStr;
 
 use crate::model::process::Named;
 
@@ -19,6 +22,20 @@ pub fn shorten(text: &str, max_chars: usize) -> String {
         return text.to_owned();
     }
     text.chars().take(max_chars.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// The columns that it takes on a terminal.
+pub fn width(text: &str) -> usize {
+    UnicodeWidthStr::width(text)
+}
+
+/// Cuts it to so many columns.
+pub fn fit(text: &str, columns: usize) -> String {
+    if width(text) <= columns {
+        return text.to_owned();
+    }
+    let starts = text.char_indices().map(|(end, _)| &text[..end]);
+    format!("{}…", starts.take_while(|start| width(start) < columns).last().unwrap_or_default())
 }
 
 /// Spells out whatever a terminal would obey or reorder instead of showing.
@@ -38,27 +55,6 @@ pub fn printable(text: &str) -> String {
 pub fn command_line(arguments: &[impl AsRef<str>]) -> String {
     let words = arguments.iter().map(AsRef::as_ref);
     shlex::try_join(words.clone()).unwrap_or_else(|_| words.collect::<Vec<_>>().join(" "))
-}
-
-/// What a host's command really runs: the text inside its sandbox wrapper and its `sh -c`.
-pub fn inner_command(arguments: &[impl AsRef<str>]) -> String {
-    let words: Vec<&str> = arguments.iter().map(AsRef::as_ref).collect();
-    let program = words.first().and_then(|path| path.rsplit(['/', '\\']).next()).unwrap_or_default();
-    let after_separator = words.iter().position(|word| *word == "--").map(|at| &words[at + 1..]);
-    match (program.trim_end_matches(".exe"), words.as_slice(), after_separator) {
-        ("bwrap" | "landlock-run" | "sandbox-exec", _, Some(inner @ [_, ..])) => inner_command(inner),
-        (
-            "sh" | "bash" | "dash" | "zsh",
-            [_, "-c" | "-lc" | "-fc", script] | [_, "--norc", "-c", script],
-            _,
-        ) => (*script).to_owned(),
-        ("pwsh" | "powershell", [.., "-Command", script], _) => {
-            // DSH puts statements in front that only set the encoding.
-            let is_preamble = |statement: &&str| statement.contains("OutputEncoding = ");
-            script.split_inclusive("; ").skip_while(is_preamble).collect()
-        }
-        _ => command_line(&words),
-    }
 }
 
 pub fn size(bytes: u64) -> String {
@@ -121,13 +117,6 @@ mod tests {
     #[test]
     fn escapes_and_line_breaks_are_spelled_out() {
         assert_eq!(printable("a\x1b[2J\n\u{202e}中"), "a\\u{1b}[2J\\n\\u{202e}中");
-    }
-
-    #[test]
-    fn a_label_shows_what_runs_inside_a_sandbox() {
-        assert_eq!(inner_command(&["bash", "--norc", "-c", "a"]), inner_command(&["zsh", "-fc", "a"]));
-        assert_eq!(inner_command(&["/bin/bwrap", "--dev", "/dev", "--", "bash", "-c", "a && b"]), "a && b");
-        assert_eq!(inner_command(&["git", "log", "--", "my file"]), "git log -- 'my file'");
     }
 
     #[test]
