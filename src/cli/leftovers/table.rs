@@ -1,8 +1,7 @@
 //! Leftovers, laid out for a person in 80 columns.
 
 use ostler_core::leftovers::{Leftover, Survey};
-use ostler_core::text::{self, printable};
-use ratatui::text::Span;
+use ostler_core::text::{self, fit, printable, width};
 
 use super::stop::Stopped;
 
@@ -56,7 +55,7 @@ pub fn stopped(Stopped { stopped, already_gone, remaining, failure }: &Stopped) 
 
 fn rows<'a>(leftovers: impl IntoIterator<Item = &'a Leftover>) -> String {
     let row = |pid: &str, host: &str, ports: &str, memory: &str, what: &str| {
-        start_of(&format!("{pid:>7}  {host:8}  {ports:PORTS_WIDTH$} {memory:>10}  {what}"), WIDTH)
+        fit(&format!("{pid:>7}  {host:8}  {ports:PORTS_WIDTH$} {memory:>10}  {what}"), WIDTH)
     };
     let (mut lines, mut above) = (vec![row("PID", "HOST", "PORTS", "MEMORY", "WHAT")], Vec::new());
     for it in leftovers {
@@ -87,15 +86,6 @@ fn shorten_ports(ports: &str) -> String {
     }
 }
 
-fn width(text: &str) -> usize {
-    Span::raw(text).width()
-}
-
-fn start_of(text: &str, columns: usize) -> String {
-    let mut shorter = (1..=columns).rev().map(|chars| text::shorten(text, chars));
-    shorter.find(|it| width(it) <= columns).unwrap_or_default()
-}
-
 fn end_of(text: &str, columns: usize) -> String {
     let mut ends =
         text.char_indices().map(|(at, _)| format!("{}{}", if at == 0 { "" } else { "…" }, &text[at..]));
@@ -107,7 +97,7 @@ fn wrap(text: &str) -> String {
     for word in text.split(' ') {
         match lines.last_mut().filter(|line| width(line) + 1 + width(word) <= WIDTH) {
             Some(line) => line.extend([" ", word]),
-            None => lines.push(start_of(word, WIDTH)),
+            None => lines.push(fit(word, WIDTH)),
         }
     }
     lines.join("\n")

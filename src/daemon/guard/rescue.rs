@@ -203,7 +203,8 @@ impl Watch {
         let (work, mut pause) = (clock::worked() - began, Duration::MAX);
         for (id, reading, _) in &places {
             let rescue = self.rescues.entry(*id).or_default();
-            pause = pause.min(rescue.pause((reading, now), rules, rules.sample_interval * LONGEST_REST, work));
+            pause =
+                pause.min(rescue.pause((reading, now), rules, rules.sample_interval * LONGEST_REST, work));
             if rescue::is_near(reading, rules) && !std::mem::replace(&mut self.is_resident, true) {
                 resident::lock_program();
             }

@@ -18,8 +18,12 @@ import { eventually, waitFor } from './wait.mjs';
 
 const QUIET = '</dev/null >/dev/null 2>&1';
 const SERVER = 'python3 -m http.server --bind 127.0.0.1';
+/** Codex ends a command's process group with the command, so what is to stay must have left that first. */
+const untilRunning = (name) => `until pgrep -x ${name}; do sleep 0.02; done`;
 /** A real terminal with an interactive shell, whose keyboard is a named pipe. */
-const terminal = (keys) => `mkfifo ${keys}; SHELL=/bin/sh TERM=xterm-256color setsid -f script -qc 'exec bash --norc -i' /dev/null 0<>${keys}`;
+const terminal = (keys) => `mkfifo ${keys}
+SHELL=/bin/sh TERM=xterm-256color setsid -f script -qc 'exec bash --norc -i' /dev/null 0<>${keys}
+${untilRunning('script')}`;
 const tmux = (socket) => `tmux -f /dev/null -S ${socket}`;
 
 /** Seven ways to leave a process. The number in each tells it from the others. */
@@ -33,8 +37,7 @@ setsid sh -c 'env -i sleep ${first + 5}; true' &
 setsid ${SERVER} ${first + 6} &
 for number in $(seq ${first} ${first + 6}); do
   until pgrep -f "^(sleep|python3 .*) $number$"; do sleep 0.02; done
-done
-sleep 0.05`;
+done`;
 const IS_LEAK = /\b8[12]0\d\b/;
 
 // In each decoy, `@` stands for a command that is then looked for.
@@ -94,7 +97,7 @@ const OPEN = [
   },
   {
     // A shell stands in for a desktop editor, which runs the person's tasks with no terminal.
-    open: `mkfifo tasks; ln -s /bin/sh code; setsid -f ./code 0<>tasks`,
+    open: `mkfifo tasks; ln -s /bin/sh code; setsid -f ./code 0<>tasks; ${untilRunning('code')}`,
     work: ['@ &', `setsid -f @ ${QUIET}`].map((line) => `echo '${line}' >tasks`),
   },
 ];

@@ -34,13 +34,12 @@ impl Host {
         // A program that sets its own title leaves one string in place of its arguments.
         let program = arguments.first().map_or("", |first| first.split(" -").next().unwrap_or(first));
         let file = program.rsplit('/').next().unwrap_or(program);
-        let script = profile::program_of(arguments.iter().map(String::as_str)).unwrap_or_default();
-        let mut words = [&process.name, file, script]
-            .into_iter()
-            .flat_map(|name| name.split(|it: char| !it.is_alphanumeric()));
+        let mut words =
+            [&process.name, file].into_iter().flat_map(|name| name.split(|it: char| !it.is_alphanumeric()));
         let others = arguments.iter().skip(1).filter(|_| INTERPRETERS.contains(&file)).map(String::as_str);
         let mut paths = [program].into_iter().chain(others).map(str::to_lowercase);
         words.any(|word| word.eq_ignore_ascii_case(self.name))
+            || profile::program_of(arguments.iter().map(String::as_str)) == Some(self.name)
             || paths.any(|path| self.marks.parts_of_path.iter().any(|part| path.contains(part)))
     }
 }

@@ -17,6 +17,7 @@ use serde::Serialize;
 use crate::hosts::claude;
 use crate::model::process::{Named, Process, ProcessId};
 use crate::text;
+use crate::text::script::Script;
 pub use survey::{is_a_models_command, survey};
 
 /// What the system shows of where a process was started.
@@ -117,7 +118,11 @@ pub fn label(arguments: &[String]) -> Option<String> {
     let command = match arguments {
         [] => return None,
         [title] => title.clone(),
-        [.., script] => claude::command_in(script).unwrap_or_else(|| text::inner_command(arguments)),
+        _ => {
+            let Script { shell, text } = Script::of(arguments);
+            let text = claude::command_in(&text).filter(|_| !shell.is_empty()).unwrap_or(text);
+            Script { shell, text }.after_cd().1.to_owned()
+        }
     };
     Some(text::label(&command))
 }

@@ -67,6 +67,7 @@ fn a_script_is_a_host_by_its_name_or_its_package_and_not_by_its_folder() {
         ("node --import x /lib/@google/gemini-cli/dist/index.js", true),
         ("node /home/me/gemini/server.js", false),
         ("vim gemini", false),
+        ("sh -c GEMINI_API_KEY=x;make", false),
     ] {
         let marks = [("GEMINI_CLI", "1"), ("GEMINI_CLI_IN_SHELL", "1")];
         let mut world = machine(&[(20, 1, "MainThread"), (30, 1, "x")], &[30], &marks);
