@@ -110,6 +110,19 @@ fn a_command_that_dies_of_its_callers_signal_is_cancelled() {
 }
 
 #[test]
+fn a_command_that_its_caller_ends_is_cancelled_though_it_leaves_nothing() {
+    for trap in ["", "trap \"kill \\$!; wait; exit 0\" TERM; idle job & wait; exit;"] {
+        let world = World::new();
+        let running =
+            world.spawn(&format!("mark front ostler exec --label job -- sh -c '{trap} exec idle job'; :"));
+        world.process("job");
+        world.process("front").signal(Signal::TERM);
+        running.finish();
+        assert_eq!(world.lease("job", "closed")["close_reason"], "cancelled", "{trap}");
+    }
+}
+
+#[test]
 fn timeout_ends_the_whole_job_even_under_a_shell_that_traps_its_signal() {
     for trap in ["", "trap \"exit 1\" TERM;"] {
         let world = World::new();

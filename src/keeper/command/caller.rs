@@ -89,7 +89,7 @@ impl Keeper {
             }
             Route::Reclaim => {
                 self.withheld.get_or_insert(signal);
-                self.cancel("a signal from its caller");
+                self.cancel(signals::CALLERS_SIGNAL);
             }
             Route::Drop => {}
         }
@@ -109,6 +109,13 @@ impl Keeper {
         self.exit?.signal().filter(|signal| self.forwarded.signals.contains(signal))
     }
 
+    /// A program that handles TERM exits with a code of its own.
+    pub(super) fn was_ended_by_caller(&self) -> bool {
+        self.role != Role::Holder
+            && (self.died_of_forwarded_signal().is_some()
+                || self.forwarded.signals.contains(&signal::TERMINATE))
+    }
+
     /// Such a signal may have been meant for a whole process group, so what is left is stopped too.
     pub(super) fn cancel_if_signalled(&mut self) -> bool {
         let Some(signal) = self.died_of_forwarded_signal() else { return false };
@@ -116,7 +123,7 @@ impl Keeper {
             if self.forwarded.has_reached_group && signal != signal::TERMINATE {
                 self.settled_at = clock::awake() + TIME_TO_ANSWER;
             }
-            self.cancel("a signal from its caller");
+            self.cancel(signals::CALLERS_SIGNAL);
         }
         true
     }

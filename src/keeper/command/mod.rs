@@ -185,7 +185,8 @@ impl Keeper {
         // The first process of a sandbox's pid namespace, which waited for the command, ends after the root.
         self.own.note(|it| it.peak_memory_bytes = it.peak_memory_bytes.max(child::peak_of_the_dead()));
         if let Some(outcome) = self.outcome_if_over(changes.has_children) {
-            return self.conclude(outcome);
+            let is_callers = !had_exited && self.was_ended_by_caller();
+            return self.conclude(if is_callers { self.own.state.ended_by_caller(outcome) } else { outcome });
         }
         if !had_exited {
             self.own.publish();

@@ -11,7 +11,7 @@ mod tests;
 use std::time::Duration;
 
 use crate::guard::victim::MemoryStop;
-use crate::model::lease::{Lease, Outcome, Policy, State, Stop, Terms};
+use crate::model::lease::{Lease, Outcome, Policy, Reason, State, Stop, Terms};
 use crate::model::process::{Exit, ProcessId};
 use crate::model::time::{Awake, Moment};
 use crate::tree::reclaim::{Reclaim, Round};
@@ -154,6 +154,15 @@ impl KeeperState {
         }
         let stopped = command.stopped.as_ref().or(self.lease.memory_stop());
         Some(Outcome::closed(stopped.cloned().unwrap_or_else(Stop::exited), now))
+    }
+
+    /// Its caller's signal ended the command before any reclaim could, so it did not end by itself.
+    pub fn ended_by_caller(&self, outcome: Outcome) -> Outcome {
+        if outcome.stop.reason != Reason::Exited {
+            return outcome;
+        }
+        let stop = self.order().cloned().unwrap_or_else(|| Reason::Cancelled.by(signals::CALLERS_SIGNAL));
+        Outcome { stop, ..outcome }
     }
 
     /// The order to reclaim, until it has been carried out or has failed.

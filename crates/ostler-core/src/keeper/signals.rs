@@ -2,6 +2,8 @@
 
 use crate::model::process::{Process, ProcessId};
 
+pub const CALLERS_SIGNAL: &str = "a signal from its caller";
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Meaning {
     /// TERM, which a reclaim sends too.
