@@ -8,38 +8,36 @@ window.__ModuleLoader__.load({
     apply(ctx) {
       /** @type {Kit['React']} */
       const React = hostModule('react');
+      /** An answer that takes longer leaves the last one stale. */
+      const OVERDUE_MS = 5000;
+      const GIVE_UP_MS = 90_000;
 
       /** @type {Kit['fetchJson']} */
       async function fetchJson(path, body) {
-        const response = await fetch(
-          path,
-          body && {
-            method: 'POST',
-            headers: { 'content-type': 'application/json' },
-            body: JSON.stringify(body),
-          },
-        );
-        const answer = await response.json().catch(() => ({}));
-        if (!response.ok) throw new Error(answer.error ?? `HTTP ${response.status}`);
-        return answer;
+        const post = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
+        const response = await fetch(path, { signal: AbortSignal.timeout(GIVE_UP_MS), ...(body && post) });
+        if (response.ok) return response.json();
+        const { error = `HTTP ${response.status}`, code } = await response.json().catch(() => ({}));
+        throw Object.assign(new Error(error), { code });
       }
 
       /** @type {Kit['usePolled']} */
       function usePolled(path, intervalAfter) {
-        const [latest, setLatest] = React.useState({});
+        const [latest, setLatest] = React.useState(/** @type {Polled} */ ({ isStale: false }));
         const [round, setRound] = React.useState(0);
         const refresh = React.useCallback(() => setRound((count) => count + 1), []);
         React.useEffect(() => {
           let isCurrent = true;
-          let timer = 0;
+          let timer = window.setTimeout(() => setLatest((last) => ({ ...last, isStale: true })), OVERDUE_MS);
           fetchJson(path)
             .then(
-              (data) => ({ data }),
-              (error) => ({ error: error.message }),
+              (data) => ({ data, error: undefined, isStale: false }),
+              (error) => ({ error: error.message, isStale: true }),
             )
             .then((outcome) => {
               if (!isCurrent) return;
-              setLatest(outcome);
+              setLatest((last) => ({ ...last, ...outcome }));
+              window.clearTimeout(timer);
               const intervalMs = intervalAfter('data' in outcome ? outcome.data : undefined);
               timer = window.setTimeout(() => document.hidden || refresh(), intervalMs);
             });
@@ -72,7 +70,8 @@ window.__ModuleLoader__.load({
       }
 
       const ui = hostModule('@deepseek-ai/dsh-client-ui-primitives');
-      for (const part of parts) part({ ctx, React, ui, fetchJson, usePolled, addStyle, formatBytes });
+      const panel = /** @type {PanelParts} */ ({});
+      for (const part of parts) part({ ctx, React, ui, fetchJson, usePolled, addStyle, formatBytes, panel });
     },
   }),
 });

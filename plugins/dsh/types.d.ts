@@ -48,6 +48,21 @@ export interface Lease {
   delay: string | null;
   explanation: string | null;
   pacing: Pacing | null;
+  expires_if_idle: boolean;
+  directory: string | null;
+  project: string | null;
+  branch: string | null;
+  command: string | null;
+  host: string | null;
+  urls: string[] | null;
+  exit_code: number | null;
+  signal_name: string | null;
+  cpu_percent: number | null;
+  quiet_ms: number | null;
+  activity: string | null;
+  waiting_for: string | null;
+  stalled: boolean;
+  lost_ports: { port: number; at: string }[] | null;
 }
 
 /** A command's output since the last reading. */
@@ -56,6 +71,8 @@ export interface Reading {
   /** The output and ostler's notes on it, as the model gets them. */
   lines: string[];
   label?: string;
+  /** Its command line, without credentials, and fit for a terminal. */
+  command?: string | null;
   listening?: string | null;
 }
 

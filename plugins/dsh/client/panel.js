@@ -1,100 +1,108 @@
 // The lease panel: a tab beside the conversation.
 
-/** @typedef {import('../types.js').Lease} Lease */
-
-parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
-  const API = '/resource-lease/api';
+parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes, panel }) => {
   const REFRESH_MS = 3000;
+  const SWEPT_MS = 8000;
+  const COLUMNS = ['label', 'ports', 'activity', 'age', 'cpu', 'memory', 'about', 'actions'];
   const TEXTS = 'ostler.leases';
   const h = React.createElement;
   const t = ctx.locale.bind(TEXTS);
+  panel.API = '/resource-lease/api';
 
   /**
-   * A newer daemon may have kinds and reasons that have no text here.
+   * @param {HTMLElement | null} root
+   * @returns {Attention}
+   */
+  function attentionIn(root) {
+    if (root?.querySelector('.ostler-closed:is(:hover, :has(:focus-visible))')) return 'closed';
+    return root?.matches(':hover, :has(table :focus-visible)') ? 'current' : 'away';
+  }
+
+  /**
+   * Whether a lease has each word of the filter.
+   * @param {Lease} lease
+   * @param {string} conversation
+   * @param {string} filter
+   */
+  function matches(lease, conversation, filter) {
+    const { nameIn, outcome } = panel.words;
+    const { id, label, command, project, branch, host, urls, policy, activity } = lease;
+    const states = [
+      nameIn('kind', lease.kind),
+      policy !== 'session' && nameIn('policy', policy),
+      activity && nameIn('activity', activity),
+      lease.frozen && t('frozen'),
+      lease.stalled && t('stalled'),
+      lease.state === 'failed' && t('failed'),
+      lease.state === 'closed' && outcome(lease),
+    ];
+    const facts = [id, label, command, project, branch, host, conversation, ...(urls ?? []), ...states];
+    const text = facts.filter(Boolean).join('\n').toLowerCase();
+    return filter.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+  }
+
+  /**
+   * Up and down move to the same button of the next row.
+   * @param {import('react').KeyboardEvent<HTMLElement>} event
+   */
+  function moveFocus(event) {
+    const step = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    const target = /** @type {HTMLElement} */ (event.target);
+    if (!step || !target.dataset.place) return;
+    event.preventDefault();
+    const rows = [...event.currentTarget.querySelectorAll('.ostler-row')];
+    const next = rows[rows.findIndex((row) => row.contains(target)) + step];
+    const same = next?.querySelector(`[data-place="${target.dataset.place}"]`) ?? next?.querySelector('button');
+    if (same instanceof HTMLElement) same.focus();
+  }
+
+  /**
+   * @param {Lease} lease the first of its group
    * @param {string} group
-   * @param {string | null} value
    */
-  function nameIn(group, value) {
-    const key = `${group}.${value}`;
-    return t(key) === key ? value : t(key);
-  }
-
-  /** @param {number} ms */
-  function formatDuration(ms) {
-    const seconds = Math.max(0, Math.round(ms / 1000));
-    const minutes = Math.floor(seconds / 60);
-    if (minutes >= 60) return t('hours', { hours: Math.floor(minutes / 60), minutes: minutes % 60 });
-    return minutes > 0 ? t('minutes', { minutes }) : t('seconds', { seconds });
-  }
-
-  /** @param {Lease} lease */
-  function labelCell({ label, failure, pacing, delay }) {
-    return h(
-      React.Fragment,
-      null,
-      h('code', { title: label }, label),
-      failure && h('div', { className: 'ostler-error' }, failure),
-      pacing && h('div', { className: 'ostler-paced' }, pacing.reason),
-      delay && h('div', { className: 'ostler-paced' }, delay),
-    );
-  }
-
-  /** @param {Lease} lease */
-  function portsCell({ ports }) {
-    return ports.map((port) => {
-      const href = `http://localhost:${port}/`;
-      return h('a', { key: port, href, target: '_blank', rel: 'noreferrer' }, `${port} `);
-    });
-  }
-
-  /** @param {Lease} lease */
-  function timeLeftCell({ state, policy, frozen, pacing, delay, expires_at }) {
-    if (state === 'failed') return h('span', { className: 'ostler-error' }, t('failed'));
-    if (delay) return h('span', { className: 'ostler-frozen' }, t('lingers'));
-    if (pacing) return h('span', { className: 'ostler-frozen' }, t(`pacing.${pacing.state}`, { place: pacing.place }));
-    if (frozen) return h('span', { className: 'ostler-frozen' }, t('frozen'));
-    if (policy !== 'session') return h('span', { className: 'ostler-kept' }, t(`policy.${policy}`));
-    return expires_at ? formatDuration(Date.parse(expires_at) - Date.now()) : t('noDeadline');
+  function heading(lease, group) {
+    const { printable, project } = panel.words;
+    const isProject = group === lease.project;
+    const name = h('strong', null, isProject ? project(lease) : t(group));
+    const title = h('th', { scope: 'rowgroup' }, name, isProject && h('span', null, printable(group)));
+    return h('tr', { key: `before ${lease.id}`, className: 'ostler-group' }, title);
   }
 
   /**
-   * @param {string} name
-   * @param {Lease[]} leases
-   * @param {Record<string, (lease: Lease) => import('react').ReactNode>} columns
+   * The rows to show. They are arranged anew only when the list or the filter changes.
+   * @param {Lease[] | undefined} leases
+   * @param {string} filter
+   * @param {(lease: Lease) => boolean} isWanted
+   * @param {() => Attention} attention
    */
-  function table(name, leases, columns) {
-    const keys = Object.keys(columns);
-    /** @param {string} key */
-    const cellProps = (key) => ({ key, className: `ostler-${key}` });
-    const head = h('tr', null, keys.map((key) => h('th', cellProps(key), t(key))));
-    const rows = leases.map((lease) =>
-      h('tr', { key: lease.id }, keys.map((key) => h('td', cellProps(key), columns[key](lease)))),
-    );
-    return h(
-      'div',
-      { className: 'ostler-scroll' },
-      h('table', { 'aria-label': t(name) }, h('thead', null, head), h('tbody', null, rows)),
-    );
+  function useLayout(leases, filter, isWanted, attention) {
+    const shown = React.useRef({ filter, layout: /** @type {Layout} */ ({ current: [], closed: [] }), failed: new Set() });
+    return React.useMemo(() => {
+      const last = shown.current;
+      const where = filter === last.filter && last.layout.current.length + last.layout.closed.length > 0 ? attention() : 'away';
+      // A row that is held stays even if it no longer matches, and keeps its heading.
+      const held = new Set(where === 'away' ? [] : [...last.layout.current, ...last.layout.closed].map(({ id }) => id));
+      const wanted = (leases ?? []).filter((lease) => held.has(lease.id) || isWanted(lease));
+      const layout = panel.arrange(wanted, last.layout, where);
+      const onTop = layout.current.filter(({ id, state }) => (held.has(id) ? last.failed.has(id) : state === 'failed'));
+      shown.current = { filter, layout, failed: new Set(onTop.map(({ id }) => id)) };
+      return shown.current;
+    }, [leases, filter]);
   }
 
-  /** @param {{lease: Lease, onCancel: () => void, onConfirm: () => void}} props */
-  function Confirmation({ lease, onCancel, onConfirm }) {
-    const footer = h(
-      React.Fragment,
-      null,
-      h(ui.Button, { variant: 'outline', autoFocus: true, onClick: onCancel }, t('cancel')),
-      h(ui.Button, { variant: 'primary', onClick: onConfirm }, t('close')),
-    );
-    const texts = {
-      title: t(`confirm.${lease.policy}`),
-      description: t(lease.policy === 'session' ? 'confirm.others' : 'confirm.body'),
-      closeLabel: t('dismiss'),
-    };
-    return h(
-      ui.Modal,
-      { open: true, onClose: onCancel, footer, ...texts },
-      h('div', { className: 'ostler-quoted' }, lease.label),
-    );
+  /** @param {() => void} refresh */
+  function useSweep(refresh) {
+    const [outcome, setOutcome] = React.useState('');
+    React.useEffect(() => {
+      const timer = window.setTimeout(() => setOutcome(''), SWEPT_MS);
+      return () => window.clearTimeout(timer);
+    }, [outcome]);
+    async function sweep() {
+      const answer = await fetchJson(`${panel.API}/sweep`, {}).catch(() => undefined);
+      setOutcome(answer ? t('swept', { count: answer.leases.length }) : t('notSwept'));
+      refresh();
+    }
+    return { outcome, sweep };
   }
 
   /**
@@ -103,101 +111,100 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
    * @param {(select: (state: any) => any) => any} props.useSessions
    */
   function Panel({ sessionId, useSessions }) {
-    const { data, error, refresh } = usePolled(`${API}/leases`, () => REFRESH_MS);
+    const { data, error, isStale, refresh } = usePolled(`${panel.API}/leases`, () => REFRESH_MS);
     const conversations = useSessions((state) => state.byId);
-    const [isBusy, setBusy] = React.useState(false);
-    const [notice, setNotice] = React.useState({ text: '', isError: false });
-    const [toConfirm, setToConfirm] = React.useState(/** @type {Lease | null} */ (null));
-
-    /**
-     * @param {string} route
-     * @param {object} body
-     */
-    async function act(route, body) {
-      setBusy(true);
-      setToConfirm(null);
-      try {
-        const { leases, warnings = [] } = await fetchJson(`${API}/${route}`, body);
-        const text = leases ? t('swept', { count: leases.length }) : warnings.join(' ');
-        setNotice({ text, isError: false });
-      } catch (failure) {
-        setNotice({ text: /** @type {Error} */ (failure).message, isError: true });
-      }
-      setBusy(false);
-      refresh();
-    }
-
-    /**
-     * @param {string} text
-     * @param {() => void} onClick
-     */
-    function button(text, onClick, variant = 'ghost') {
-      return h(ui.Button, { key: text, size: 'sm', variant, disabled: isBusy, onClick }, t(text));
-    }
+    const [filter, setFilter] = React.useState('');
+    const root = React.useRef(/** @type {HTMLElement | null} */ (null));
+    const { question, noteOn, begin, isRecent } = panel.useActions(sessionId, refresh);
+    const { outcome, sweep } = useSweep(refresh);
 
     /** @param {Lease} lease */
-    function actionsCell(lease) {
-      const { id, policy, state, frozen, pacing, processes } = lease;
-      const isPlain = policy === 'session';
-      const canPin = state === 'active' && policy !== 'system';
-      const canFreeze = state === 'active' && processes.length > 0;
-      const isOwn = lease.session.split('@')[0] === sessionId;
-      // Not forced, in case it was pinned since the last refresh.
-      const close = () => (isPlain && isOwn ? act('release', { id, force: false }) : setToConfirm(lease));
-      return [
-        pacing?.state === 'waiting' && button('start', () => act('freeze', { id, frozen: false })),
-        canFreeze && button(frozen ? 'thaw' : 'freeze', () => act('freeze', { id, frozen: !frozen })),
-        canPin && button(isPlain ? 'pin' : 'unpin', () => act('pin', { id, pinned: isPlain })),
-        button('close', close),
-      ];
-    }
-
-    /** @param {Lease} lease */
-    function sessionCell({ session }) {
+    function conversationOf({ session }) {
       const [id] = session.split('@');
-      const name = id === sessionId ? t('thisSession') : (conversations[id]?.displayTitle ?? session);
-      return h('span', { title: session }, name);
+      return id === sessionId ? t('thisSession') : panel.words.printable(conversations[id]?.displayTitle ?? session);
     }
 
-    /** @type {Lease[]} */
-    const leases = data?.leases ?? [];
-    const current = leases.filter(({ state }) => state !== 'closed');
-    const closed = leases.filter(({ state }) => state === 'closed');
-    const summary = t('summary', {
-      count: current.filter(({ state }) => state === 'active').length,
-      memory: formatBytes(current.reduce((sum, lease) => sum + lease.memory_bytes, 0)),
-    });
-    /** @type {Parameters<typeof table>[2]} */
-    const identity = { label: labelCell, kind: ({ kind }) => nameIn('kind', kind), session: sessionCell };
+    /** @type {Lease[] | undefined} */
+    const leases = data?.leases;
+    /** @param {Lease} lease */
+    const isWanted = (lease) => matches(lease, conversationOf(lease), filter);
+    const attention = () => (question || isRecent() ? 'current' : attentionIn(root.current));
+    const { layout, failed } = useLayout(leases, filter, isWanted, attention);
 
+    /**
+     * @param {Lease} lease
+     * @param {boolean} namesProject
+     */
+    function row(lease, namesProject) {
+      return h(panel.Row, {
+        key: lease.id,
+        lease,
+        conversation: conversationOf(lease),
+        namesProject,
+        isStale,
+        isCovered: question !== undefined,
+        note: noteOn(lease),
+        onAction: (action, button) => begin(action, lease, button),
+      });
+    }
+
+    function currentTable() {
+      const groups = layout.current.map(({ id, project }) => (failed.has(id) ? 'notClosed' : (project ?? 'noProject')));
+      const rows = layout.current.flatMap((lease, at) => [
+        groups[at] !== groups[at - 1] && heading(lease, groups[at]),
+        row(lease, failed.has(lease.id)),
+      ]);
+      /** @param {string} key */
+      const title = (key) => h('th', { key, className: `ostler-${key}` }, t(key === 'about' ? 'session' : key));
+      const head = h('thead', null, h('tr', null, COLUMNS.map(title)));
+      return h('table', { 'aria-label': t('current') }, head, h('tbody', null, rows));
+    }
+
+    function summary() {
+      if (isStale) return t('stale');
+      if (!leases) return '';
+      const open = leases.filter(({ state }) => state !== 'closed');
+      const count = open.filter(({ state }) => state === 'active').length;
+      const memory = formatBytes(open.reduce((sum, lease) => sum + lease.memory_bytes, 0));
+      const placed = new Set(layout.current.map(({ id }) => id));
+      const withheld = open.filter((lease) => !placed.has(lease.id) && isWanted(lease)).length;
+      return t('summary', { count, memory }) + (withheld > 0 ? ` · ${t('withheld', { count: withheld })}` : '');
+    }
+
+    const filterProps = {
+      type: 'search',
+      value: filter,
+      placeholder: t('filter'),
+      'aria-label': t('filterBy'),
+      onChange: (/** @type {import('react').ChangeEvent<HTMLInputElement>} */ event) => setFilter(event.target.value),
+    };
+    const header = h(
+      'header',
+      null,
+      h('p', { role: isStale ? 'alert' : undefined, 'data-tone': isStale ? 'warn' : undefined }, !outcome && summary(), h('span', { role: 'status' }, outcome)),
+      h('input', filterProps),
+      h(ui.Button, { size: 'sm', variant: 'outline', onClick: sweep }, t('sweep')),
+    );
+    const list = h(
+      'div',
+      { className: 'ostler-list', onKeyDown: moveFocus },
+      layout.current.length > 0 ? currentTable() : leases && !isStale && h('p', null, t(filter.trim() ? 'noMatch' : 'empty')),
+      layout.closed.length > 0 &&
+        h(
+          'div',
+          { className: 'ostler-closed' },
+          h('h3', null, t('closed')),
+          h('table', { 'aria-label': t('closed') }, h('tbody', null, layout.closed.map((lease) => row(lease, true)))),
+        ),
+      error && h('p', { 'data-tone': 'error' }, t('unavailable', { error })),
+    );
+    // With this attribute the host leaves the scrolling to us, so the list can end above the composer.
+    const section = { ref: root, className: 'ostler-leases', 'aria-label': t('tab'), 'data-conversation-composer-overlay': '' };
     return h(
-      'section',
-      { className: 'ostler-leases', 'aria-label': t('tab') },
-      data && h('header', null, h('p', null, summary), button('sweep', () => act('sweep', {}), 'outline')),
-      error && h('p', { role: 'alert', className: 'ostler-error' }, t('unavailable', { error })),
-      notice.text && h('p', { role: 'status', className: notice.isError ? 'ostler-error' : '' }, notice.text),
-      data && current.length === 0 && h('p', null, t('empty')),
-      current.length > 0 &&
-        table('current', current, {
-          ...identity,
-          ports: portsCell,
-          memory: (lease) => lease.memory_bytes > 0 && formatBytes(lease.memory_bytes),
-          left: timeLeftCell,
-          actions: actionsCell,
-        }),
-      closed.length > 0 && h('h3', null, t('closed')),
-      closed.length > 0 &&
-        table('closed', closed, {
-          ...identity,
-          why: (lease) => h('span', { title: lease.explanation ?? lease.closed_by }, nameIn('reason', lease.close_reason)),
-          when: (lease) => t('ago', { time: formatDuration(Date.now() - Date.parse(lease.closed_at ?? '')) }),
-        }),
-      toConfirm &&
-        h(Confirmation, {
-          lease: toConfirm,
-          onCancel: () => setToConfirm(null),
-          onConfirm: () => act('release', { id: toConfirm.id, force: toConfirm.policy !== 'session' }),
-        }),
+      React.Fragment,
+      null,
+      h('section', section, header, list),
+      question && h(panel.Confirmation, { question, conversation: conversationOf(question.lease) }),
     );
   }
 

@@ -23,6 +23,7 @@ parts.push(({ addStyle }) => {
     .ostler-dot { width: 6px; height: 6px; border-radius: 50%; background: var(--dsw-alias-state-error-primary); }
     .ostler-gauges {
       position: absolute; right: 0; bottom: calc(100% + 4px); z-index: 100; box-sizing: border-box;
+      max-height: calc(100vh - 140px); overflow-y: auto;
       width: 288px; padding: 12px; border: 1px solid var(--dsw-alias-border-inverted); border-radius: 12px;
       background: var(--dsw-specific-menu); box-shadow: var(--dsw-shadow-lv3);
       backdrop-filter: var(--dsw-menu-backdrop-filter, var(--dsw-mask-blur));

@@ -6,6 +6,7 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
   const API = '/rampart/api';
   /** While there is no data, which may be because the pill is turned off. */
   const RETRY_MS = 10_000;
+  const MARGIN_PX = 8;
   const TEXTS = 'ostler.pill';
   const h = React.createElement;
   const t = ctx.locale.bind(TEXTS);
@@ -52,10 +53,27 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
     );
   }
 
+  /**
+   * Moves the pop-up right if the conversation's edge would cut it off.
+   * @param {HTMLElement | null} popUp
+   */
+  function keepInView(popUp) {
+    if (!popUp) return;
+    const { left, width } = (popUp.closest('[data-conversation-scroll]') ?? document.body).getBoundingClientRect();
+    Object.assign(popUp.style, { right: '0', maxWidth: `${width - 2 * MARGIN_PX}px` });
+    popUp.style.right = `${Math.min(0, popUp.getBoundingClientRect().left - left - MARGIN_PX)}px`;
+  }
+
   /** @param {{status: Status, refresh: () => void}} props */
   function Gauges({ status: { grade, cpuPercent, guard, heap, tree }, refresh }) {
     const [isBusy, setBusy] = React.useState(false);
     const [outcome, setOutcome] = React.useState('');
+    const popUp = React.useRef(/** @type {HTMLDivElement | null} */ (null));
+    React.useLayoutEffect(() => {
+      const observer = new ResizeObserver(() => keepInView(popUp.current));
+      observer.observe(popUp.current?.closest('[data-conversation-scroll]') ?? document.body);
+      return () => observer.disconnect();
+    }, []);
 
     async function collect() {
       setBusy(true);
@@ -72,7 +90,7 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
     const free = Math.min(guard.availPhysMb, guard.totalMb);
     return h(
       'div',
-      { className: 'ostler-gauges', role: 'dialog', 'aria-label': t('panel') },
+      { ref: popUp, className: 'ostler-gauges', role: 'dialog', 'aria-label': t('panel') },
       h('strong', null, t(`grade.${grade}`)),
       h('p', null, t('calls', { delayed: guard.delayedCalls, denied: guard.deniedCalls })),
       gauge('memory', { ...divide(tree.memoryMb, guard.totalMb - free), free }, formatSize),
@@ -88,7 +106,7 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
   }
 
   function Pill() {
-    const { data, refresh } = usePolled(`${API}/stats`, (latest) => latest?.intervalMs ?? RETRY_MS);
+    const { data, isStale, refresh } = usePolled(`${API}/stats`, (latest) => latest?.intervalMs ?? RETRY_MS);
     const [isOpen, setOpen] = React.useState(false);
     const root = React.useRef(/** @type {HTMLDivElement | null} */ (null));
 
@@ -103,7 +121,7 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes }) => {
       return () => closed.abort();
     }, [isOpen]);
 
-    if (!data?.tree) return null;
+    if (isStale || !data?.tree) return null;
     /** @type {Status} */
     const { grade, cpuPercent, tree } = data;
     const cpu = cpuPercent === null ? '–' : `${Math.round(cpuPercent)}%`;

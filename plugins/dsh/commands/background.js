@@ -39,11 +39,11 @@ export class Background {
 
   /**
    * @param {Command} command
-   * @param {string} label
+   * @param {{label: string, line?: string | null}} names `line` is the command line, if the label is a description
    * @param {import('../types.js').ToolExecution} exec
    * @returns {{jobId?: string, heading: string}}
    */
-  adopt(command, label, exec) {
+  adopt(command, { label, line }, exec) {
     const { child, leaseId } = command;
     const owner = exec.agent;
     /** @type {Job} */
@@ -62,6 +62,7 @@ export class Background {
     let jobId;
     try {
       jobId = new Jobs(this.#plugin.ctx).adopt({ kind: 'command', label, exec }, (output) => {
+        if (line) output?.append(`$ ${line}\n`);
         job.endLiveOutput = output && command.showLive(output);
         return hooks;
       });

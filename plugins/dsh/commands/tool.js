@@ -80,8 +80,8 @@ export function apply(plugin) {
         return await finished(command);
       }
       // The lease's label has its credentials masked.
-      const { output, lines, listening, label: masked } = await command.read();
-      const job = background.adopt(command, masked || label || args.command, exec);
+      const { output, lines, listening, label: masked, command: line } = await command.read();
+      const job = background.adopt(command, { label: masked || label || args.command, line: label && line }, exec);
       jobId = job.jobId;
       if (calls.current) calls.current.jobId = jobId;
       const text = [job.heading, ...(listening ? [listening] : []), ...lines].join('\n');

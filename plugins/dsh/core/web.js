@@ -15,6 +15,7 @@ const STATUSES = {
   not_found: 404,
   wrong_method: 405,
   refused: 409,
+  would_end: 409,
   daemon_unavailable: 503,
 };
 const LOOPBACK = new BlockList();
@@ -25,7 +26,7 @@ LOOPBACK.addAddress('::1', 'ipv6');
  * @typedef {import('node:http').IncomingMessage} Request
  * @typedef {object} Route
  * @property {'GET' | 'POST'} method
- * @property {(body: Record<string, unknown>) => Promise<object>} answer may throw a `Failure`
+ * @property {(body: Record<string, unknown>, query: URLSearchParams) => Promise<object>} answer may throw a `Failure`
  */
 
 /**
@@ -44,21 +45,22 @@ export function serve({ ctx, part }, prefix, routes) {
     if (!(hostTrusts(ctx, request) ?? isLocal(request))) {
       throw new Failure('untrusted', 'this caller is not trusted');
     }
-    const name = new URL(request.url ?? '', 'http://localhost').pathname.slice(prefix.length);
+    const { pathname, searchParams } = new URL(request.url ?? '', 'http://localhost');
+    const name = pathname.slice(prefix.length);
     if (!Object.hasOwn(routes, name)) throw new Failure('not_found', 'there is no such route');
     const route = routes[name];
     if (request.method !== route.method) {
       response.setHeader('allow', route.method);
       throw new Failure('wrong_method', `this route takes ${route.method}`);
     }
-    return route.answer(await readBody(request));
+    return route.answer(await readBody(request), searchParams);
   }
 
   /** @type {import('@deepseek-ai/dsh-host-webserver').WebRoute['handler']} */
   async function handler(request, response) {
     const body = await answer(request, response).catch((error) => {
       response.statusCode = STATUSES[error?.code] ?? 500;
-      return { ok: false, error: messageOf(error) };
+      return { ok: false, error: messageOf(error), code: error instanceof Failure ? error.code : 'system' };
     });
     // Otherwise the rest of a refused body would have to be read.
     if (!request.complete) response.setHeader('connection', 'close');

@@ -12,6 +12,12 @@ export function apply({ ctx, part, bridge }) {
       method: 'GET',
       answer: async () => ({ ok: true, leases: await bridge.request('plugin.leases') }),
     },
+    '/output': {
+      method: 'GET',
+      async answer(_body, query) {
+        return { ok: true, ...(await bridge.request('plugin.output', { id: idIn({ id: query.get('id') }) })) };
+      },
+    },
     '/release': {
       method: 'POST',
       async answer(body) {
@@ -23,6 +29,9 @@ export function apply({ ctx, part, bridge }) {
       method: 'POST',
       async answer(body) {
         const method = flagIn(body, 'pinned') ? 'pin' : 'unpin';
+        if (method === 'unpin' && !flagIn(body, 'force') && (await hasOutlivedSession(bridge, idIn(body)))) {
+          throw new Failure('would_end', 'its session has ended, so unpinning would end it');
+        }
         return { ok: true, ...(await change(bridge, method, { id: idIn(body), by })) };
       },
     },
@@ -50,6 +59,17 @@ async function change(bridge, method, params) {
   const warnings = [];
   const lease = await bridge.request(method, params, { onWarning: (message) => warnings.push(message) });
   return { lease, warnings };
+}
+
+/**
+ * @param {import('../core/bridge.js').Bridge} bridge
+ * @param {string} id
+ */
+async function hasOutlivedSession(bridge, id) {
+  const { lease } = await bridge.request('wait', { id, until: 'now' });
+  /** @type {{sessions: {id: string}[]}} */
+  const { sessions } = await bridge.request('sessions');
+  return !sessions.some((session) => session.id === lease.session);
 }
 
 /** @param {Record<string, unknown>} body */

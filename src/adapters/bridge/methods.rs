@@ -8,9 +8,11 @@ use ostler_core::model::failure::Result;
 use ostler_core::model::lease::{Lease, Policy, State};
 use ostler_core::model::process::ProcessId;
 use ostler_core::model::session::Owner;
+use ostler_core::output::render;
 use ostler_core::protocol::result::{LeaseReport, Progress};
 use ostler_core::protocol::view::Leases;
 use ostler_core::protocol::{Filter, Request, Until};
+use ostler_core::text::{self, secrets};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -20,6 +22,8 @@ use crate::cli::{logs, owner, results};
 use crate::ipc::client::{self, Connection};
 use crate::state::home::Home;
 
+const PANEL_LINES: usize = 200;
+
 #[derive(Deserialize)]
 #[serde(tag = "method", content = "params")]
 pub enum Method {
@@ -28,6 +32,9 @@ pub enum Method {
     /// For the panel.
     #[serde(rename = "plugin.leases")]
     Leases {},
+    /// The end of a lease's output, for the panel.
+    #[serde(rename = "plugin.output")]
+    Output { id: String },
     /// The notes that a tool's result may get about this lease.
     #[serde(rename = "plugin.describe")]
     Describe { id: String },
@@ -80,15 +87,23 @@ impl Plugin {
                 leases::sort(&mut leases);
                 Ok(json!(leases))
             }
+            Method::Output { id } => {
+                let read = logs::captured(&self.home, &find(&mut daemon, id)?, 0, render::DEFAULT_BUDGET);
+                let masked = secrets::mask(&read.output);
+                let output = render::last_lines(&masked, PANEL_LINES);
+                Ok(json!({ "output": output, "log_path": read.log_path.to_string_lossy() }))
+            }
             Method::Describe { id } => describe(&mut daemon, id),
             Method::Result { id, until } => {
-                let found = daemon.ask(&Request::Wait { id, until })?;
+                let found: LeaseReport = daemon.ask(&Request::Wait { id, until })?;
+                let command = found.lease.command().map(|command| text::printable(&command.text));
                 let list = |filter| daemon.ask(&Request::List(filter));
                 let mut result = results::result(&self.home, found, self.budget(), list)?;
                 result.notes.extend(result.summary.pacing.iter().map(words::held));
                 Ok(json!({
                     "is_running": result.summary.status == Progress::Running,
                     "label": result.summary.label,
+                    "command": command,
                     "listening": words::listening(&result.ports),
                     "lines": words::shown(&result.captured.output, &result.notes),
                     "output": result.captured.output,

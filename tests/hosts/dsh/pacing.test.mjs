@@ -45,9 +45,9 @@ test('run_command promotes a queued command, and the panel shows it and can star
   const page = await openConversation(world, host, { viewport: { width: 1360, height: 760 } });
   await page.getByRole('tab', { name: 'Leases' }).click();
   const row = page.getByRole('row').filter({ hasText: 'Second build' });
-  assert.match(await row.innerText(), /it is expected to need.*Waiting #1/s);
+  assert.match(await row.innerText(), /Waiting #1.*it is expected to need/s);
   await page.screenshot({ path: artifactPath('panel-pacing.png') });
-  await row.getByRole('button', { name: 'Start', exact: true }).click();
+  await row.getByRole('button', { name: 'Start Second build' }).click();
   await waitFor('the third run', () => runsOf(world) === 3);
   world.write('end', '');
   assert.match(await noticeOf(world, /^background job command-/), /starting after .* in the queue for memory/);

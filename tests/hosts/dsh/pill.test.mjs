@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
+import { assertInView } from '../harness/browser.mjs';
 import { artifactPath, bash, call, eventually, openConversation, openPage, startWeb, test } from '../harness/index.mjs';
 import {
   callRoute,
@@ -100,6 +101,12 @@ test('a small share shows, others are never negative, and with no data there is 
   await shows('内存', ['DSH 1.0 GB 10.0%', '其他程序 0.0 MB 0.0%', '可用 9.0 GB 90.0%']);
   await shows('CPU', ['DSH 12.0%', '其他程序 0.0%', '空闲 88.0%']);
   assert.equal(await pillOf(page).innerText(), 'CPU 12% · DSH 1.2 GB');
+
+  for (const [width, height] of [[520, 700], [390, 700], [800, 420]]) {
+    await page.setViewportSize({ width, height });
+    await eventually(() => assertInView(page.getByRole('dialog')));
+    await page.screenshot({ path: artifactPath(`pill-${width}.png`), animations: 'disabled' });
+  }
 
   answer = { status: 503, json: { ok: false, error: 'the daemon does not answer' } };
   await page.locator('.ostler-status').waitFor({ state: 'detached' });

@@ -1,5 +1,7 @@
 // Opens the web host's page in the system's Chromium.
 
+import assert from 'node:assert/strict';
+
 /**
  * Opens the page. The browser ends with the world.
  * @param {import('./world.mjs').World} world
@@ -26,4 +28,18 @@ export async function openConversation(...args) {
   const page = await openPage(...args);
   await page.getByText('Scripted session').first().click();
   return page;
+}
+
+/**
+ * Asserts that no side of an element is off the screen, cut off or covered.
+ * @param {import('playwright-core').Locator} locator
+ */
+export async function assertInView(locator) {
+  const hidden = await locator.evaluate((element) => {
+    const { left, right, top, bottom } = element.getBoundingClientRect();
+    const [x, y] = [(left + right) / 2, (top + bottom) / 2];
+    const sides = { left: [left + 2, y], right: [right - 2, y], top: [x, top + 2], bottom: [x, bottom - 2] };
+    return Object.keys(sides).filter((side) => !element.contains(element.ownerDocument.elementFromPoint(...sides[side])));
+  });
+  assert.deepEqual(hidden, [], `sides of ${locator} that cannot be seen`);
 }
