@@ -1,10 +1,11 @@
 //! What every keeper has around its lease: the record, the line to the daemon, the holders and the tree.
 
+use ostler_core::activity::diagnosis::diagnose;
 use ostler_core::guard::victim::MemoryStop;
 use ostler_core::keeper::churn::Churn;
 use ostler_core::keeper::{KeeperState, REDIAL_PERIOD};
 use ostler_core::model::failure::{Code, Result};
-use ostler_core::model::lease::{Command, Delay, Lease, Outcome, State, Stop, Terms};
+use ostler_core::model::lease::{Command, Delay, Lease, Outcome, Phase, State, Stop};
 use ostler_core::model::process::{Named, ProcessId};
 use ostler_core::model::time::{Awake, earliest};
 use ostler_core::protocol::{Call, Request};
@@ -14,12 +15,15 @@ use ostler_core::tree::reclaim::Reclaim;
 use ostler_core::tree::scan::{Scan, Table};
 use ostler_core::tree::snapshot::{Snapshot, snapshot};
 use ostler_os::child::{self, Change, Changes};
+use ostler_os::ports::Ports;
+use ostler_os::sight::SystemSight;
 use ostler_os::wait::Wait;
 use ostler_os::watchlist::Watchlist;
 use ostler_os::{clock, process};
 
 use super::scanned_tree::ScannedTree;
 use super::suspend::Suspended;
+use super::terms::Heard;
 use super::{Parameters, terms};
 use crate::ipc::channel::Channel;
 use crate::ipc::client;
@@ -31,6 +35,7 @@ use crate::state::records::{self, Record};
 
 /// The keeper itself follows any number.
 const MAX_RECORDED_ORPHANS: usize = 1000;
+const LARGE_TREE: usize = 32;
 
 pub struct OwnLease {
     pub state: KeeperState,
@@ -45,6 +50,7 @@ pub struct OwnLease {
     churn: Churn,
     collected: Changes,
     scanned: Option<ScannedTree>,
+    has_noted_ports: bool,
 }
 
 pub struct Admission {
@@ -94,6 +100,7 @@ impl OwnLease {
             churn: Churn::default(),
             collected: Changes::default(),
             scanned: None,
+            has_noted_ports: false,
         };
         own.watch_holders();
         let unwritten = own.record.write(&own.home, &own.state.lease).err();
@@ -220,8 +227,12 @@ impl OwnLease {
 
     /// Takes in new terms, the deaths of holders and the passing of the deadline.
     pub fn listen(&mut self) {
-        if self.newest_terms().is_some_and(|terms| self.state.take_terms(terms)) {
+        let Heard { newest_terms, is_asked_to_inspect } = self.hear_daemon();
+        if newest_terms.is_some_and(|terms| self.state.take_terms(terms)) {
             self.publish_order();
+        }
+        if is_asked_to_inspect && self.lease().phase() == Phase::Running {
+            self.inspect();
         }
         if self.daemon.is_none() {
             self.state.daemon_lost(clock::now());
@@ -242,13 +253,20 @@ impl OwnLease {
         }
     }
 
-    fn newest_terms(&mut self) -> Option<Terms> {
-        let daemon = self.daemon.as_mut()?;
-        let newest = terms::newest(daemon);
+    fn hear_daemon(&mut self) -> Heard {
+        let Some(daemon) = &mut self.daemon else { return Heard::default() };
+        let heard = terms::hear(daemon);
         if daemon.is_broken() {
             (self.daemon, self.dialled) = (None, clock::awake());
         }
-        newest
+        heard
+    }
+
+    fn inspect(&mut self) {
+        let finding = diagnose(&SystemSight, &self.snapshot(None).members);
+        if let Some(daemon) = &mut self.daemon {
+            daemon.send(&Call::new(None, &Request::Found { finding }));
+        }
     }
 
     /// Publishes a change that may have brought the order to reclaim.
@@ -334,6 +352,7 @@ impl OwnLease {
         self.look_around(true);
         let snapshot = self.snapshot(Some(stop));
         self.tell_what_is_left_alone(&snapshot);
+        self.note_last_ports(&snapshot, stop);
         let (was_delayed, now) = (self.lease().delay.clone(), clock::now());
         let machine = Machine::new(Some(&self.settings.spare), |process| records::claim(&self.home, process));
         let round = match of_clean_up {
@@ -350,6 +369,15 @@ impl OwnLease {
         let outcome = tree::carry_out(round, self.lease(), stop);
         suspended.resume(self.lease());
         (snapshot, outcome)
+    }
+
+    /// For a restart by port. It is not worth delaying a stop over memory, or that of a large tree.
+    fn note_last_ports(&mut self, snapshot: &Snapshot, stop: &Stop) {
+        let is_first = !std::mem::replace(&mut self.has_noted_ports, true);
+        if is_first && !stop.reason.is_memory() && snapshot.members.len() <= LARGE_TREE {
+            let ports = tree::ports_of(snapshot, &mut Ports::default());
+            self.note(|command| command.note_ports(&ports));
+        }
     }
 
     fn tell_what_is_left_alone(&self, snapshot: &Snapshot) {
