@@ -54,7 +54,7 @@ export interface Lease {
   branch: string | null;
   command: string | null;
   host: string | null;
-  urls: string[] | null;
+  urls: string[];
   exit_code: number | null;
   signal_name: string | null;
   cpu_percent: number | null;
@@ -62,7 +62,7 @@ export interface Lease {
   activity: string | null;
   waiting_for: string | null;
   stalled: boolean;
-  lost_ports: { port: number; at: string }[] | null;
+  lost_ports: { port: number; at: string }[];
 }
 
 /** A command's output since the last reading. */

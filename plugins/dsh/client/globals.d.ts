@@ -51,6 +51,8 @@ interface Note {
   why?: string;
   /** The lease's standing that it is about. */
   standing: string;
+  /** It only waits for the list that shows the change. */
+  isDone?: boolean;
 }
 
 /** The leases of each table, in the order of their rows. */
@@ -89,7 +91,7 @@ interface PanelParts {
   arrange(leases: Lease[], shown: Layout, attention: Attention): Layout;
   standingOf(lease: Lease): string;
   useSettling(look: () => string): boolean;
-  useActions(sessionId: string, refresh: () => void): {
+  useActions(sessionId: string, leases: Lease[] | undefined, refresh: () => void): {
     noteOn(lease: Lease): Note | undefined;
     begin(action: Action, lease: Lease, button: HTMLElement): void;
     /** The question that is open, if one is. */

@@ -14,10 +14,19 @@ parts.push(({ React, ui, fetchJson, panel }) => {
     close: ['release', {}],
   };
 
-  panel.useActions = (sessionId, refresh) => {
+  panel.useActions = (sessionId, leases, refresh) => {
     const [notes, setNotes] = React.useState(/** @type {Record<string, Note | undefined>} */ ({}));
     const [question, setQuestion] = React.useState(/** @type {ReturnType<PanelParts['useActions']>['question']} */ (undefined));
     const lastAt = React.useRef(-Infinity);
+
+    /** @param {(note: Note, id: string) => boolean} isKept */
+    const keepNotes = (isKept) =>
+      setNotes((all) => Object.fromEntries(Object.entries(all).filter(([id, note]) => note && isKept(note, id))));
+
+    React.useEffect(() => {
+      const standings = new Map(leases?.map((lease) => [lease.id, panel.standingOf(lease)]));
+      keepNotes((note, id) => !note.isDone && note.standing === standings.get(id));
+    }, [leases]);
 
     /** @type {ReturnType<PanelParts['useActions']>['begin']} */
     function ask(action, lease, button) {
@@ -42,12 +51,14 @@ parts.push(({ React, ui, fetchJson, panel }) => {
       const standing = panel.standingOf(lease);
       /** @param {Note} [note] */
       const leave = (note) => setNotes((all) => ({ ...all, [lease.id]: note }));
-      setNotes((all) => Object.fromEntries(Object.entries(all).filter(([, note]) => note?.kind === 'pending')));
-      leave({ kind: 'pending', action, standing });
+      keepNotes(({ kind }) => kind === 'pending');
+      /** @type {Note} */
+      const pending = { kind: 'pending', action, standing };
+      leave(pending);
       try {
         const { lease: changed, warnings = [] } = await fetchJson(`${panel.API}/${route}`, { id: lease.id, force, ...body });
         const why = warnings.join(' ');
-        leave(why ? { kind: 'warning', action, why, standing: panel.standingOf(changed) } : undefined);
+        leave(why ? { kind: 'warning', action, why, standing: panel.standingOf(changed) } : { ...pending, isDone: true });
       } catch (failure) {
         const { code, message: why } = /** @type {Error & {code?: unknown}} */ (failure);
         const wasPinnedMeanwhile = action === 'close' && code === 'refused' && !force;

@@ -39,7 +39,7 @@ parts.push(({ React, usePolled, panel }) => {
       lease.pacing?.reason,
       lease.delay,
       isLive && lease.waiting_for,
-      ...(lease.lost_ports ?? []).map(({ port, at }) => t('lostPort', { port, time: since(at) })),
+      ...lease.lost_ports.map(({ port, at }) => t('lostPort', { port, time: since(at) })),
     ];
     /** @param {string} href */
     const link = (href) => h('a', { key: href, href, target: '_blank', rel: 'noreferrer' }, href);
@@ -47,7 +47,7 @@ parts.push(({ React, usePolled, panel }) => {
       label: lease.label !== lease.command && lease.label,
       command: lease.command && h('code', null, printable(lease.command)),
       directory: lease.directory && h('code', null, printable(lease.directory)),
-      addresses: lease.urls?.length && lease.urls.map(link),
+      addresses: lease.urls.length > 0 && lease.urls.map(link),
       session: conversation,
       id: h('span', null, h('code', null, lease.id), ` · ${nameIn('kind', lease.kind)}`),
       processes: isLive && processes.join(', ') + (lease.processes.length > MAX_PROCESSES ? ', …' : ''),

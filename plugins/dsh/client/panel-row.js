@@ -3,7 +3,8 @@
 parts.push(({ React, ui, formatBytes, panel }) => {
   const h = React.createElement;
   const MAX_LINKS = 2;
-  const USUAL_HOSTS = /^http:\/\/(localhost|127\.0\.0\.1|\[::1\])(?=:)|^http:\/\/|\/$/g;
+  /** What a link's text can do without. */
+  const USUAL_START = /^http:\/\/((localhost|127\.0\.0\.1|\[::1\])(?=:))?/;
 
   /**
    * @param {string} name
@@ -26,11 +27,10 @@ parts.push(({ React, ui, formatBytes, panel }) => {
 
   /** @param {Lease} lease */
   function links({ urls }) {
-    const all = urls ?? [];
-    const shown = all.slice(0, MAX_LINKS).map((href) => {
-      return h('a', { key: href, href, target: '_blank', rel: 'noreferrer' }, href.replace(USUAL_HOSTS, ''));
+    const shown = urls.slice(0, MAX_LINKS).map((href) => {
+      return h('a', { key: href, href, target: '_blank', rel: 'noreferrer' }, href.replace(USUAL_START, ''));
     });
-    return [...shown, all.length > MAX_LINKS && h('span', { key: 'more' }, `+${all.length - MAX_LINKS}`)];
+    return [...shown, urls.length > MAX_LINKS && h('span', { key: 'more' }, `+${urls.length - MAX_LINKS}`)];
   }
 
   /** @param {RowProps} props */
@@ -68,17 +68,18 @@ parts.push(({ React, ui, formatBytes, panel }) => {
       const tone = { pending: undefined, warning: 'warn', unanswered: 'warn', refused: 'error' }[note.kind];
       return h('div', { key: kind, role: tone ? 'alert' : 'status', className: 'ostler-note', 'data-tone': tone }, text);
     }
-    const lost = lease.lost_ports?.map(({ port, at }) => t('lostPort', { port, time: since(at) })).at(-1);
+    const lost = lease.lost_ports.map(({ port, at }) => t('lostPort', { port, time: since(at) })).at(-1);
     const trouble = lease.failure ?? lease.pacing?.reason ?? lease.delay ?? lease.waiting_for ?? lost;
     const isTroubled = lease.state !== 'closed' && !isStale && trouble;
     const tone = lease.failure ? 'error' : lease.stalled || trouble === lost ? 'warn' : undefined;
     const isDescribed = lease.command && !lease.command.includes(lease.label.replace(/…$/, ''));
     const pieces = [
       namesProject && h('span', null, project(lease)),
-      h('span', { className: 'ostler-whole' }, lease.host ?? nameIn('kind', lease.kind)),
-      h('span', null, conversation),
+      !lease.command && h('span', { className: 'ostler-whole' }, nameIn('kind', lease.kind)),
+      h('span', { className: 'ostler-whole' }, lease.host),
+      h('span', { className: 'ostler-conversation', title: conversation }, conversation),
       isDescribed && h('code', null, printable(lease.command ?? '')),
-      isTroubled ? h('span', { 'data-tone': tone }, printable(trouble)) : h('span', null, isStale ? '' : timeLeft(lease)),
+      isTroubled ? h('span', { 'data-tone': tone }, printable(trouble)) : h('span', { className: 'ostler-minor' }, isStale ? '' : timeLeft(lease)),
     ];
     return h('div', { className: 'ostler-pieces' }, ...pieces);
   }
@@ -142,7 +143,7 @@ parts.push(({ React, ui, formatBytes, panel }) => {
       'tr',
       { ref: row, className: 'ostler-row', 'data-state': lease.state },
       [
-        cell('label', h('button', disclosure, h('code', null, label)), !isClosed && tags(lease)),
+        cell('label', h('button', disclosure, h('code', { title: label }, label)), !isClosed && tags(lease)),
         ...(isClosed ? ending(props) : figures(props)),
         cell('about', about(props)),
         cell('actions', !isClosed && Object.entries(actionsOf(lease)).map(button)),

@@ -13,6 +13,7 @@ parts.push(({ addStyle }) => {
     .ostler-leases a { padding: 0 2px; border-radius: 4px; color: var(--dsw-alias-state-business-primary); text-decoration: none; }
     .ostler-leases a:hover { text-decoration: underline; }
     .ostler-leases :is(code, pre), .ostler-quoted code { font: 12px/20px var(--ds-font-family-code); }
+    .ostler-leases pre { font-family: ui-monospace, monospace; }
 
     .ostler-leases > header { display: flex; flex: none; align-items: center; gap: 4px 8px; padding-block: 12px 4px; }
     .ostler-leases > header p { flex: 1; min-width: 0; overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
@@ -75,6 +76,8 @@ parts.push(({ addStyle }) => {
     .ostler-pieces > :empty { display: none; }
     .ostler-pieces > :not(:empty) ~ ::before { content: '·'; margin: 0 6px; color: var(--dsw-alias-label-tertiary); }
     .ostler-pieces > .ostler-whole { flex: none; }
+    .ostler-pieces > .ostler-minor { flex: 1 1 0; }
+    .ostler-conversation { max-width: 320px; }
     .ostler-note { white-space: normal; overflow-wrap: anywhere; }
     .ostler-row .ostler-actions { display: grid; grid-template-columns: 68px 76px 56px; justify-content: end; align-items: center; height: 40px; }
     .ostler-actions button { padding: 0; }

@@ -36,7 +36,7 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes, panel }) => {
       lease.state === 'failed' && t('failed'),
       lease.state === 'closed' && outcome(lease),
     ];
-    const facts = [id, label, command, project, branch, host, conversation, ...(urls ?? []), ...states];
+    const facts = [id, label, command, project, branch, host, conversation, ...urls, ...states];
     const text = facts.filter(Boolean).join('\n').toLowerCase();
     return filter.toLowerCase().split(/\s+/).every((word) => text.includes(word));
   }
@@ -112,10 +112,12 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes, panel }) => {
    */
   function Panel({ sessionId, useSessions }) {
     const { data, error, isStale, refresh } = usePolled(`${panel.API}/leases`, () => REFRESH_MS);
+    /** @type {Lease[] | undefined} */
+    const leases = data?.leases;
     const conversations = useSessions((state) => state.byId);
     const [filter, setFilter] = React.useState('');
     const root = React.useRef(/** @type {HTMLElement | null} */ (null));
-    const { question, noteOn, begin, isRecent } = panel.useActions(sessionId, refresh);
+    const { question, noteOn, begin, isRecent } = panel.useActions(sessionId, leases, refresh);
     const { outcome, sweep } = useSweep(refresh);
 
     /** @param {Lease} lease */
@@ -124,8 +126,6 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes, panel }) => {
       return id === sessionId ? t('thisSession') : panel.words.printable(conversations[id]?.displayTitle ?? session);
     }
 
-    /** @type {Lease[] | undefined} */
-    const leases = data?.leases;
     /** @param {Lease} lease */
     const isWanted = (lease) => matches(lease, conversationOf(lease), filter);
     const attention = () => (question || isRecent() ? 'current' : attentionIn(root.current));

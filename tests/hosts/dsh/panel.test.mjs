@@ -86,7 +86,7 @@ test('the panel freezes, pins, closes and sweeps, and follows changes by itself'
   const [sleeper, web] = [rowOf(page, 'sleep 601'), rowOf(page, 'http.server')];
 
   await use(bash('python3 -m http.server --bind 127.0.0.2 8001', background));
-  assert.equal(await web.getByRole('link', { name: '127.0.0.2:8001' }).getAttribute('href'), 'http://127.0.0.2:8001/');
+  assert.equal(await web.getByRole('link', { name: '127.0.0.2:8001' }).getAttribute('href'), 'http://127.0.0.2:8001');
   await web.getByText('serving').waitFor();
   assert.match(await web.innerText(), /serving\s+\d+[sm]\s+(\d+%\s+)?[\d.]+ MB\s+dsh\s+This session\s+(5h 59m|6h 0m) left/);
 
@@ -147,19 +147,22 @@ test('the panel freezes, pins, closes and sweeps, and follows changes by itself'
 test('a click acts once, and on the row that it was aimed at', async (world) => {
   const { host, use } = await startInWorkspace(world, UNCONFINED);
   await use(bash('sleep 601 &'));
-  await (await converse(world, host)).use(bash('sleep 602 &'));
+  const other = await converse(world, host);
+  await other.use(bash('sleep 602 &'));
+  const title = 'Move the checkout to the new payment service, and then update the guide';
+  await host.rpc('session.rename', { sessionId: other.session, title });
   await use(bash('sleep 603 &'));
   await use(bash('sleep 604 &'));
   const page = await openPanel(world, host);
   const sent = [];
-  page.on('request', (request) => request.url().includes('resource-lease') && request.method() === 'POST' && sent.push(request.url().split('/').at(-1)));
-  // Its project sorts first.
-  const startAbove = (seconds) => world.run(['sh', '-c', `cd / && ostler exec --session other -- sh -c 'sleep ${seconds} &'`]);
+  page.on('request', (request) => sent.push(...(request.url().match(/(?<=lease\/api\/)(release|pin|freeze)/g) ?? [])));
+  // Each project sorts before those that are there already.
+  const startIn = (project, seconds) => world.run(['sh', '-c', `cd ${project} && ostler exec --session other -- sh -c 'sleep ${seconds} &'`]);
 
   const close = buttonOf(rowOf(page, 'sleep 601'), 'Close');
   const point = await aimAt(close);
   const below = await rowOf(page, 'sleep 602').boundingBox();
-  await startAbove(605);
+  await startIn('/usr', 605);
   await refresh(page);
   await rowOf(page, 'sleep 605').waitFor();
   assert.deepEqual(await rowOf(page, 'sleep 602').boundingBox(), below);
@@ -182,14 +185,15 @@ test('a click acts once, and on the row that it was aimed at', async (world) => 
   const theirs = await aimAt(buttonOf(rowOf(page, 'sleep 602'), 'Close'));
   await clickOnSight(page, '[role=dialog]', theirs);
   await page.mouse.click(...theirs);
+  await page.getByRole('dialog').getByText(title).waitFor();
   await press(page.getByRole('dialog'), 'Cancel');
 
   // The rows move while the pointer is on its way.
   await page.mouse.move(0, 0);
   await page.getByRole('table', { name: 'Recently closed' }).waitFor();
-  const { x, y, width, height } = await buttonOf(rowOf(page, 'sleep 602'), 'Freeze').boundingBox();
+  const { x, y, width, height } = await buttonOf(rowOf(page, 'sleep 605'), 'Freeze').boundingBox();
   await clickOnSight(page, '[aria-label^="Close sleep 606"]', [x + width / 2, y + height / 2]);
-  await startAbove(606);
+  await startIn('/etc', 606);
   await refresh(page);
   await page.locator('body[data-clicked^="Freeze sleep 606"]').waitFor();
   await aimAt(buttonOf(rowOf(page, 'sleep 606'), 'Freeze'));

@@ -1,13 +1,13 @@
 // The routes behind the panel.
 
 import assert from 'node:assert/strict';
-import { bash, findProcess, test, testOn } from '../harness/index.mjs';
+import { bash, eventually, findProcess, test, testOn } from '../harness/index.mjs';
 import { callRoute, leaseIdIn, leaseOf, startWithPlugin, UNCONFINED } from '../harness/plugin.mjs';
 
 const request = (host, route, options) => callRoute(host, `/resource-lease/api/${route}`, options);
 
 test('the routes list, pin, release and sweep', async (world) => {
-  const { host, use } = await startWithPlugin(world, UNCONFINED);
+  const { host, session, use } = await startWithPlugin(world, UNCONFINED);
   const id = leaseIdIn(await use(bash('sleep 601 &')));
   const { ok, leases } = await request(host, 'leases?fresh=1');
   assert.deepEqual([ok, leases.filter(({ state }) => state === 'active').map((lease) => lease.id)], [true, [id]]);
@@ -18,6 +18,10 @@ test('the routes list, pin, release and sweep', async (world) => {
   }
   assert.deepEqual(await request(host, 'sweep', { body: '' }), { status: 200, ok: true, leases: [] });
   assert.equal((await request(host, 'release', { body: { id, force: false } })).status, 409);
+  await host.archive(session);
+  await eventually(async () => assert.ok((await world.ostler('sessions')).sessions.every((it) => it.id !== session)));
+  const refusal = await request(host, 'pin', { body: { id, pinned: false, force: false } });
+  assert.deepEqual([refusal.status, refusal.code], [409, 'would_end']);
   assert.ok(findProcess('sleep 601'));
   assert.equal((await request(host, 'release', { body: `\ufeff{"id":"${id}"}\r\n` })).ok, true);
   assert.equal(findProcess('sleep 601'), undefined);
