@@ -55,6 +55,7 @@ export interface Lease {
   command: string | null;
   host: string | null;
   urls: string[];
+  former_ports: number[];
   exit_code: number | null;
   signal_name: string | null;
   cpu_percent: number | null;

@@ -28,7 +28,7 @@ parts.push(({ React, ui, formatBytes, panel }) => {
   /** @param {Lease} lease */
   function links({ urls }) {
     const shown = urls.slice(0, MAX_LINKS).map((href) => {
-      return h('a', { key: href, href, target: '_blank', rel: 'noreferrer' }, href.replace(USUAL_START, ''));
+      return h('a', { key: href, href, target: '_blank', rel: 'noreferrer' }, h('bdi', null, href.replace(USUAL_START, '')));
     });
     return [...shown, urls.length > MAX_LINKS && h('span', { key: 'more' }, `+${urls.length - MAX_LINKS}`)];
   }
@@ -73,13 +73,16 @@ parts.push(({ React, ui, formatBytes, panel }) => {
     const isTroubled = lease.state !== 'closed' && !isStale && trouble;
     const tone = lease.failure ? 'error' : lease.stalled || trouble === lost ? 'warn' : undefined;
     const isDescribed = lease.command && !lease.command.includes(lease.label.replace(/…$/, ''));
+    // The line is cut at its end, so what matters least comes last.
     const pieces = [
+      h('span', null, lease.former_ports.map((port) => `:${port}`).join(' ')),
       namesProject && h('span', null, project(lease)),
-      !lease.command && h('span', { className: 'ostler-whole' }, nameIn('kind', lease.kind)),
-      h('span', { className: 'ostler-whole' }, lease.host),
+      !lease.command && h('span', null, nameIn('kind', lease.kind)),
+      h('span', null, lease.host),
       h('span', { className: 'ostler-conversation', title: conversation }, conversation),
+      isTroubled && h('span', { 'data-tone': tone }, printable(trouble)),
       isDescribed && h('code', null, printable(lease.command ?? '')),
-      isTroubled ? h('span', { 'data-tone': tone }, printable(trouble)) : h('span', { className: 'ostler-minor' }, isStale ? '' : timeLeft(lease)),
+      !isStale && h('span', null, timeLeft(lease)),
     ];
     return h('div', { className: 'ostler-pieces' }, ...pieces);
   }

@@ -55,7 +55,9 @@ parts.push(({ addStyle }) => {
     .ostler-list :is(.ostler-age, .ostler-cpu, .ostler-memory, .ostler-when) { text-align: right; }
 
     .ostler-row :is(.ostler-label, .ostler-ports) { display: flex; align-items: center; gap: 4px; height: 20px; }
-    .ostler-row :is(.ostler-ports a, .ostler-label code, .ostler-pieces > *) { min-width: 0; overflow: hidden; text-overflow: ellipsis; }
+    .ostler-row :is(.ostler-ports a, .ostler-label code) { min-width: 0; overflow: hidden; text-overflow: ellipsis; }
+    /* An address that is too long loses its start, and keeps its port. */
+    .ostler-ports a { direction: rtl; }
     .ostler-label button {
       display: flex; align-items: center; min-width: 0; padding: 0 4px 0 0; border: 0; border-radius: 4px;
       background: none; color: var(--dsw-alias-label-primary); white-space: nowrap; cursor: pointer;
@@ -72,12 +74,10 @@ parts.push(({ addStyle }) => {
       background: color-mix(in srgb, currentColor 12%, transparent);
     }
     .ostler-row .ostler-about { min-height: 20px; padding-left: 18px; color: var(--dsw-alias-label-tertiary); font-size: 12px; }
-    .ostler-pieces { display: flex; height: 20px; }
+    .ostler-pieces { height: 20px; overflow: hidden; text-overflow: ellipsis; }
     .ostler-pieces > :empty { display: none; }
     .ostler-pieces > :not(:empty) ~ ::before { content: '·'; margin: 0 6px; color: var(--dsw-alias-label-tertiary); }
-    .ostler-pieces > .ostler-whole { flex: none; }
-    .ostler-pieces > .ostler-minor { flex: 1 1 0; }
-    .ostler-conversation { max-width: 320px; }
+    .ostler-conversation { display: inline-block; max-width: 60%; overflow: hidden; text-overflow: ellipsis; vertical-align: top; }
     .ostler-note { white-space: normal; overflow-wrap: anywhere; }
     .ostler-row .ostler-actions { display: grid; grid-template-columns: 68px 76px 56px; justify-content: end; align-items: center; height: 40px; }
     .ostler-actions button { padding: 0; }
@@ -124,6 +124,7 @@ parts.push(({ addStyle }) => {
       .ostler-list :is(.ostler-ports, .ostler-why) { padding-left: 17px; }
       .ostler-row .ostler-about { padding-top: 0; }
       .ostler-closed .ostler-actions { height: 4px; }
+      .ostler-details :is(dt:last-of-type, dd:last-child) { grid-column: 1 / -1; }
     }
   `);
 });

@@ -36,7 +36,8 @@ parts.push(({ ctx, React, ui, fetchJson, usePolled, formatBytes, panel }) => {
       lease.state === 'failed' && t('failed'),
       lease.state === 'closed' && outcome(lease),
     ];
-    const facts = [id, label, command, project, branch, host, conversation, ...urls, ...states];
+    const ports = lease.former_ports.map((port) => `:${port}`);
+    const facts = [id, label, command, project, branch, host, conversation, ...urls, ...ports, ...states];
     const text = facts.filter(Boolean).join('\n').toLowerCase();
     return filter.toLowerCase().split(/\s+/).every((word) => text.includes(word));
   }

@@ -88,7 +88,7 @@ test('the panel freezes, pins, closes and sweeps, and follows changes by itself'
   await use(bash('python3 -m http.server --bind 127.0.0.2 8001', background));
   assert.equal(await web.getByRole('link', { name: '127.0.0.2:8001' }).getAttribute('href'), 'http://127.0.0.2:8001');
   await web.getByText('serving').waitFor();
-  assert.match(await web.innerText(), /serving\s+\d+[sm]\s+(\d+%\s+)?[\d.]+ MB\s+dsh\s+This session\s+(5h 59m|6h 0m) left/);
+  assert.match(await web.innerText(), /serving\s+\d+[sm]\s+(\d+%\s+)?[\d.]+ MB\s+dsh\s*This session\s*(5h 59m|6h 0m) left/);
 
   const { pid } = findProcess('sleep 601');
   await press(sleeper, 'Freeze');
@@ -209,14 +209,13 @@ test("the panel and DSH's own list show a command and its output, and the panel 
   world.write('build.sh', `printf '\\033[31m<img src=x> red\\033[0m PGPASSWORD=hunter2\\n'; ${until('go')}; echo late; sleep 601`);
   const id = leaseIdIn(await use(runCommand('TOKEN=hunter3 sh build.sh', { description: 'Build' })));
   const jobs = {
-    Passes: `${until('go')}`,
+    Passes: until('go'),
     Fails: `${until('go')}; exit 3`,
     Crashes: `${until('go')}; python3 -c 'import ctypes; ctypes.string_at(0)'`,
-    Stays: 'sleep 602',
+    Counts: 'mkfifo orders; wc -l orders',
   };
   for (const [description, command] of Object.entries(jobs)) await use(runCommand(command, { description }));
   await use(bash('sleep 603', background));
-  await use(bash('sleep 604', background));
 
   const page = await openPanel(world, host);
   const build = rowOf(page, 'Build');
@@ -246,6 +245,7 @@ test("the panel and DSH's own list show a command and its output, and the panel 
   for (const [label, outcome] of [['Passes', 'Finished (exit 0)'], ['Fails', 'Failed (exit 3)'], ['Crashes', 'SIGSEGV']]) {
     await rowOf(page, label).getByText(outcome).waitFor();
   }
+  await eventually(async () => assert.match(await rowOf(page, 'Counts').innerText(), /blocked.*FIFO .*orders/s));
 });
 
 test('after DSH has quit, its jobs say so, and an unpin that would end a server asks first', async (world) => {
