@@ -65,7 +65,8 @@ impl Lingering {
             self.next_look = now + EVIDENCE_PERIOD;
             self.renew(&ending, &kin, now);
         }
-        self.stays.retain(|stay| now < stay.until && found.members.iter().any(|it| it.id == stay.top));
+        // A look can miss a process whose parent dies meanwhile, so being absent ends no stay.
+        self.stays.retain(|stay| now < stay.until);
 
         let mut staying = kin.beneath(|member| self.stays.iter().any(|stay| stay.top == member.id));
         let pinned = found.kept.iter().filter(|kept| kept.is_protected() && kept.keeper().is_none());
@@ -73,8 +74,8 @@ impl Lingering {
         let readers = readers_of(table, writers.chain(found.pinned.iter().map(|it| it.id)).collect(), found);
         let carries =
             |reader: &Process| format!("{} carries the output of a pin", table.named(reader).in_words());
-        let why =
-            self.stays.first().map(|stay| stay.why.clone()).or_else(|| readers.first().copied().map(carries));
+        let first = self.stays.iter().find(|stay| staying.iter().any(|it| it.id == stay.top));
+        let why = first.map(|stay| stay.why.clone()).or_else(|| readers.first().copied().map(carries));
         staying.extend(kin.beneath(|member| readers.contains(&member)));
         Staying { processes: staying.iter().map(|it| it.id).collect(), why }
     }

@@ -56,6 +56,9 @@ impl Saving {
             self.seen.insert(member.id, Seen { writes, cpu_time, wrote_at });
             writers.extend(wrote_at.filter(|at| now < *at + QUIET).map(|_| member));
         }
+        // A look can miss a process whose parent dies meanwhile.
+        self.seen
+            .extend(earlier.into_iter().filter(|(_, it)| it.wrote_at.is_some_and(|at| now < at + QUIET)));
         let tops: Vec<ProcessId> = writers.iter().map(|writer| kin.top(writer)).collect();
         Staying {
             processes: kin.beneath(|member| tops.contains(&member.id)).iter().map(|it| it.id).collect(),

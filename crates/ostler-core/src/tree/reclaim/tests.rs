@@ -129,6 +129,17 @@ fn a_handler_is_killed_once_it_stops_writing_or_after_ninety_seconds() {
 }
 
 #[test]
+fn a_look_that_misses_a_handler_does_not_forget_that_it_is_saving() {
+    let mut rig = Rig::with_handlers(&[5]);
+    for second in 0..5 {
+        rig.world.writes.insert(5, second);
+        rig.signals(&[(5, 1)], second * 1000);
+    }
+    rig.see(&tree(&[]), 4100);
+    assert_eq!(rig.signals(&[(5, 1)], 4200), "");
+}
+
+#[test]
 fn a_server_lingers_for_a_minute_after_its_last_client_and_then_gets_its_grace() {
     let mut rig = Rig::with_client("psql");
     assert_eq!(rig.signals(&[(5, 1), (6, 1)], 0), "Terminate 6");
@@ -137,6 +148,14 @@ fn a_server_lingers_for_a_minute_after_its_last_client_and_then_gets_its_grace()
     let leaves = |world: &mut FakeWorld, second| world.clients.retain(|_, _| second <= 1000);
     assert_eq!(rig.first_signal(1, leaves), (1062, "Terminate 5".to_owned()));
     assert_eq!(rig.first_signal(1063, leaves), (1064, "Kill 5".to_owned()));
+}
+
+#[test]
+fn a_look_that_misses_a_server_as_its_parent_dies_does_not_end_its_stay() {
+    let mut rig = Rig::with_client("psql");
+    assert_eq!(rig.signals(&[(5, 1), (6, 1)], 0), "Terminate 6");
+    assert_eq!(rig.see(&tree(&[]), 1).delay, None);
+    assert_eq!(rig.signals(&[(5, 1)], 2), "");
 }
 
 #[test]
