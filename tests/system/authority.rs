@@ -105,7 +105,7 @@ fn a_terminal_is_asked_before_a_release_ends_an_agent() {
     for (answer, code) in [("\n", 1), ("y\n", 0)] {
         assert_alive([&agent, &server], [true; 2]);
         let (mut terminal, release) = Terminal::open(&world, &format!("ostler release {id}"));
-        terminal.expect(&format!("`kill {}`", server.pid));
+        terminal.expect(&format!("`ostler release :{port}`"));
         terminal.expect("[y/N]");
         terminal.type_in(answer);
         release.finish().exits(code);

@@ -78,11 +78,13 @@ fn a_waiter_and_a_follower_sleep_until_something_happens() {
     let follower = world.spawn(&format!("exec ostler logs {id} --follow"));
     let waiter = world.spawn(&format!("exec ostler wait {id}"));
     let watched = [follower.process(), waiter.process(), world.process("job").keeper()];
+    // The follower looks once a second for files that the command has begun to write to.
+    let allowed = [2, 0, 0];
     wait_until("the follower to catch up", || follower.stdout.text() == "ready\n");
-    wait_until("a whole second in which none of them wakes", || {
+    wait_until("a whole second in which they rest", || {
         let before = watched.each_ref().map(Process::wake_ups);
         std::thread::sleep(std::time::Duration::from_secs(1));
-        watched.each_ref().map(Process::wake_ups) == before
+        (0..3).all(|it| watched[it].wake_ups() - before[it] <= allowed[it])
     });
     world.process("job").kill();
     waiter.finish().exits(137);
