@@ -291,6 +291,9 @@ pub struct Hook {
     /// Say whether the calling shell can be given a lease in this session
     #[arg(long, hide = true)]
     pub may_lease: Option<String>,
+    /// Print the script that Claude Code has hidden from the calling shell's arguments
+    #[arg(long, hide = true)]
+    pub hidden_script: bool,
     /// Run this script of Claude Code's under a lease
     #[arg(long, hide = true, allow_hyphen_values = true)]
     pub shell: Option<OsString>,
@@ -389,6 +392,9 @@ pub struct Exec {
     /// In place of the caller's own.
     #[arg(skip)]
     pub directory: Option<PathBuf>,
+    /// On top of the caller's own.
+    #[arg(skip)]
+    pub variables: Vec<(OsString, OsString)>,
     #[command(flatten)]
     pub command: CommandLine,
 }

@@ -44,6 +44,9 @@ pub fn hook(options: Hook) -> Result<ExitCode> {
     if let Some(session) = &options.may_lease {
         return Ok(shell::offer_lease(session));
     }
+    if options.hidden_script {
+        return Ok(shell::print_hidden_script());
+    }
     // Hosts take a failure for a denial, or show it at every call.
     Ok(answer(&options).inspect_err(|failure| warn(failure)).unwrap_or(ExitCode::SUCCESS))
 }

@@ -10,6 +10,7 @@ use std::{env, fs};
 
 use ostler_core::hosts::{claude, zshenv};
 use ostler_core::model::failure::Result;
+use ostler_core::model::process::ProcessId;
 use ostler_os::process;
 
 use super::caller::{Caller, named_pid};
@@ -44,18 +45,33 @@ pub fn offer_lease(session: &str) -> ExitCode {
     // In its sandbox the host is out of sight. A line that is left from an earlier launch names another session.
     let is_in_session =
         Caller::find(&claude::PROFILE, None, None).is_ok_and(|caller| caller.session == session);
-    let parent = process::own().ok().and_then(|own| process::with_pid(own.parent));
-    let arguments = parent.map(|it| process::arguments(it.id)).unwrap_or_default();
+    let arguments = parent().map(process::arguments).unwrap_or_default();
     let is_safe = is_in_session
-        && claude::can_start_over(&arguments, &shell().to_string_lossy())
+        && claude::can_start_over(&arguments, hidden_script().as_deref(), &shell().to_string_lossy())
         && !has_run_early_code();
     output::print(if is_safe { b"yes\n" } else { b"no\n" });
     ExitCode::SUCCESS
 }
 
+/// Gives the calling shell its script back, without our line. If this fails, the shell goes on by itself.
+pub fn print_hidden_script() -> ExitCode {
+    let script = hidden_script().and_then(|script| claude::without_lease_line(&script));
+    if script.is_some_and(|it| output::print(it.as_bytes())) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn hidden_script() -> Option<String> {
+    process::variable(parent()?, claude::HIDDEN_SCRIPT)
+}
+
+fn parent() -> Option<ProcessId> {
+    Some(process::with_pid(process::own().ok()?.parent)?.id)
+}
+
 pub fn run(script: OsString) -> Result<ExitCode> {
     let script = claude::without_lease_line(&script.to_string_lossy()).map_or(script, OsString::from);
-    let unwrapped = claude::command_in(&script.to_string_lossy());
+    let text = script.to_string_lossy();
+    let hidden = env::var(claude::HIDDEN_SCRIPT).ok().filter(|_| claude::hides_its_script(&text));
+    let unwrapped = claude::command_in(hidden.as_deref().unwrap_or(&text));
     let words = second_shell(script);
     let is_claude = |caller: &Caller| named_pid(caller.host).is_none_or(|pid| pid == caller.process.id.pid);
     let Some(caller) = Caller::find(&claude::PROFILE, None, None).ok().filter(is_claude) else {

@@ -102,17 +102,24 @@ testOn([claude], 'what a shell runs as it starts runs once', async (agent, world
   assert.deepEqual((await labels(world)).sort(), ['echo "$LIST"', 'echo $LIST $options[rcs]']);
 });
 
-testOn([claude], 'pgrep and pkill find no process of ostler by the words of a command', async (agent, world) => {
-  world.env.SHELL = '/bin/zsh';
-  await agent.setUp();
-  await agent.run([
-    agent.shell('pgrep -f my-dev-server && echo running || echo stopped'),
-    ({ result }) => assert.equal(result, 'stopped'),
-    agent.shell('sleep 311 & until pgrep -x sleep >/dev/null; do :; done; pkill -f "sleep 31[1]"; echo rc $?'),
-    ({ result }) => assert.equal(result, 'rc 0'),
-  ]);
-  assert.equal((await labels(world)).length, 2);
-});
+for (const shell of ['bash', 'zsh']) {
+  testOn([claude], `in ${shell}, a command with pgrep or pkill has a lease, and finds no process of ostler`, async (agent, world) => {
+    const asks = 'pgrep -f my-dev-server && echo running || echo stopped';
+    const kills = 'sleep 311 & until pgrep -x sleep >/dev/null; do :; done; pkill -f "sleep 31[1]"; echo rc $?';
+    const prints = 'env | grep -c COMMAND_TEXT; : pgrep';
+    world.env.SHELL = `/bin/${shell}`;
+    await agent.setUp();
+    await agent.run([
+      agent.shell(asks),
+      ({ result }) => assert.equal(result, 'stopped'),
+      agent.shell(kills),
+      ({ result }) => assert.match(result, /^rc 0$/m),
+      agent.shell(prints),
+      ({ result }) => assert.equal(result, '0'),
+    ]);
+    assert.deepEqual((await labels(world)).sort(), [prints, asks, kills]);
+  });
+}
 
 testOn(
   [claude],

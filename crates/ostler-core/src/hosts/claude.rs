@@ -50,6 +50,8 @@ pub static PROFILE: Profile = Profile {
 };
 
 const MAX_PORTS: usize = 4;
+/// Holds the script of a command that mentions `pgrep` or `pkill`, so that those do not find the shell.
+pub const HIDDEN_SCRIPT: &str = "__CLAUDE_CC_COMMAND_TEXT";
 const LINE_START: &str = r#"if [ "$(\eval "#;
 const LINE_END: &str = "; fi # ostler\n";
 
@@ -74,9 +76,14 @@ pub fn lease_line(binary: &str, session: &str) -> Option<String> {
     let ask =
         format!(r#"\read -t 2 answer < <(\exec {hook} --may-lease {session}) && \wait; \echo "$answer""#);
     let ask = text::command_line(&[ask]);
+    // The shell has unset the variable by now, but the system still shows it.
+    let hide_again = format!(
+        r#"case ${{BASH_EXECUTION_STRING-}} in ?eval*) {HIDDEN_SCRIPT}=$(\exec {hook} --hidden-script) && \export {HIDDEN_SCRIPT};; esac"#
+    );
     let hand_over = format!(r#"\exec {hook} --shell "${{BASH_EXECUTION_STRING:-$ZSH_EXECUTION_STRING}}""#);
-    (!binary.contains('\n'))
-        .then(|| format!(r#"{LINE_START}{ask} 2>/dev/null)" = yes ]; then {hand_over}{LINE_END}"#))
+    (!binary.contains('\n')).then(|| {
+        format!(r#"{LINE_START}{ask} 2>/dev/null)" = yes ] && {hide_again}; then {hand_over}{LINE_END}"#)
+    })
 }
 
 /// The script as it would be without ostler, if it has our line with no script of the user's before it.
@@ -85,11 +92,19 @@ pub fn without_lease_line(script: &str) -> Option<String> {
     Some(format!("{}{rest}", first.split_once(LINE_START)?.0))
 }
 
+/// Whether all that this script does is to evaluate [`HIDDEN_SCRIPT`].
+pub fn hides_its_script(script: &str) -> bool {
+    script.starts_with(r"\eval ") && script.contains(HIDDEN_SCRIPT)
+}
+
 /// Whether a shell with these arguments has so far run nothing that may not run twice. A login shell
 /// has run the user's profile.
-pub fn can_start_over(arguments: &[String], shell: &str) -> bool {
-    matches!(arguments, [program, option, script]
-        if shell.rsplit('/').next() == program.rsplit('/').next() && option == "-c" && without_lease_line(script).is_some())
+pub fn can_start_over(arguments: &[String], hidden: Option<&str>, shell: &str) -> bool {
+    let [program, option, script] = arguments else { return false };
+    let script = if hides_its_script(script) { hidden } else { Some(script.as_str()) };
+    shell.rsplit('/').next() == program.rsplit('/').next()
+        && option == "-c"
+        && script.and_then(without_lease_line).is_some()
 }
 
 /// What the model asked for, out of the script in which Claude Code evaluates it.
