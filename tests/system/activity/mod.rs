@@ -58,3 +58,15 @@ fn a_name_in_waiting_for_stays_text_and_loses_its_credential() {
     assert_contains(sentence, r"a\u{1b}[2J password=");
     assert!(!sentence.contains("hunter2") && lease["stalled"] == false, "{lease:#}");
 }
+
+#[test]
+fn a_thread_that_wakes_an_event_loop_does_no_work() {
+    let world = World::with_settings(QUICK);
+    world.spawn("exec flock -F lock mark holder sleep 300");
+    world.process("holder");
+    // In an idle npm the collector does this every eight seconds.
+    let script = r#"setInterval(fs.stat, 500, ".", () => {}); child_process.exec("flock lock true")"#;
+    world.write("runner", script);
+    world.start_job("", "job", "exec node -e \"$(cat runner)\"");
+    lease_with(&world, "job", "stalled", true);
+}

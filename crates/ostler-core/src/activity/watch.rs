@@ -87,7 +87,7 @@ impl Watch {
         constants: &Constants,
         now: Moment,
     ) {
-        let counters = Counters::read(found, senses, now.awake);
+        let counters = Counters::read_without_wake_ups(found, senses, now.awake);
         let last = self.earlier(lease, now.awake).next();
         let stirring = found.workload().fold(0_u64, |sum, member| {
             let time = senses.exact_cpu_time(member.id).unwrap_or(member.cpu_time);

@@ -25,6 +25,12 @@ impl Counters {
         Self { at, cpu_time: cpu_time(found), written_bytes }
     }
 
+    /// It can miss output whose every piece has the size of a wake-up, so nothing is stopped on its word.
+    pub fn read_without_wake_ups(found: &Snapshot, senses: &dyn Senses, at: Awake) -> Self {
+        let stamps = found.workload().map(|member| senses.output_stamp(member.id));
+        Self { at, cpu_time: cpu_time(found), written_bytes: stamps.fold(0, u64::wrapping_add) }
+    }
+
     /// A total falls when a process leaves the tree, and that counts too.
     pub fn show_work_since(self, earlier: Self) -> bool {
         let allowance = TICK + self.at.saturating_sub(earlier.at) / LEAST_WORK_SHARE;

@@ -47,6 +47,11 @@ pub trait Senses {
         0
     }
 
+    /// Changes with [`Self::written_bytes`], except for writes that look like one thread waking another.
+    fn output_stamp(&self, id: ProcessId) -> u64 {
+        self.written_bytes(id)
+    }
+
     /// Without its children's, and so exact that it grows whenever one of its threads wakes.
     fn exact_cpu_time(&self, _: ProcessId) -> Option<Duration> {
         None

@@ -50,6 +50,13 @@ impl Senses for SystemSenses {
         pipes::written_bytes(id)
     }
 
+    /// A write to an eventfd has eight bytes, and an idle Node makes one every few seconds.
+    fn output_stamp(&self, id: ProcessId) -> u64 {
+        let Ok(io) = Io::from_file(path(id.pid, "io")) else { return 0 };
+        let has_eventfd = process::open_files(id.pid).any(|file| file.as_os_str() == "anon_inode:[eventfd]");
+        io.wchar.wrapping_sub(if has_eventfd { io.syscw.wrapping_mul(8) } else { 0 })
+    }
+
     fn exact_cpu_time(&self, id: ProcessId) -> Option<Duration> {
         calls::exact_cpu_time(id.pid)
     }
