@@ -55,6 +55,9 @@ pub fn for_guess(error: &clap::Error) -> Option<String> {
     let typed =
         error.get(ContextKind::InvalidSubcommand).filter(|_| error.kind() == ErrorKind::InvalidSubcommand);
     let typed = typed?.to_string();
+    if ostler_core::target::port_in(&typed).is_some() {
+        return Some(format!("`{typed}` is a TARGET and needs a command, as in `ostler show {typed}`"));
+    }
     let (_, hint) = GUESSES.iter().find(|(guesses, _)| guesses.contains(&typed.as_str()))?;
     Some(format!("there is no command `{typed}`; {hint}"))
 }

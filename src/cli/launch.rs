@@ -144,6 +144,7 @@ fn prepare(
     parameters.limit = options.limits.of_command(&parameters.settings);
     parameters.unwrapped = options.unwrapped;
     let mut launch = launch(&parameters, options.command.words, &options.limits);
+    launch.variables.splice(..0, options.variables);
     if let Some(directory) = options.directory {
         std::env::set_current_dir(&directory).doing(format_args!("enter {}", directory.display()))?;
         launch.variables.push(("PWD".into(), directory.into()));

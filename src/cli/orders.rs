@@ -11,10 +11,12 @@ use ostler_core::model::session::LEASE_VARIABLE;
 use ostler_core::protocol::view::{self, LeaseView, Leases, SessionView, Sessions};
 use ostler_core::protocol::{Filter, Request, Target, Until};
 use ostler_core::target::Found;
+use ostler_os::process;
 use serde::Serialize;
 
 use super::targets::{self, Part};
 use super::{Context, FAILURE, leases, owner, question, register, results, tables};
+use crate::machine::project;
 use crate::say;
 
 /// Each reclaim may take its whole grace period, so they run side by side.
@@ -86,7 +88,8 @@ pub fn give(context: &Context, order: Order, typed: &[String]) -> Result<ExitCod
 
 /// It leaves the agents that work in the project, and says what else it has left.
 pub fn release_project(context: &Context, directory: &Path, force: bool) -> Result<ExitCode> {
-    let filter = Filter { project: Some(leases::project_of(directory)?), ..Filter::default() };
+    let project = leases::project_of(directory)?;
+    let filter = Filter { project: Some(project.clone()), ..Filter::default() };
     let Leases { leases } = context.ask(&Request::List(filter))?;
     let Sessions { sessions } = context.ask(&Request::Sessions {})?;
     let (model, own, ancestors) =
@@ -103,6 +106,9 @@ pub fn release_project(context: &Context, directory: &Path, force: bool) -> Resu
             _ if model.as_deref().is_some_and(|model| !view::may_read(model, &lease)) => {
                 "it is another session's"
             }
+            _ if !view.pids.is_empty() && view.pids.iter().all(|pid| works_elsewhere(*pid, &project)) => {
+                "it has moved to another project"
+            }
             Policy::System => "it may be serving others",
             Policy::Pinned if !force => "it is pinned",
             Policy::Pinned | Policy::Session => {
@@ -113,6 +119,12 @@ pub fn release_project(context: &Context, directory: &Path, force: bool) -> Resu
         say(format_args!("lease {} was left as it is, since {why}", short_id(&view.id)));
     }
     Ok(carry_out_all(context, Order::Release { force }, &aims, model))
+}
+
+/// A folder such as `/`, to which a daemon moves, is no other project.
+fn works_elsewhere(pid: u32, project: &str) -> bool {
+    let directory = process::with_pid(pid).and_then(|it| process::directory(it.id)).filter(|it| it.is_dir());
+    directory.is_some_and(|it| project::worktree(&it).is_some_and(|it| it != Path::new(project)))
 }
 
 fn carry_out(context: &Context, order: Order, aim: &Aim, model_session: Option<String>) -> Result<LeaseView> {

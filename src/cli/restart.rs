@@ -6,17 +6,20 @@ use std::process::ExitCode;
 
 use ostler_core::model::failure::{Code, Result};
 use ostler_core::model::lease::{Lease, Policy, State, short_id};
-use ostler_core::model::process::ProcessId;
-use ostler_core::protocol::view::{self, Sessions};
+use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::protocol::view::{self, LeaseView, Sessions};
 use ostler_core::protocol::{Request, Target, Until};
 use ostler_core::restart::{self, Objection, Plan};
 use ostler_core::settings::Size;
-use ostler_os::process;
+use ostler_core::target::Found;
+use ostler_core::text;
+use ostler_os::{origins, ports, process};
 
 use super::arguments::{CommandLine, Exec, LeaseOptions, Limits, OwnerOptions, Start};
 use super::limits::Memory;
 use super::targets::{self, Part};
 use super::{Context, FAILURE, launch, leases, orders, owner, question, results};
+use crate::machine::project;
 use crate::say;
 
 pub fn restart(context: &Context, typed: &str, is_confirmed: bool) -> Result<ExitCode> {
@@ -37,13 +40,21 @@ pub fn restart(context: &Context, typed: &str, is_confirmed: bool) -> Result<Exi
         _ => Err("it is not a command"),
     };
     let name = if part.is_some() { typed.to_owned() } else { format!("lease {}", short_id(&lease.id)) };
-    let plan = plan
-        .and_then(check_place)
-        .map_err(|why| Code::Refused.because(format!("cannot restart {name}, since {why}")))?;
+    let refusal = |why: &str| Code::Refused.because(format!("cannot restart {name}, since {why}"));
+    let plan = plan.and_then(|plan| check_place(plan, lease)).map_err(refusal)?;
+    if let Some(why) = harm_to_others(&found, &view) {
+        return Err(refusal(&why));
+    }
 
     let is_open = lease.state() != State::Closed;
-    let first = if is_open { format!("stops {name}, and ") } else { String::new() };
-    say(format_args!("this {first}runs the following in {}, with your environment:", plan.directory));
+    let members = if part.is_none() && !view.processes.is_empty() {
+        format!(" with {}", text::processes(&view.processes))
+    } else {
+        String::new()
+    };
+    let first = if is_open { format!("stops {name}{members}, and ") } else { String::new() };
+    let whose = if plan.variables.is_empty() { "your" } else { "its present" };
+    say(format_args!("this {first}runs the following in {}, with {whose} environment:", plan.directory));
     plan.text.lines().for_each(|line| say(format_args!("  {line}")));
     if !is_confirmed && !question::can_ask() {
         return Err(Code::Usage.because("there is no terminal to ask on; add --yes to go ahead"));
@@ -65,16 +76,43 @@ pub fn restart(context: &Context, typed: &str, is_confirmed: bool) -> Result<Exi
 fn plan_of_process(id: ProcessId) -> std::result::Result<Plan, Objection> {
     process::read(id).ok_or("ostler did not start it, and its command line has gone with it")?;
     let directory = process::directory(id).and_then(|it| it.into_os_string().into_string().ok());
-    restart::of_process(process::arguments(id), directory)
+    restart::of_process(process::arguments(id), directory, &origins::environment(id))
 }
 
 /// Or else the old one would be stopped, and no new one started.
-fn check_place(plan: Plan) -> std::result::Result<Plan, Objection> {
+fn check_place(plan: Plan, lease: &Lease) -> std::result::Result<Plan, Objection> {
     if !Path::new(&plan.directory).is_dir() {
         return Err("its directory is gone");
     }
-    let program = plan.words.first().map(|it| which::which_in(it, std::env::var_os("PATH"), &plan.directory));
-    program.and_then(std::result::Result::ok).map(|_| plan).ok_or("its program is not on your PATH")
+    let own = plan.variables.iter().find(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
+    let new = own.or_else(|| std::env::var("PATH").ok());
+    let old = lease.anchor().and_then(|keeper| process::variable(keeper, "PATH"));
+    let is_on =
+        |path: &Option<String>, word: &str| which::which_in(word, path.as_ref(), &plan.directory).is_ok();
+    let is_lost = |word: &str| is_on(&old, word) && !is_on(&new, word);
+    if !plan.words.first().is_some_and(|it| is_on(&new, it)) || restart::bare_words(&plan.text).any(is_lost) {
+        return Err("its program is not on your PATH");
+    }
+    Ok(plan)
+}
+
+/// A restart must neither stop a server that was not named, nor start a second copy of one.
+fn harm_to_others(found: &Found, view: &LeaseView) -> Option<String> {
+    let id = short_id(&view.id);
+    if found.part.is_some() {
+        let reloader = found.reloader.as_ref()?.in_words();
+        return Some(format!("{reloader} runs it, and would start a second one"));
+    }
+    if let Some(port) = view.ports.first().filter(|_| found.is_past) {
+        return Some(format!("it still listens on :{port}; `ostler restart {id}` restarts all of it"));
+    }
+    let is_a_copy = |listener: &Process| {
+        !view.pids.contains(&listener.id.pid)
+            && project::origin_of_process(listener.id).map(|it| it.project) == view.project
+    };
+    let had = found.lease.command()?.seen_ports.iter().filter(|port| !view.ports.contains(port));
+    let taken = had.copied().find(|port| ports::listeners(*port).iter().any(is_a_copy))?;
+    Some(format!("another process of its project now listens on its port {taken}"))
 }
 
 fn stop(context: &Context, lease: &Lease, part: Option<Part>, model_session: Option<String>) -> Result<()> {
@@ -102,6 +140,7 @@ fn again(lease: &Lease, part: Option<Part>, plan: Plan) -> Exec {
         },
         limits: Limits { memory: cap.map(|bytes| Memory(Some(Size::Bytes(bytes)))), ..Limits::default() },
         directory: Some(plan.directory.into()),
+        variables: plan.variables.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
         command: CommandLine { words: plan.words.into_iter().map(OsString::from).collect() },
         ..Exec::default()
     }

@@ -12,7 +12,7 @@ use ostler_core::output::render;
 use ostler_core::protocol::Until;
 use ostler_core::protocol::result::LeaseReport;
 use ostler_core::protocol::view::{self, LeaseView};
-use ostler_core::text::{self, printable};
+use ostler_core::text::{self, printable, secrets};
 use ostler_os::{clock, process};
 use serde::Serialize;
 
@@ -45,7 +45,8 @@ pub fn show(context: &Context, typed: &str) -> Result<ExitCode> {
     let may_read = model.as_deref().is_none_or(|model| view::may_read(model, &lease));
     let captured = may_read.then(|| logs::captured(&context.home, &lease, 0, 3 * OUTPUT_CHARS));
     let captured = captured.filter(|it| !it.output.is_empty());
-    let output = captured.as_ref().map(|it| render::last_chars(&it.output, OUTPUT_CHARS)).unwrap_or_default();
+    let masked = captured.as_ref().map(|it| secrets::mask(&it.output).into_owned()).unwrap_or_default();
+    let output = render::last_chars(&masked, OUTPUT_CHARS);
     let (mut events, _) = journal::read(&context.home.journal(), lease.created.wall);
     events.retain(|event| event.subject.lease.as_ref() == Some(&lease.id));
     let shown = Shown {

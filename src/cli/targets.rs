@@ -2,7 +2,7 @@
 
 use ostler_core::model::failure::{Code, Failure, Result};
 use ostler_core::model::lease::{self, Lease, short_id, ttl_from};
-use ostler_core::model::process::{Named, ProcessId};
+use ostler_core::model::process::ProcessId;
 use ostler_core::model::session::Owner;
 use ostler_core::protocol::view::{LeaseView, Leases, Sessions};
 use ostler_core::protocol::{Filter, Registration, Request};
@@ -10,7 +10,7 @@ use ostler_core::target::{self, Found, Search};
 use ostler_os::{ports, process};
 
 use super::{Context, owner};
-use crate::machine::project;
+use crate::machine::{project, tree};
 
 /// What listens on a port now, for a command that changes it.
 pub fn present(context: &Context, typed: &str) -> Result<Found> {
@@ -31,13 +31,16 @@ fn find(context: &Context, typed: &str, looks_back: bool) -> Result<Found> {
     let search = Search { typed: typed.to_owned(), looks_back, model_session: owner::model(&context.home)? };
     let found: Result<Found> = context.ask(&Request::Find(search));
     let is_free = found.as_ref().map_or_else(|failure| failure.code == Code::NotFound, |it| it.is_past);
+    if is_free && let Ok(port) = typed.parse::<u16>() {
+        return Err(Code::NotFound.because(format!("there is no lease {typed}; a port is written :{port}")));
+    }
     target::port_in(typed).filter(|_| is_free).and_then(held_by_stranger).map_or(found, Err)
 }
 
 fn held_by_stranger(port: u16) -> Option<Failure> {
     let listener = ports::listeners(port).into_iter().next()?;
     let place = process::directory(listener.id).map(|it| format!(" in {}", it.display())).unwrap_or_default();
-    let name = Named::from(&listener).in_words();
+    let name = tree::named(&listener).in_words();
     Some(Code::NotFound.because(format!("port {port} is held by {name}{place}, which has no lease")))
 }
 

@@ -71,7 +71,5 @@ fn refuse_exact_kill(trees: Trees, session: &str, call: &ToolCall) -> Option<Rul
 
 /// The git worktree that it works in, or else its directory.
 fn project_of(process: &Process) -> Option<String> {
-    let directory = process::directory(process.id)?;
-    let project = directory.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&directory);
-    Some(project.display().to_string())
+    crate::machine::project::origin_of_process(process.id).map(|origin| origin.project)
 }

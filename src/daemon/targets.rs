@@ -55,7 +55,8 @@ fn listening(trees: Trees, port: u16) -> Result<Vec<Found>> {
         if !listeners.is_empty() {
             let is_named = lease.port() == Some(port);
             let part = if is_named { None } else { target::part(&table, lease, &tree, &listeners)? };
-            found.push(Found { part, ..lease.clone().into() });
+            let reloader = part.and_then(|_| target::reloader(&table, lease, &tree, listeners[0]));
+            found.push(Found { part, reloader, ..lease.clone().into() });
         }
     }
     Ok(found)

@@ -11,9 +11,12 @@ use ostler_os::process;
 /// The files that are read hold one path or one name.
 const MAX_LINE_BYTES: u64 = 4096;
 
+pub fn worktree(directory: &Path) -> Option<&Path> {
+    directory.ancestors().find(|folder| git_folder(folder).is_some_and(|git| git.join("HEAD").is_file()))
+}
+
 pub fn origin(directory: &Path) -> Origin {
-    let is_worktree = |folder: &&Path| git_folder(folder).is_some_and(|git| git.join("HEAD").is_file());
-    let worktree = directory.ancestors().find(is_worktree);
+    let worktree = worktree(directory);
     Origin {
         directory: directory.to_string_lossy().into_owned(),
         project: worktree.unwrap_or(directory).to_string_lossy().into_owned(),

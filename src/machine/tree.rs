@@ -180,3 +180,7 @@ pub fn usage(snapshot: &Snapshot, ports: &mut Ports) -> Usage {
         memory_bytes: memory_of(snapshot),
     }
 }
+
+pub fn named(process: &Process) -> Named {
+    Machine::new(None, |_: &Process| Ok(None)).named(process)
+}

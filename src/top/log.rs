@@ -1,7 +1,7 @@
 //! One lease's log, as it is being read.
 
 use ostler_core::model::lease::Lease;
-use ostler_core::text::printable;
+use ostler_core::text::{printable, secrets};
 
 use crate::cli::logs;
 use crate::state::home::Home;
@@ -24,6 +24,7 @@ impl Log {
     pub fn refresh(&mut self, home: &Home, lease: &Lease, max_chars: usize) {
         if lease.id == self.id && (self.below == 0 || self.lines.is_none()) {
             let output = logs::captured(home, lease, 0, max_chars).output;
+            let output = secrets::mask(&output);
             self.lines = Some(output.lines().map(|line| printable(&line.replace('\t', TAB))).collect());
         }
     }

@@ -163,3 +163,12 @@ fn the_help_is_grouped_and_a_guess_is_pointed_to_the_real_name() {
         assert_contains(&world.ostler(guess).exits(2).stderr, &format!("`ostler {name}"));
     }
 }
+
+#[test]
+fn output_that_is_shown_unasked_has_its_credentials_masked() {
+    let world = World::new();
+    world.write("settings", "postgres://me:hunter2@db/shop\n");
+    world.ok("ostler start --label job -- cat settings");
+    assert_contains(&world.ok("ostler show job").stdout, "postgres://me:***@db/shop");
+    assert_contains(&world.ok("ostler logs job").stdout, "hunter2");
+}

@@ -96,10 +96,63 @@ fn a_model_cannot_run_another_sessions_command_and_a_failed_run_is_a_failure() {
 #[test]
 fn a_server_within_an_agents_lease_is_restarted_alone() {
     let world = World::new();
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = free_port();
     world.spawn(&format!("ostler run -- sh -c 'mark old serve web {port} & exec idle agent'"));
     world.read("web.port");
     world.ok(&format!("ostler restart --yes :{port} </dev/null"));
     assert_alive([&world.process("old"), &world.process("agent")], [false, true]);
     std::net::TcpStream::connect(("127.0.0.1", port)).unwrap();
+}
+
+fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+#[test]
+fn it_does_not_repeat_a_kill_or_stop_a_script_whose_program_it_lacks() {
+    let world = World::new();
+    world.sh("ostler start --wait 0s --label kills -- sh -c 'pkill -x no-such-program; idle kills'
+        mkdir tools; cp bin/idle tools/private
+        PATH=~/tools:$PATH ostler start --wait 0s --label private -- sh -c 'true&&private private'");
+    for (name, why) in [("kills", "kills processes"), ("private", "not on your PATH")] {
+        let process = world.process(name);
+        assert_contains(&world.ostler(&format!("restart --yes {name}")).exits(1).stderr, why);
+        assert!(process.is_alive());
+    }
+}
+
+#[test]
+fn it_neither_stops_nor_doubles_the_other_server_of_a_script() {
+    let world = World::new();
+    let script =
+        "mark a serve a fixed & until [ -s a.port ]; do sleep 0.02; done; mark b serve b fixed & wait";
+    world.ostler(&format!("start --label both -- sh -c '{script}'")).exits(124);
+    let (a, b, other) = (world.read("a.port"), world.read("b.port"), world.process("b"));
+    let id = id_of(&world.lease("both", "active")).to_owned();
+    world.ok(&format!("ostler release :{a}"));
+    assert_contains(
+        &world.ostler(&format!("restart --yes :{a}")).exits(1).stderr,
+        &format!("listens on :{b}"),
+    );
+    world.spawn(&format!("serve again {a}"));
+    world.read("again.port");
+    assert_contains(&world.ostler(&format!("restart --yes {id}")).exits(1).stderr, &format!("port {a}"));
+    assert!(other.is_alive());
+}
+
+#[test]
+fn a_server_that_is_restarted_alone_keeps_its_variables_and_is_not_taken_from_its_reloader() {
+    let world = World::new();
+    let (port, watched) = (free_port(), free_port());
+    world.write("api.js", "require('net').createServer().listen(process.env.PORT, () => fs.writeFileSync(process.env.PORT, `${process.pid}\\n`)), fs = require('fs')");
+    world.spawn(&format!(
+        "ostler run -- sh -c 'PORT={port} node api.js & PORT={watched} node --watch-path=api.js api.js & exec idle agent'"
+    ));
+    let (old, _) = (world.read(&port.to_string()), world.read(&watched.to_string()));
+    world.ok(&format!("ostler restart --yes :{port} </dev/null"));
+    assert_ne!(world.read(&port.to_string()), old);
+    assert_contains(&world.ostler(&format!("restart --yes :{watched}")).exits(1).stderr, "runs it");
+    for port in [port, watched] {
+        std::net::TcpStream::connect(("127.0.0.1", port)).unwrap();
+    }
 }

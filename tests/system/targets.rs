@@ -165,3 +165,12 @@ fn each_shell_completes_ports_labels_and_ids() {
         pane.tmux("kill-pane");
     }
 }
+
+#[test]
+fn releasing_a_project_leaves_a_command_that_has_moved_to_another() {
+    let world = world_with_worktrees();
+    world.sh("cd shop; ostler start --wait 0s -- sh -c 'cd trees/fix; idle ~/moved'");
+    let moved = world.process("moved");
+    assert_contains(&world.ok("ostler release --project shop").stderr, "another project");
+    assert!(moved.is_alive());
+}

@@ -1,5 +1,6 @@
 //! What a restart would run. It refuses before anything is stopped, unless it has the whole command.
 
+use crate::guard::broad_kill;
 use crate::model::lease::{Command, Recipe};
 use crate::text::{self, secrets};
 
@@ -9,6 +10,8 @@ pub struct Plan {
     pub directory: String,
     /// As it is shown to whoever is asked.
     pub text: String,
+    /// What it gets on top of the caller's environment.
+    pub variables: Vec<(String, String)>,
 }
 
 /// Why not, in words that follow "cannot restart it, since".
@@ -28,19 +31,39 @@ pub fn of_command(command: &Command) -> Result<Plan, Objection> {
         });
     };
     let text = command.text.clone();
+    // The guard has judged that kill by the processes of another time.
+    if !broad_kill::kills(&text).is_empty() {
+        return Err("its command also kills processes, and might now hit others");
+    }
     let words = match shell.as_slice() {
         [] => shlex::split(&text).ok_or("its command cannot be read back")?,
         _ => [shell, vec![text.clone()]].concat(),
     };
-    Ok(Plan { words, directory, text })
+    Ok(Plan { words, directory, text, variables: Vec::new() })
 }
 
-/// For a live process that ostler did not start itself, from what the system shows of it.
-pub fn of_process(words: Vec<String>, directory: Option<String>) -> Result<Plan, Objection> {
+/// For a live process that ostler did not start itself, from what the system shows of it. No script is
+/// there to set its variables again, so it keeps them.
+pub fn of_process(
+    words: Vec<String>,
+    directory: Option<String>,
+    environment: &[String],
+) -> Result<Plan, Objection> {
+    let entries = environment.iter().filter(|entry| !entry.starts_with("OSTLER_"));
+    let variables = entries
+        .filter_map(|entry| entry.split_once('='))
+        .map(|(name, value)| (name.into(), value.into()))
+        .collect();
     let (text, directory) = (text::command_line(&words), directory.ok_or("its directory cannot be read")?);
     match words.first() {
         _ if secrets::mask(&text) != text => Err(MASKED),
-        Some(program) if !program.contains(' ') => Ok(Plan { words, directory, text }),
+        Some(program) if !program.contains(' ') => Ok(Plan { words, directory, text, variables }),
         _ => Err("it has replaced its command line with a title"),
     }
+}
+
+/// The words of a script that could be programs on a `PATH`.
+pub fn bare_words(script: &str) -> impl Iterator<Item = &str> {
+    let words = script.split(|letter: char| letter.is_whitespace() || ";&|()`".contains(letter));
+    words.filter(|word| !word.is_empty() && !word.contains('/'))
 }

@@ -5,13 +5,14 @@ use serde::{Deserialize, Serialize};
 use crate::hosts;
 use crate::model::failure::{Code, Failure, Result};
 use crate::model::lease::{Lease, MIN_ID_PREFIX, short_id};
-use crate::model::process::{Process, ProcessId};
+use crate::model::process::{Named, Process, ProcessId};
 use crate::text;
 use crate::tree::runners;
 use crate::tree::scan::Table;
 use crate::tree::snapshot::Snapshot;
 
 const MAX_NAMED: usize = 5;
+const PLAIN_RUNNERS: [&str; 8] = ["npm", "npx", "pnpm", "yarn", "bun", "uv", "go", "make"];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -28,13 +29,15 @@ pub struct Found {
     pub lease: Lease,
     /// The listener, if the lease holds more than that server.
     pub part: Option<ProcessId>,
+    /// What runs that listener, and would stay without it.
+    pub reloader: Option<Named>,
     /// It was found by a port that it no longer listens on.
     pub is_past: bool,
 }
 
 impl From<Lease> for Found {
     fn from(lease: Lease) -> Self {
-        Self { lease, part: None, is_past: false }
+        Self { lease, part: None, reloader: None, is_past: false }
     }
 }
 
@@ -85,10 +88,7 @@ pub fn part(
     tree: &Snapshot,
     listeners: &[&Process],
 ) -> Result<Option<ProcessId>> {
-    let line_of = |process| -> Vec<&Process> {
-        let parent = |child: &&Process| tree.workload().find(|it| it.id.pid == child.parent);
-        std::iter::successors(Some(process), parent).take(tree.members.len()).collect()
-    };
+    let line_of = |process| line_of(tree, process);
     let is_served = |process| line_of(process).iter().any(|it| listeners.contains(it));
     let Some(first) = listeners.first() else { return Ok(None) };
     let line = line_of(first);
@@ -109,6 +109,27 @@ pub fn part(
     let names = text::listed(listeners.iter().map(|it| it.id.pid.to_string()), MAX_NAMED).unwrap_or_default();
     Err(Code::Ambiguous
         .because(format!("several processes of lease {} listen there ({names})", short_id(&lease.id))))
+}
+
+/// A runner of this listener, such as `nodemon`, other than those that are known to end with their child.
+pub fn reloader(table: &impl Table, lease: &Lease, tree: &Snapshot, listener: &Process) -> Option<Named> {
+    let line = line_of(tree, listener);
+    let highest = runners::highest(table, lease, &line);
+    let ends_with_it = |process: &Process| {
+        let words = table.arguments(process).unwrap_or_default();
+        let program =
+            |word: &String| word.split(' ').next()?.rsplit('/').next()?.split('.').next().map(str::to_owned);
+        let mut programs = words.iter().take(2).filter_map(program);
+        hosts::is_go_between(process) || programs.any(|it| PLAIN_RUNNERS.contains(&it.as_str()))
+    };
+    let runners = &line[1..=line.iter().position(|it| it.id == highest.id)?];
+    runners.iter().find(|it| !ends_with_it(it)).map(|it| table.named(it))
+}
+
+/// A member and those above it.
+fn line_of<'a>(tree: &'a Snapshot, member: &'a Process) -> Vec<&'a Process> {
+    let parent = |child: &&Process| tree.workload().find(|it| it.id.pid == child.parent);
+    std::iter::successors(Some(member), parent).take(tree.members.len()).collect()
 }
 
 /// The open session whose name begins so, if only one does. `job1` is a name of its own, and not short for `job12`.

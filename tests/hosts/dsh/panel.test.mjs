@@ -237,7 +237,8 @@ test("the panel and DSH's own list show a command and its output, and the panel 
   for (const label of ['Build', 'sleep 603']) {
     await eventually(async () => {
       const stop = buttonOf(list, `Stop task ${label}`);
-      if (await stop.count()) await stop.dblclick();
+      // The button may go while this waits for it.
+      if (await stop.count()) await stop.dblclick({ timeout: 2000 }).catch(() => {});
       assert.equal(await stop.count(), 0);
     });
     await rowOf(page, label).getByText('Stopped by DSH').waitFor();

@@ -15,6 +15,11 @@ pub fn of_system() -> Option<&'static dyn Origins> {
     Some(&SystemOrigins)
 }
 
+/// As it was when the process started, in entries such as `PORT=3000`.
+pub fn environment(id: ProcessId) -> Vec<String> {
+    SYSTEM.strings(id.pid, "environ").unwrap_or_default()
+}
+
 impl Origins for SystemOrigins {
     fn session(&self, id: ProcessId) -> Option<u32> {
         Some(SYSTEM.stat(id.pid).ok()??.session.unsigned_abs())
