@@ -34,6 +34,10 @@ const SCHEMA: &str = "
     CREATE INDEX leases_with_notice ON leases (session) WHERE has_notice;
 ";
 
+/// The closed leases that ostler has stopped, and the servers that have failed. They are few, so they have an index.
+const MAY_BE_STOPPED: &str = r#"(NOT instr(body, '"reason":"exited"')
+    OR instr(body, '"seen_ports":') AND NOT instr(body, '"exit":{"code":0}'))"#;
+
 /// `masked` has a row while the file holds no credential. An older release can still use the ledger, and
 /// its first write takes the row away, since only we switch triggers off.
 const MARK_AS_MASKED: &str = "
@@ -135,6 +139,10 @@ impl Ledger {
                 "BEGIN; {SCHEMA} {MARK_AS_MASKED} PRAGMA user_version = {VERSION}; COMMIT"
             ))?;
         }
+        // Any release can use the file with or without it, so a full disk is no reason to fail.
+        let _ = connection.execute_batch(&format!(
+            "CREATE INDEX IF NOT EXISTS leases_stopped ON leases (closed_at, keep) WHERE {MAY_BE_STOPPED}"
+        ));
         let is_masked = connection.prepare("SELECT 1 FROM masked").and_then(|mut it| it.exists([]));
         let masking = if is_masked == Ok(true) { Masking::Done } else { Masking::After(0) };
         Ok(Self { connection, masking, identity: files::identity(path).ok(), bad_row: Cell::new(None) })
@@ -266,9 +274,10 @@ impl Ledger {
 
     /// A few more than [`Overview::counts_as_stopped`] would keep.
     pub fn lately_stopped(&self, now: Timestamp) -> Result<Vec<Lease>> {
-        let query = r#"SELECT id, body FROM leases WHERE closed_at >= ?1 AND keep IS NOT 0
-            AND (NOT instr(body, '"reason":"exited"') OR instr(body, '"seen_ports":') AND NOT instr(body, '"exit":{"code":0}'))
-            ORDER BY closed_at DESC LIMIT ?2"#;
+        let query = &format!(
+            "SELECT id, body FROM leases WHERE closed_at >= ?1 AND keep IS NOT 0 AND {MAY_BE_STOPPED}
+            ORDER BY closed_at DESC LIMIT ?2"
+        );
         let since = now.as_millisecond() - milliseconds(Overview::LATELY.unsigned_abs());
         self.leases(query, params![since, 2 * Overview::MAX_STOPPED as u32])
     }

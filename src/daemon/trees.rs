@@ -1,6 +1,7 @@
 //! Finding the processes of the daemon's leases.
 
 use std::sync::LazyLock;
+use std::thread;
 
 use ostler_core::activity::watch::Constants;
 use ostler_core::lifecycle::registry::Registry;
@@ -16,6 +17,10 @@ use ostler_os::{clock, cpu, process};
 use crate::machine::tree::{self, Machine};
 use crate::state::home::Home;
 use crate::state::records;
+
+/// Reading processes takes most of a long listing's time, so threads share it.
+const MAX_THREADS: u32 = 4;
+const LEAST_SHARE: usize = 25;
 
 pub static CONSTANTS: LazyLock<Constants> =
     LazyLock::new(|| Constants { processors: cpu::count(), ephemeral_ports: ports::ephemeral() });
@@ -56,8 +61,27 @@ impl<'a> Trees<'a> {
         model: Option<&str>,
         leases: impl IntoIterator<Item = &'a Lease>,
     ) -> Vec<LeaseView> {
+        let leases = Vec::from_iter(leases);
+        let share = leases.len().div_ceil(CONSTANTS.processors.clamp(1, MAX_THREADS) as usize);
+        let mut shares = leases.chunks(share.max(LEAST_SHARE));
+        thread::scope(|scope| {
+            let own = shares.next().unwrap_or_default();
+            let start = |share| {
+                (share, thread::Builder::new().spawn_scoped(scope, move || self.describe_each(model, share)))
+            };
+            let others: Vec<_> = shares.map(start).collect();
+            let mut views = self.describe_each(model, own);
+            for (share, thread) in others {
+                let described = thread.ok().and_then(|thread| thread.join().ok());
+                views.extend(described.unwrap_or_else(|| self.describe_each(model, share)));
+            }
+            views
+        })
+    }
+
+    fn describe_each(self, model: Option<&str>, leases: &[&'a Lease]) -> Vec<LeaseView> {
         let (mut ports, now) = (Ports::default(), clock::now());
-        self.snapshots(leases)
+        self.snapshots(leases.iter().copied())
             .map(|(lease, snapshot)| {
                 let mut view = LeaseView::new(lease, tree::usage(&snapshot, &mut ports), now);
                 if let Some(watch) = self.registry.watch(&lease.id) {

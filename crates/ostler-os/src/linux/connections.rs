@@ -7,9 +7,8 @@ use std::net::SocketAddr;
 use ostler_core::model::process::Process;
 use ostler_core::tree::senses::Client;
 use procfs::net::TcpState;
-use rustix::net::{self, AddressFamily, RecvFlags, SendFlags, SocketFlags, SocketType, netlink};
 
-use super::{ports, process};
+use super::{ports, process, socket_table};
 
 /// Sockets go by their inodes.
 #[derive(Default)]
@@ -29,7 +28,8 @@ impl Connections {
         let by_ends: HashMap<_, _> =
             others.iter().map(|it| ((plain(it.local_address), plain(it.remote_address)), it)).collect();
         let served: HashSet<u16> = listening.iter().map(|it| it.local_address.port()).collect();
-        let mut accepted: HashMap<_, _> = local_connections().unwrap_or_default().into_iter().collect();
+        let mut accepted: HashMap<_, _> =
+            socket_table::local_connections().unwrap_or_default().into_iter().collect();
         for it in others.iter().filter(|it| served.contains(&it.local_address.port())) {
             let client = by_ends.get(&(plain(it.remote_address), plain(it.local_address)));
             if it.state == TcpState::Established && client.is_none_or(|client| client.inode != 0) {
@@ -65,55 +65,4 @@ impl Connections {
         }
         owners
     }
-}
-
-/// The accepted local sockets with their peers, which only `sock_diag(7)` tells. Such a socket has its server's name.
-fn local_connections() -> rustix::io::Result<Vec<(u64, Option<u64>)>> {
-    const BY_FAMILY: u16 = 20;
-    const ESTABLISHED: u32 = 1 << 1;
-    const SHOW_NAME_AND_PEER: u32 = 1 | 4;
-    const NAME: u16 = 0;
-    const PEER: u16 = 2;
-    let (family, kind) = (AddressFamily::NETLINK, SocketType::RAW);
-    let socket = net::socket_with(family, kind, SocketFlags::CLOEXEC, Some(netlink::SOCK_DIAG))?;
-    let mut request = [0; 40];
-    let mut put = |at: usize, bytes: &[u8]| request[at..at + bytes.len()].copy_from_slice(bytes);
-    put(0, &40_u32.to_ne_bytes());
-    put(4, &BY_FAMILY.to_ne_bytes());
-    put(6, &((libc::NLM_F_REQUEST | libc::NLM_F_DUMP) as u16).to_ne_bytes());
-    put(16, &[libc::AF_UNIX as u8]);
-    put(20, &ESTABLISHED.to_ne_bytes());
-    put(28, &SHOW_NAME_AND_PEER.to_ne_bytes());
-    net::send(&socket, &request, SendFlags::empty())?;
-
-    let short = |bytes: &[u8], at: usize| Some(u16::from_ne_bytes(*bytes.get(at..)?.first_chunk()?));
-    let long = |bytes: &[u8], at: usize| Some(u32::from_ne_bytes(*bytes.get(at..)?.first_chunk()?));
-    let (mut found, mut buffer) = (Vec::new(), vec![0; 32 << 10]);
-    loop {
-        let (length, _) = net::recv(&socket, &mut buffer[..], RecvFlags::empty())?;
-        for message in parts(&buffer[..length], |bytes| long(bytes, 0)) {
-            if short(message, 4) != Some(BY_FAMILY) {
-                return Ok(found);
-            }
-            let attribute = |kind| {
-                parts(message.get(32..)?, |bytes| short(bytes, 0).map(u32::from))
-                    .find(|it| short(it, 2) == Some(kind))
-            };
-            let peer = attribute(PEER).and_then(|peer| long(peer, 4)).filter(|peer| *peer != 0);
-            if let (Some(inode), Some(peer), Some(_)) = (long(message, 20), peer, attribute(NAME))
-                && message.get(17) != Some(&(libc::SOCK_DGRAM as u8))
-            {
-                found.push((inode.into(), Some(peer.into())));
-            }
-        }
-    }
-}
-
-/// Netlink's messages, and the attributes within one, each begin with their own length.
-fn parts(mut bytes: &[u8], length: impl Fn(&[u8]) -> Option<u32>) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        let part = bytes.get(..length(bytes)? as usize).filter(|part| !part.is_empty())?;
-        bytes = bytes.get(part.len().next_multiple_of(4)..).unwrap_or_default();
-        Some(part)
-    })
 }

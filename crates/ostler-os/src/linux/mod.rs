@@ -15,6 +15,7 @@ pub mod resident;
 pub mod senses;
 pub mod sight;
 mod sizes;
+mod socket_table;
 mod table;
 pub mod terminal;
 

@@ -9,6 +9,7 @@ use ostler_core::model::process::{Process, ProcessId};
 use procfs::net::TcpState;
 
 use super::process::{self, open_files, path};
+use super::socket_table;
 
 /// Reads each network namespace's sockets once. Use a new one for each look.
 #[derive(Default)]
@@ -55,6 +56,12 @@ pub(super) fn sockets(pid: u32) -> Vec<u64> {
 }
 
 fn listening_sockets(pid: u32) -> HashMap<u64, SocketAddr> {
+    let network = |pid| fs::read_link(path(pid, "ns/net")).ok();
+    if network(pid) == network(std::process::id())
+        && let Ok(found) = socket_table::listeners()
+    {
+        return found.into_iter().collect();
+    }
     let Ok(process) = procfs::process::Process::new(pid.cast_signed()) else { return HashMap::new() };
     let entries = process.tcp().into_iter().chain(process.tcp6()).flatten();
     entries

@@ -78,17 +78,18 @@ pub fn own_cpu_time(id: ProcessId) -> Duration {
 /// Whether a process with one of our names runs ostler. A service may be of another release, and has
 /// renamed itself.
 fn runs_ostler(pid: u32, name: &str) -> bool {
-    let program = |link: PathBuf| {
-        let file = fs::read_link(link).ok()?.to_string_lossy().into_owned();
-        Some(PathBuf::from(file.trim_end_matches(" (deleted)")))
-    };
-    let inode = |link: PathBuf| fs::metadata(link).ok().map(|file| (file.dev(), file.ino()));
-    let [theirs, ours] = [pid, std::process::id()].map(|pid| path(pid, "exe"));
+    fn program(link: &Path) -> Option<PathBuf> {
+        Some(fs::read_link(link).ok()?.to_string_lossy().trim_end_matches(" (deleted)").into())
+    }
+    const OURS: &str = "/proc/self/exe";
+    static OWN_PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| program(Path::new(OURS)));
+    let inode = |link: &Path| fs::metadata(link).ok().map(|file| (file.dev(), file.ino()));
+    let theirs = path(pid, "exe");
     // From inside a sandbox it cannot be told, and a name may only spare.
-    let Some(file) = program(theirs.clone()) else { return true };
+    let Some(file) = program(&theirs) else { return true };
     let file_name = file.file_name().unwrap_or_default().to_string_lossy();
-    program(ours.clone()).as_ref() == Some(&file)
-        || inode(theirs) == inode(ours)
+    OWN_PROGRAM.as_ref() == Some(&file)
+        || inode(&theirs) == inode(Path::new(OURS))
         || (file_name.starts_with("ostler") && file_name != name)
 }
 

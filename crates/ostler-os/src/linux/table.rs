@@ -1,13 +1,16 @@
 //! The kernel's table of processes, as `/proc` shows it. Only the kernel's own "no such process"
 //! means that one is gone: `/proc` can hide a live one, and any read can fail.
 
+use std::ffi::OsString;
 use std::fs;
-use std::io::{self, ErrorKind};
-use std::path::PathBuf;
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
 
 use ostler_core::model::process::{Seen, Unreadable};
 use procfs::FromRead;
 use procfs::process::{Stat, Status};
+use rustix::fs::{Dir, FileType, readlinkat};
 use rustix::io::Errno;
 
 use crate::unix::is_gone;
@@ -37,7 +40,7 @@ impl Table<'_> {
     /// The kernel cuts a name at 15 bytes, inside a character if need be, and the parsers take only UTF-8.
     fn parse<T: FromRead>(self, pid: u32, file: &str) -> Seen<Option<T>> {
         self.get(pid, file, |path| {
-            T::from_read(String::from_utf8_lossy(&fs::read(path)?).as_bytes()).map_err(io::Error::other)
+            T::from_read(String::from_utf8_lossy(&read_whole(path)?).as_bytes()).map_err(io::Error::other)
         })
     }
 
@@ -59,8 +62,15 @@ impl Table<'_> {
 
     /// Empty for a process that is gone, or that forbids being inspected.
     pub fn open_files(self, pid: u32) -> Seen<impl Iterator<Item = PathBuf> + use<>> {
-        let entries = Unreadable::unless_hidden(self.get(pid, "fd", fs::read_dir))?;
-        Ok(entries.into_iter().flatten().filter_map(|entry| fs::read_link(entry.ok()?.path()).ok()))
+        let open = |path| Ok(Dir::new(fs::File::open(path)?)?);
+        let mut folder = Unreadable::unless_hidden(self.get(pid, "fd", open))?;
+        // Reading each link from its folder saves a walk through `/proc`.
+        let links = std::iter::from_fn(move || {
+            let folder = folder.as_mut()?;
+            let entry = folder.read()?.ok().filter(|entry| entry.file_type() != FileType::Directory);
+            Some(entry.and_then(|entry| readlinkat(folder.fd().ok()?, entry.file_name(), Vec::new()).ok()))
+        });
+        Ok(links.flatten().map(|link| OsString::from_vec(link.into_bytes()).into()))
     }
 
     /// Every process that is not hidden from us, zombies included.
@@ -86,11 +96,21 @@ impl Table<'_> {
 
     /// In the order in which it got them.
     pub fn children_of_thread(self, pid: u32, thread: u32) -> Seen<Vec<u32>> {
-        let list = self.get(pid, &format!("task/{thread}/children"), fs::read_to_string);
+        let list = self.get(pid, &format!("task/{thread}/children"), read_whole);
         // A thread that has ended has passed its children on.
         let list = Unreadable::unless_hidden(list)?.unwrap_or_default();
-        Ok(list.split_ascii_whitespace().filter_map(|child| child.parse().ok()).collect())
+        Ok(String::from_utf8_lossy(&list)
+            .split_ascii_whitespace()
+            .filter_map(|child| child.parse().ok())
+            .collect())
     }
+}
+
+/// These files claim to be empty, so `fs::read` would take one in many small pieces.
+pub fn read_whole(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(4096);
+    fs::File::open(path)?.take(u64::MAX).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 fn is_withheld(error: &io::Error) -> bool {

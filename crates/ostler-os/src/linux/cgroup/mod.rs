@@ -4,7 +4,6 @@ pub mod cap;
 mod systemd;
 mod tree;
 
-use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use procfs::process::MountInfo;
@@ -63,7 +62,7 @@ fn membership(list: &str) -> Option<(Version, PathBuf)> {
 
 /// Empty if the file cannot be read: which files exist depends on the kernel and the controllers.
 pub fn text(file: &Path) -> String {
-    String::from_utf8_lossy(&fs::read(file).unwrap_or_default()).into_owned()
+    String::from_utf8_lossy(&super::table::read_whole(file).unwrap_or_default()).into_owned()
 }
 
 /// `None` also for `max`.
