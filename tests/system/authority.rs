@@ -9,7 +9,7 @@ fn as_model(world: &World, script: &str) -> Ran {
 }
 
 fn server_of_another_agent(world: &World) -> (Process, String, String) {
-    world.ok("mkdir -p shop/.git shop/web");
+    world.ok("git init -q shop; mkdir shop/web");
     world.write(
         "agent",
         "cd shop/web; ostler start --wait 0s --label web -- mark ../../web serve ../../web; idle ../../agent",
