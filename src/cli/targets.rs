@@ -31,8 +31,8 @@ fn find(context: &Context, typed: &str, looks_back: bool) -> Result<Found> {
     let search = Search { typed: typed.to_owned(), looks_back, model_session: owner::model(&context.home)? };
     let found: Result<Found> = context.ask(&Request::Find(search));
     let is_free = found.as_ref().map_or_else(|failure| failure.code == Code::NotFound, |it| it.is_past);
-    if is_free && let Ok(port) = typed.parse::<u16>() {
-        return Err(Code::NotFound.because(format!("there is no lease {typed}; a port is written :{port}")));
+    if is_free && let (Err(failure), Ok(port)) = (&found, typed.parse::<u16>()) {
+        return Err(Code::NotFound.because(format!("{failure}; a port is written :{port}")));
     }
     target::port_in(typed).filter(|_| is_free).and_then(held_by_stranger).map_or(found, Err)
 }

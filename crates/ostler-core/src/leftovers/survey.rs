@@ -159,7 +159,8 @@ impl<'a, T: Table> Look<'a, T> {
             if has_lease || member.is_ostler() || self.holders.contains(&member.id) {
                 return Err(Objection::Leased);
             }
-            if !table.is_this_users(member)? {
+            // One that has just ended is nobody's.
+            if !table.is_this_users(member)? && table.process(member.id)?.is_some() {
                 return Err(Objection::Unreadable);
             }
         }
