@@ -25,6 +25,8 @@ struct Seen {
     writes: u64,
     cpu_time: Duration,
     wrote_at: Option<Awake>,
+    /// Of the tree that it was in.
+    top: ProcessId,
 }
 
 impl Saving {
@@ -39,13 +41,14 @@ impl Saving {
         now: Awake,
     ) -> Staying {
         let (kin, mut earlier) = (Kin::of(members), std::mem::take(&mut self.seen));
-        let (senses, mut writers) = (table.senses(), Vec::new());
+        let senses = table.senses();
         for member in kin.beneath(|member| now < asked + LONGEST && handles_term(member.id)) {
             let writes = senses.file_writes(member.id);
             let before = earlier.remove(&member.id).unwrap_or(Seen {
                 writes,
                 cpu_time: member.cpu_time,
                 wrote_at: None,
+                top: member.id,
             });
             // A flush to the disk shows no progress, and neither does working out what to write next.
             let has_computed = member.cpu_time >= before.cpu_time + LEAST_WORK;
@@ -53,16 +56,19 @@ impl Saving {
             let is_writing = writes != before.writes || (is_busy && senses.has_file_open(member.id));
             let wrote_at = if is_writing && now >= answered { Some(now) } else { before.wrote_at };
             let cpu_time = if has_computed { member.cpu_time } else { before.cpu_time };
-            self.seen.insert(member.id, Seen { writes, cpu_time, wrote_at });
-            writers.extend(wrote_at.filter(|at| now < *at + QUIET).map(|_| member));
+            self.seen.insert(member.id, Seen { writes, cpu_time, wrote_at, top: kin.top(member) });
         }
-        // A look can miss a process whose parent dies meanwhile.
-        self.seen
-            .extend(earlier.into_iter().filter(|(_, it)| it.wrote_at.is_some_and(|at| now < at + QUIET)));
-        let tops: Vec<ProcessId> = writers.iter().map(|writer| kin.top(writer)).collect();
+        let is_recent = |it: &Seen| it.wrote_at.is_some_and(|at| now < (at + QUIET).min(asked + LONGEST));
+        // A writer that has ended may have left the last step to its parent, and a look can miss one.
+        self.seen.extend(earlier.into_iter().filter(|(_, it)| is_recent(it)));
+        let tops: Vec<ProcessId> = self.seen.values().filter(|it| is_recent(it)).map(|it| it.top).collect();
+        let staying = kin.beneath(|member| tops.contains(&member.id));
+        let writer = staying.iter().find(|it| self.seen.get(&it.id).is_some_and(is_recent));
         Staying {
-            processes: kin.beneath(|member| tops.contains(&member.id)).iter().map(|it| it.id).collect(),
-            why: writers.first().map(|writer| format!("{} is still saving", table.named(writer).in_words())),
+            processes: staying.iter().map(|it| it.id).collect(),
+            why: writer
+                .or(staying.first())
+                .map(|it| format!("{} is still saving", table.named(it).in_words())),
         }
     }
 }

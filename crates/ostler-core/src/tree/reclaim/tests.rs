@@ -140,6 +140,17 @@ fn a_look_that_misses_a_handler_does_not_forget_that_it_is_saving() {
 }
 
 #[test]
+fn a_handler_gets_time_to_finish_after_the_helper_that_saved_for_it() {
+    let mut rig = Rig::with_handlers(&[5]);
+    rig.signals(&[(5, 1)], 0);
+    for second in 1..5 {
+        rig.world.writes.insert(6, second);
+        rig.signals(&[(5, 1), (6, 5)], second * 1000);
+    }
+    assert_eq!(rig.first_signal(5, |_, _| {}), (7, "Kill 5".to_owned()));
+}
+
+#[test]
 fn a_server_lingers_for_a_minute_after_its_last_client_and_then_gets_its_grace() {
     let mut rig = Rig::with_client("psql");
     assert_eq!(rig.signals(&[(5, 1), (6, 1)], 0), "Terminate 6");
