@@ -12,6 +12,8 @@ commit=$(git rev-parse HEAD)
 printf '%s\n' "$work"/{git,crates}/bin/ostler
 ! grep --quiet --no-messages "$commit" "$work/commit" || exit 0
 rm -rf "$work"/{commit,source,git,crates,without-node}
+# Cargo takes a crate from a registry to be unchanged for as long as its version is.
+rm -rf "$work"/target/debug/.fingerprint/ostler*
 git clone --quiet "$checkout" "$work/source"
 
 mkdir "$work/without-node"
