@@ -18,7 +18,7 @@ use crate::machine::tree::{self, Machine};
 use crate::state::home::Home;
 use crate::state::records;
 
-/// Reading processes takes most of a long listing's time, so threads share it.
+/// Reading processes takes most of a long overview's time, so threads share it.
 const MAX_THREADS: u32 = 4;
 const LEAST_SHARE: usize = 25;
 
@@ -55,33 +55,32 @@ impl<'a> Trees<'a> {
         Machine::new(Some(&self.settings.spare), claim)
     }
 
+    /// For a person who waits. What programs ask again and again has to leave a processor for the rescue.
+    pub fn describe_quickly(self, model: Option<&str>, leases: &[&'a Lease]) -> Vec<LeaseView> {
+        let describe = move |share: &[&'a Lease]| self.describe(model, share.iter().copied());
+        let share = leases.len().div_ceil(CONSTANTS.processors.clamp(1, MAX_THREADS) as usize);
+        let mut shares = leases.chunks(share.max(LEAST_SHARE));
+        thread::scope(|scope| {
+            let own = shares.next().unwrap_or_default();
+            let start = |share| (share, thread::Builder::new().spawn_scoped(scope, move || describe(share)));
+            let others: Vec<_> = shares.map(start).collect();
+            let mut views = describe(own);
+            for (share, thread) in others {
+                let described = thread.ok().and_then(|thread| thread.join().ok());
+                views.extend(described.unwrap_or_else(|| describe(share)));
+            }
+            views
+        })
+    }
+
     /// `model` is the session of the model that will read it, if one will.
     pub fn describe(
         self,
         model: Option<&str>,
         leases: impl IntoIterator<Item = &'a Lease>,
     ) -> Vec<LeaseView> {
-        let leases = Vec::from_iter(leases);
-        let share = leases.len().div_ceil(CONSTANTS.processors.clamp(1, MAX_THREADS) as usize);
-        let mut shares = leases.chunks(share.max(LEAST_SHARE));
-        thread::scope(|scope| {
-            let own = shares.next().unwrap_or_default();
-            let start = |share| {
-                (share, thread::Builder::new().spawn_scoped(scope, move || self.describe_each(model, share)))
-            };
-            let others: Vec<_> = shares.map(start).collect();
-            let mut views = self.describe_each(model, own);
-            for (share, thread) in others {
-                let described = thread.ok().and_then(|thread| thread.join().ok());
-                views.extend(described.unwrap_or_else(|| self.describe_each(model, share)));
-            }
-            views
-        })
-    }
-
-    fn describe_each(self, model: Option<&str>, leases: &[&'a Lease]) -> Vec<LeaseView> {
         let (mut ports, now) = (Ports::default(), clock::now());
-        self.snapshots(leases.iter().copied())
+        self.snapshots(leases)
             .map(|(lease, snapshot)| {
                 let mut view = LeaseView::new(lease, tree::usage(&snapshot, &mut ports), now);
                 if let Some(watch) = self.registry.watch(&lease.id) {

@@ -122,7 +122,10 @@ pub fn overview(trees: Trees, model: Option<&str>, mut stored: Vec<Lease>) -> Ov
     stopped.retain(|lease| Overview::counts_as_stopped(lease, now));
     stopped.sort_by_key(|lease| Reverse(lease.outcome.as_ref().map(|outcome| outcome.at)));
     stopped.truncate(Overview::MAX_STOPPED);
-    Overview { leases: describe(trees, model, open), stopped: describe(trees, model, stopped) }
+    Overview {
+        leases: complete(trees.describe_quickly(model, &open)),
+        stopped: describe(trees, model, stopped),
+    }
 }
 
 /// `model` is the session of the model that will read it, if one will.
@@ -131,7 +134,10 @@ fn describe<'a>(
     model: Option<&str>,
     leases: impl IntoIterator<Item = &'a Lease>,
 ) -> Vec<LeaseView> {
-    let mut views = trees.describe(model, leases);
+    complete(trees.describe(model, leases))
+}
+
+fn complete(mut views: Vec<LeaseView>) -> Vec<LeaseView> {
     branches::refresh(&mut views);
     views.iter_mut().for_each(|view| view.signal_name = view.signal.map(signal::name));
     views
