@@ -7,6 +7,7 @@ use crate::model::failure::{Code, Failure, Result};
 use crate::model::lease::{Lease, MIN_ID_PREFIX, short_id};
 use crate::model::process::{Named, Process, ProcessId};
 use crate::text;
+use crate::tree::kin::Kin;
 use crate::tree::runners;
 use crate::tree::scan::Table;
 use crate::tree::snapshot::Snapshot;
@@ -88,7 +89,9 @@ pub fn part(
     tree: &Snapshot,
     listeners: &[&Process],
 ) -> Result<Option<ProcessId>> {
-    let line_of = |process| line_of(tree, process);
+    let workload: Vec<Process> = tree.workload().cloned().collect();
+    let kin = Kin::of(&workload);
+    let line_of = |process| Vec::from_iter(kin.line(process));
     let is_served = |process| line_of(process).iter().any(|it| listeners.contains(it));
     let Some(first) = listeners.first() else { return Ok(None) };
     let line = line_of(first);
@@ -113,7 +116,8 @@ pub fn part(
 
 /// A runner of this listener, such as `nodemon`, other than those that are known to end with their child.
 pub fn reloader(table: &impl Table, lease: &Lease, tree: &Snapshot, listener: &Process) -> Option<Named> {
-    let line = line_of(tree, listener);
+    let workload: Vec<Process> = tree.workload().cloned().collect();
+    let line: Vec<_> = Kin::of(&workload).line(listener).collect();
     let highest = runners::highest(table, lease, &line);
     let ends_with_it = |process: &Process| {
         let words = table.arguments(process).unwrap_or_default();
@@ -124,12 +128,6 @@ pub fn reloader(table: &impl Table, lease: &Lease, tree: &Snapshot, listener: &P
     };
     let runners = &line[1..=line.iter().position(|it| it.id == highest.id)?];
     runners.iter().find(|it| !ends_with_it(it)).map(|it| table.named(it))
-}
-
-/// A member and those above it.
-fn line_of<'a>(tree: &'a Snapshot, member: &'a Process) -> Vec<&'a Process> {
-    let parent = |child: &&Process| tree.workload().find(|it| it.id.pid == child.parent);
-    std::iter::successors(Some(member), parent).take(tree.members.len()).collect()
 }
 
 /// The open session whose name begins so, if only one does. `job1` is a name of its own, and not short for `job12`.

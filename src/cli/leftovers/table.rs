@@ -93,12 +93,5 @@ fn end_of(text: &str, columns: usize) -> String {
 }
 
 fn wrap(text: &str) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split(' ') {
-        match lines.last_mut().filter(|line| width(line) + 1 + width(word) <= WIDTH) {
-            Some(line) => line.extend([" ", word]),
-            None => lines.push(fit(word, WIDTH)),
-        }
-    }
-    lines.join("\n")
+    textwrap::fill(text, textwrap::Options::new(WIDTH).word_splitter(textwrap::WordSplitter::NoHyphenation))
 }

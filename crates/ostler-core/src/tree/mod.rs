@@ -5,7 +5,7 @@ mod clients;
 pub mod eligibility;
 pub mod filters;
 mod hooks;
-mod kin;
+pub(crate) mod kin;
 pub mod left_alone;
 mod lingering;
 pub mod reclaim;
