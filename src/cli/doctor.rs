@@ -92,7 +92,7 @@ fn containment(has_kernel_cap: bool) -> (&'static str, Check) {
         "subreaper" => "a keeper adopts every orphan of its command; scan takes over if it is killed",
         "job" => "each command is in a Job Object before it runs, within that of its `run`",
         _ => {
-            "a keeper follows its command's forks and marker; what detaches at once and hides the marker escapes"
+            "a keeper follows its command's forks, process sessions and marker; what leaves all three unseen escapes"
         }
     };
     (name, check("containment", Level::Ok, format_args!("{name}: {how}")))

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use ostler_core::model::process::{Liveness, ProcessId, Seen, Unreadable};
+use ostler_core::model::process::{Liveness, Process, ProcessId, Seen, Unreadable};
 use ostler_core::model::time::Awake;
+use ostler_core::tree::process_sessions::ProcessSessions;
 use ostler_core::tree::scan::{Scan, Table};
 use ostler_os::clock;
 use ostler_os::forks::Forks;
@@ -24,6 +25,7 @@ pub struct ScannedTree {
     pub orphans: Vec<ProcessId>,
     /// The command's own process group. Once its leader has gone, the number may go to a stranger.
     group: Option<ProcessId>,
+    sessions: ProcessSessions,
     /// Why the last look may have missed a member.
     pub doubt: Option<Unreadable>,
     rests_until: Option<Awake>,
@@ -32,7 +34,8 @@ pub struct ScannedTree {
 
 impl ScannedTree {
     pub fn of(group: Option<ProcessId>) -> Self {
-        Self { group, next_search: clock::awake() + SEARCH_PERIOD, ..Self::default() }
+        let sessions = ProcessSessions::led_by(group);
+        Self { group, sessions, next_search: clock::awake() + SEARCH_PERIOD, ..Self::default() }
     }
 
     /// Adds the tree's events to a wait, and returns when [`Self::is_due`] has to be asked without one.
@@ -50,10 +53,11 @@ impl ScannedTree {
         let began = clock::worked();
         self.orphans.retain(|id| process::liveness(*id) != Liveness::Dead);
         let mut seen = BTreeSet::new();
-        self.walk([scan.keeper].iter().chain(&self.orphans).copied().collect(), scan.keeper, &mut seen);
-        match self.find_lost(scan, must_search, &seen) {
+        let tops = [scan.keeper].iter().chain(&self.orphans).copied().collect();
+        let mut found = self.walk(tops, scan.keeper, &mut seen);
+        match self.find_lost(scan, must_search, &found, &seen) {
             Ok(lost) => {
-                self.walk(lost.clone(), scan.keeper, &mut seen);
+                found.extend(self.walk(lost.clone(), scan.keeper, &mut seen));
                 self.orphans.extend(lost);
                 self.doubt = None;
             }
@@ -62,6 +66,7 @@ impl ScannedTree {
                 self.doubt = Some(why);
             }
         }
+        self.sessions.follow(scan, &found);
         let has_shrunk = !self.members.is_subset(&seen);
         self.members = seen;
         self.rests_until = Some(clock::awake() + (clock::worked() - began) * REST_PER_WORK);
@@ -73,13 +78,15 @@ impl ScannedTree {
         &mut self,
         scan: &Scan<impl Table>,
         must_search: bool,
+        found: &[Process],
         seen: &BTreeSet<ProcessId>,
     ) -> Seen<Vec<ProcessId>> {
         let former = self.members.difference(seen).filter_map(|id| process::try_read(*id).transpose());
         let mut lost = former.collect::<Seen<Vec<_>>>()?;
-        if must_search || self.next_search <= clock::awake() {
+        if must_search || self.next_search <= clock::awake() || self.sessions.is_search_due(found) {
+            self.sessions.prepare_search(scan, &[found, &lost].concat());
             let is_leader_gone = self.group.is_some_and(|leader| process::read(leader).is_none());
-            let marked = scan.marked(self.group.map(|leader| leader.pid));
+            let marked = scan.marked(self.group.map(|leader| leader.pid), &self.sessions);
             self.group.take_if(|_| is_leader_gone);
             lost.extend(marked?.into_iter().filter(|it| !seen.contains(&it.id)));
             self.next_search = clock::awake() + SEARCH_PERIOD;
@@ -87,9 +94,14 @@ impl ScannedTree {
         scan.tops(lost, |above| Ok(seen.contains(&above.id) || above.is_keeper()))
     }
 
-    /// A nested keeper follows its own tree.
-    fn walk(&mut self, tops: Vec<ProcessId>, keeper: ProcessId, seen: &mut BTreeSet<ProcessId>) {
-        let family = Family::default();
+    /// Gives the members that were not `seen` before. A nested keeper follows its own tree.
+    fn walk(
+        &mut self,
+        tops: Vec<ProcessId>,
+        keeper: ProcessId,
+        seen: &mut BTreeSet<ProcessId>,
+    ) -> Vec<Process> {
+        let (family, mut found) = (Family::default(), Vec::new());
         let mut queue: Vec<_> = tops.into_iter().filter_map(process::read).collect();
         while let Some(member) = queue.pop() {
             let is_own = member.id == keeper;
@@ -99,7 +111,9 @@ impl ScannedTree {
             }
             if seen.insert(member.id) && (is_own || !member.is_ostler_service()) {
                 queue.extend(family.children(member.id).alive);
+                found.push(member);
             }
         }
+        found
     }
 }

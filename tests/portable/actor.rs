@@ -22,7 +22,14 @@ pub fn act(words: Vec<String>) {
             "idle" => idle(&word),
             "leave" => leave(&std::env::current_exe().unwrap(), &word),
             "leave-shared" => leave(&crate::world::program(Path::new("."), "sccache"), &word),
-            "detach" => detach(&word),
+            "detach" => detach(&mut again(&["idle", &word])),
+            "leave-nameless" => {
+                let parent = again(&["detach", &word]).env_remove("OSTLER_LEASE").status();
+                assert!(parent.unwrap().success());
+                pass_time_until(|| Path::new(&format!("{word}.id")).exists());
+            }
+            #[cfg(unix)]
+            "lead-session" => drop(rustix::process::setsid().unwrap()),
             "child" => drop(again(&["idle", &word]).spawn().unwrap()),
             "nameless-child" => drop(again(&["idle", &word]).env_remove("OSTLER_LEASE").spawn().unwrap()),
             "polite" => ctrlc::set_handler(move || bow_out(&word)).unwrap(),
@@ -38,6 +45,9 @@ pub fn act(words: Vec<String>) {
             // The command's words go up to a lone semicolon.
             "run" => {
                 Command::new(word).args(words.by_ref().take_while(|it| it != ";")).status().unwrap();
+            }
+            "spawn" => {
+                Command::new(word).args(words.by_ref().take_while(|it| it != ";")).spawn().unwrap();
             }
             #[cfg(windows)]
             _ => crate::windows::act(&verb, &word, &mut words),
@@ -97,12 +107,11 @@ fn leave(program: &Path, name: &str) {
     pass_time_until(|| Path::new(&format!("{name}.id")).exists());
 }
 
-fn detach(name: &str) {
-    let mut command = again(&["idle", name]);
+fn detach(command: &mut Command) {
     #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    std::os::unix::process::CommandExt::process_group(command, 0);
     #[cfg(windows)]
-    std::os::windows::process::CommandExt::creation_flags(&mut command, crate::windows::DETACHED);
+    std::os::windows::process::CommandExt::creation_flags(command, crate::windows::DETACHED);
     command.spawn().unwrap();
 }
 

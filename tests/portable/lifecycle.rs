@@ -1,8 +1,6 @@
 //! Nothing is left behind, and nothing else is touched.
 
-use std::fs;
-
-use crate::world::{Ran, World, assert_fields, json, kill, program, wait_until};
+use crate::world::{Ran, World, assert_fields, json, kill, wait_until};
 
 crate::tests![
     a_detached_grandchild_is_reclaimed_on_exit,
@@ -111,10 +109,7 @@ fn a_pin_survives_killed_keepers(world: &World) {
 }
 
 fn a_shared_program_is_spared(world: &World) {
-    let shared = program(&world.path(""), "sccache");
-    fs::copy(std::env::current_exe().unwrap(), &shared).unwrap();
-    // Another test may have forked while the copy was open, and it cannot be run until that has passed.
-    wait_until("the copy to run", || std::process::Command::new(&shared).arg("act").status().is_ok());
+    world.impersonate("sccache");
     let ran = world.run("ostler run -- act leave-shared server leave leak").exits(0);
     world.actor("server").wait_for_ticks(20);
     assert!(

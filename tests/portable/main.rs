@@ -11,6 +11,8 @@ mod guard;
 #[path = "../system/harness/portable/mod.rs"]
 mod harness;
 mod lifecycle;
+#[cfg(unix)]
+mod unix;
 #[cfg(windows)]
 mod windows;
 mod world;
@@ -46,6 +48,8 @@ fn main() {
         return actor::act(words.collect());
     }
     let mut tests = [lifecycle::TESTS, commands::TESTS, guard::TESTS].concat();
+    #[cfg(unix)]
+    tests.extend(unix::TESTS);
     #[cfg(windows)]
     tests.extend(windows::TESTS);
     tests.sort_by_key(|(name, _)| *name);

@@ -82,6 +82,15 @@ impl World {
         command
     }
 
+    /// Copies the actor under the name of another program.
+    pub fn impersonate(&self, name: &str) -> PathBuf {
+        let copy = program(self.folder.path(), name);
+        fs::copy(std::env::current_exe().unwrap(), &copy).unwrap();
+        // Another test may have forked while the copy was open, and it cannot be run until that has passed.
+        wait_until("the copy to run", || Command::new(&copy).arg("act").status().is_ok());
+        copy
+    }
+
     pub fn spawn(&self, line: &str) -> Child {
         self.command(line).spawn().unwrap()
     }

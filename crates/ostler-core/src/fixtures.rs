@@ -35,6 +35,7 @@ pub fn process(pid: u32, parent: u32, name: &str) -> Process {
         id: id(pid),
         parent,
         group: pid,
+        session: 0,
         name: name.to_owned(),
         is_ours: OWN_NAMES.contains(&name),
         is_stopped: false,

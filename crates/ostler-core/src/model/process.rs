@@ -101,6 +101,8 @@ pub struct Process {
     pub id: ProcessId,
     pub parent: u32,
     pub group: u32,
+    /// The pid of the leader of its process session, which may have ended; 0 where there is none.
+    pub session: u32,
     pub name: String,
     /// It is a part of ostler, which its name alone does not prove.
     pub is_ours: bool,

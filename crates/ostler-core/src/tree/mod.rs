@@ -8,6 +8,7 @@ mod hooks;
 pub(crate) mod kin;
 pub mod left_alone;
 mod lingering;
+pub mod process_sessions;
 pub mod reclaim;
 pub mod runners;
 mod saving;

@@ -1,5 +1,5 @@
 //! Finding a command's processes where the system keeps no account of them: by the marker in
-//! their environment, and by their ancestry.
+//! their environment, by their process sessions, and by their ancestry.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -8,6 +8,7 @@ use crate::model::lease::{Lease, State, Stop};
 use crate::model::process::{Named, Process, ProcessId, Seen, Unreadable};
 use crate::model::session::LEASE_VARIABLE;
 use crate::text;
+use crate::tree::process_sessions::ProcessSessions;
 use crate::tree::senses::{NoSenses, Senses};
 use crate::tree::snapshot::{Snapshot, World, snapshot};
 
@@ -74,6 +75,16 @@ impl<T: Table> Scan<'_, T> {
         }
     }
 
+    /// Whether it is a shared program, or lies beneath one that the command may have started.
+    pub(super) fn is_within_shared(&self, process: &Process) -> Seen<bool> {
+        for it in self.ancestors(process)?.iter().filter(|it| self.is_younger(it)).chain([process]) {
+            if self.table.is_listed(it)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// An older program that adopts no orphans was handed the marker with an environment.
     fn was_handed_marker(&self, process: &Process) -> Seen<bool> {
         match self.ancestors(process)?.pop().filter(|last| !self.is_younger(last)) {
@@ -82,10 +93,10 @@ impl<T: Table> Scan<'_, T> {
         }
     }
 
-    /// Those that carry the marker, or are in the command's own process group.
-    pub fn marked(&self, group: Option<u32>) -> Seen<Vec<Process>> {
+    /// Those that carry the marker, or are in the command's own process group or one of its process sessions.
+    pub fn marked(&self, group: Option<u32>, sessions: &ProcessSessions) -> Seen<Vec<Process>> {
         let mut listed: HashSet<u32> = self.table.pids()?.into_iter().collect();
-        let mut marked = self.marked_among(self.table.everyone()?, group)?;
+        let mut marked = self.marked_among(self.table.everyone()?, group, sessions)?;
         // One that forks and exits before it is read has left a child, which the next list has.
         for _ in 0..MAX_LISTS {
             let mut new = self.table.pids()?;
@@ -94,16 +105,25 @@ impl<T: Table> Scan<'_, T> {
                 break;
             }
             let read = |pid| Unreadable::unless_hidden(self.table.with_pid(pid)).transpose();
-            marked.extend(self.marked_among(new.into_iter().filter_map(read).collect::<Seen<_>>()?, group)?);
+            let new = new.into_iter().filter_map(read).collect::<Seen<_>>()?;
+            marked.extend(self.marked_among(new, group, sessions)?);
         }
         Ok(marked)
     }
 
-    fn marked_among(&self, processes: Vec<Process>, group: Option<u32>) -> Seen<Vec<Process>> {
+    fn marked_among(
+        &self,
+        processes: Vec<Process>,
+        group: Option<u32>,
+        sessions: &ProcessSessions,
+    ) -> Seen<Vec<Process>> {
         let mut marked = Vec::new();
         for process in processes.into_iter().filter(|it| self.is_younger(it)) {
             let is_marked = Some(process.group) == group
-                || self.table.variable(&process, LEASE_VARIABLE)?.as_deref() == Some(self.lease);
+                || match self.table.variable(&process, LEASE_VARIABLE)? {
+                    Some(marker) => marker == self.lease,
+                    None => sessions.have(&process),
+                };
             if is_marked && self.table.is_this_users(&process)? && !self.was_handed_marker(&process)? {
                 marked.push(process);
             }
@@ -148,7 +168,7 @@ pub fn snapshot_without_keeper(
         Ok(table.claim(above)?.is_some_and(|claim| claim.id != lease.id && claim.state() != State::Closed))
     };
     let mut doubts = Snapshot::default();
-    let mut candidates = doubts.note(scan.marked(None)).unwrap_or_default();
+    let mut candidates = doubts.note(scan.marked(None, &ProcessSessions::default())).unwrap_or_default();
     for id in known.iter().chain(&command.orphans).chain([&command.root]) {
         candidates.extend(doubts.note(table.process(*id)).flatten());
     }

@@ -54,6 +54,7 @@ impl Task {
             id: self.id,
             parent: self.parent,
             group: self.id.pid,
+            session: 0,
             name: name.to_owned(),
             is_ours: self.is_ours(),
             is_stopped: self.is_stopped,

@@ -13,8 +13,13 @@ pub fn parse(bytes: &[u8]) -> StartArea {
     let count = usize::try_from(i32::from_ne_bytes(*count)).unwrap_or(0);
     let words = rest.split(|byte| *byte == 0).skip(1).skip_while(|word| word.is_empty());
     let mut words = words.map(|word| String::from_utf8_lossy(word).into_owned());
-    let arguments = words.by_ref().take(count).collect();
-    StartArea { arguments, variables: words.take_while(|word| !word.is_empty()).collect() }
+    let mut arguments: Vec<String> = words.by_ref().take(count).collect();
+    // A program that sets its title writes it over its arguments, and fills the rest with zeroes.
+    if arguments.iter().skip(1).all(String::is_empty) {
+        arguments.truncate(1);
+    }
+    let variables = words.skip_while(String::is_empty).take_while(|word| !word.is_empty()).collect();
+    StartArea { arguments, variables }
 }
 
 #[cfg(test)]
@@ -30,6 +35,14 @@ mod tests {
         let found = area(3, "/usr/bin/env\0\0\0\0env\0\0MARK=1\0HOME=/u\0\0\0stack_guard=0\0");
         assert_eq!(found.arguments, ["env", "", "MARK=1"]);
         assert_eq!(found.variables, ["HOME=/u"]);
+    }
+
+    #[test]
+    fn a_title_hides_no_variable() {
+        // In place of "node\0/usr/bin/npm\0run\0dev\0", whose rest libuv fills with zeroes.
+        let found = area(4, &format!("/usr/bin/node\0\0\0{:\0<26}MARK=1\0\0ptr_munge=\0", "npm run dev"));
+        assert_eq!(found.arguments, ["npm run dev"]);
+        assert_eq!(found.variables, ["MARK=1"]);
     }
 
     #[test]

@@ -113,6 +113,7 @@ fn describe(stat: Stat) -> Process {
         },
         parent: stat.ppid.unsigned_abs(),
         group: stat.pgrp.unsigned_abs(),
+        session: stat.session.unsigned_abs(),
         is_stopped: state == 'T',
         has_terminal: stat.tty_nr != 0,
         resident_bytes: pages * procfs::page_size(),

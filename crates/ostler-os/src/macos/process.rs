@@ -11,13 +11,12 @@ use ostler_core::guard::members::Footprint;
 use ostler_core::model::process::{
     Children, Details, Liveness, OWN_NAMES, Process, ProcessId, Seen, Unreadable,
 };
-use rustix::process::getsid;
 
 use super::kernel::{self, Plain};
 use super::kqueue::Kqueue;
 pub use crate::common::reads::*;
 use crate::common::start_area::{self, StartArea};
-use crate::unix::{as_pid, is_gone};
+use crate::unix::is_gone;
 
 // From <sys/proc_info.h>.
 const PROC_ALL_PIDS: u32 = 1;
@@ -117,6 +116,11 @@ fn name_of(basics: &libc::proc_bsdinfo) -> (String, bool) {
     may_be_ours.then(role).flatten().map_or((program, is_ours), |role| (role, true))
 }
 
+fn session_of(pid: u32) -> u32 {
+    // SAFETY: it takes only a number. The kernel's own session is 0, which rustix would not accept.
+    u32::try_from(unsafe { libc::getsid(pid.cast_signed()) }).unwrap_or(0)
+}
+
 /// The live process that has this pid now.
 pub fn try_with_pid(pid: u32) -> Seen<Option<Process>> {
     let basics = match basics(pid) {
@@ -131,6 +135,7 @@ pub fn try_with_pid(pid: u32) -> Seen<Option<Process>> {
         id: identity(&basics),
         parent: basics.pbi_ppid,
         group: basics.pbi_pgid,
+        session: session_of(pid),
         name,
         is_ours,
         is_stopped: basics.pbi_status == libc::SSTOP,
@@ -252,13 +257,12 @@ pub fn try_variable(id: ProcessId, name: &str) -> Seen<Option<String>> {
 }
 
 pub fn try_details(process: &Process) -> Seen<Details> {
-    let session = |pid| getsid(as_pid(pid)).ok();
     let StartArea { arguments, variables } = start_area(process.id.pid);
     Ok(Details {
         arguments,
         serves_a_mount: false,
         has_headless_environment: variables.iter().any(|entry| entry.starts_with("MOZ_HEADLESS=")),
-        is_detached: session(process.id.pid) != session(process.parent),
+        is_detached: process.session != session_of(process.parent),
     })
 }
 

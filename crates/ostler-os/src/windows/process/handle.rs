@@ -169,6 +169,7 @@ impl Handle {
             id,
             parent: self.basics().ok()?.InheritedFromUniqueProcessId as u32,
             group: 0,
+            session: 0,
             name,
             is_ours,
             is_stopped: suspension::is_suspended(self.as_raw_handle()).unwrap_or(false),
