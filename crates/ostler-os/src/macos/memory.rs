@@ -18,7 +18,8 @@ pub fn read() -> io::Result<Reading> {
         total_bytes: setting(c"hw.memsize")?,
         free_bytes: bytes(c"vm.page_free_count")? + bytes(c"vm.page_purgeable_count")?,
         cache_bytes: bytes(c"vm.page_pageable_external_count")?,
-        percent_available: setting::<u32>(c"kern.memorystatus_level").ok().map(u64::from),
+        anonymous_bytes: bytes(c"vm.page_pageable_internal_count")?,
+        compressor_bytes: setting(c"vm.compressor_bytes_used")?,
         level: match setting::<u32>(c"kern.memorystatus_vm_pressure_level") {
             Ok(1) => Level::Normal,
             Ok(4) => Level::Critical,

@@ -17,8 +17,10 @@ pub struct Statistics {
     pub free_bytes: u64,
     /// Backed by files.
     pub cache_bytes: u64,
-    /// The system's own figure, which counts on compressing what is in use.
-    pub percent_available: Option<u64>,
+    /// Held by programs, and not compressed.
+    pub anonymous_bytes: u64,
+    /// What the compressed memory takes up.
+    pub compressor_bytes: u64,
     pub level: Level,
 }
 
@@ -28,9 +30,7 @@ impl Statistics {
     pub fn reading(self) -> Reading {
         let without_compressing = self.free_bytes.saturating_add(self.cache_bytes);
         let available_bytes = match self.level {
-            Level::Normal => {
-                without_compressing.max(self.total_bytes / 100 * self.percent_available.unwrap_or(0))
-            }
+            Level::Normal => without_compressing.saturating_add(self.gain_from_compressing()),
             Level::Warn => without_compressing,
             Level::Critical => self.free_bytes,
         };
@@ -41,27 +41,39 @@ impl Statistics {
             commit_available_bytes: None,
         }
     }
+
+    /// Memory is taken to shrink to half. The system warns once its compressor is as large as all other
+    /// pageable memory, so the gain runs out just there, and the reading makes no jump.
+    fn gain_from_compressing(self) -> u64 {
+        let pageable = self.free_bytes + self.cache_bytes + self.anonymous_bytes;
+        self.anonymous_bytes.min(pageable.saturating_sub(self.compressor_bytes)) / 2
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// 14,000 of its 16,000 bytes are not wired, and 1,000 of those are cache.
+    fn available(level: Level, anonymous_bytes: u64, compressor_bytes: u64) -> u64 {
+        let free_bytes = 13_000 - anonymous_bytes - compressor_bytes;
+        let (total_bytes, cache_bytes) = (16_000, 1_000);
+        let statistics =
+            Statistics { total_bytes, free_bytes, cache_bytes, anonymous_bytes, compressor_bytes, level };
+        statistics.reading().available_bytes
+    }
+
     #[test]
     fn the_systems_verdict_decides_what_counts_as_room() {
-        let available = |level, percent_available| {
-            let statistics = Statistics {
-                total_bytes: 16_000,
-                free_bytes: 100,
-                cache_bytes: 900,
-                percent_available,
-                level,
-            };
-            statistics.reading().available_bytes
-        };
-        assert_eq!(available(Level::Normal, Some(50)), 8_000);
-        assert_eq!(available(Level::Normal, None), 1_000);
-        assert_eq!(available(Level::Warn, Some(50)), 1_000);
-        assert_eq!(available(Level::Critical, Some(50)), 100);
+        let levels = [Level::Normal, Level::Warn, Level::Critical];
+        assert_eq!(levels.map(|level| available(level, 8_000, 1_000)), [9_000, 5_000, 4_000]);
+    }
+
+    #[test]
+    fn the_reading_falls_as_programs_allocate_and_meets_that_at_warn() {
+        let steps = [(2_000, 0), (8_000, 0), (12_900, 0), (9_900, 3_000), (5_900, 7_000)];
+        let readings = steps.map(|(anonymous, compressor)| available(Level::Normal, anonymous, compressor));
+        assert!(readings.is_sorted_by(|earlier, later| earlier > later), "{readings:?}");
+        assert_eq!(readings[4], available(Level::Warn, 5_900, 7_000));
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod compressing;
 mod limits;
+pub mod page_file;
 
 use serde::{Deserialize, Serialize};
 
