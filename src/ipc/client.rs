@@ -12,6 +12,7 @@ use ostler_os::wait::{Interest, Wait};
 use ostler_os::{clock, detach, files};
 use serde::de::DeserializeOwned;
 
+use crate::daemon::control;
 use crate::ipc::channel::Channel;
 use crate::ipc::upgrade;
 use crate::state::folders;
@@ -39,7 +40,14 @@ pub fn vanished() -> Failure {
 
 /// Connects to a daemon that is already running.
 pub fn dial(home: &Home) -> io::Result<Channel> {
-    let stream = Stream::connect(&home.socket())?;
+    // macOS refuses once the backlog is full, and a daemon that is only behind must not be replaced.
+    let is_behind = |error: &io::Error| {
+        cfg!(target_os = "macos")
+            && error.kind() == ErrorKind::ConnectionRefused
+            && control::running(home).is_some()
+    };
+    let stream = Stream::connect(&home.socket())
+        .map_err(|error| if is_behind(&error) { ErrorKind::WouldBlock.into() } else { error })?;
     stream.check_peer()?;
     Ok(Channel::new(stream, MAX_REPLY_BYTES))
 }

@@ -113,6 +113,10 @@ fn lease_obstacle(settings: &Document) -> Option<String> {
         "On Windows".to_owned()
     } else if settings.get(&["env", VARIABLE]).is_some() || env::var_os(VARIABLE).is_some() {
         format!("While you set {VARIABLE} yourself, and not from a SessionStart hook")
+    } else if cfg!(target_os = "macos") && settings.get(&["sandbox", "enabled"]).is_some_and(|it| *it == true)
+    {
+        // On Linux, the sandbox itself ends what they leave.
+        "In its sandbox".to_owned()
     } else {
         return None;
     };

@@ -101,7 +101,9 @@ pub fn exit_code(code: i32) -> std::process::ExitCode {
 
 /// Ends this process the way the command ended.
 pub fn exit_like(exit: Exit) -> ! {
-    if let Exit::Signal(signal) = exit {
+    if let Exit::Signal(signal) = exit
+        && !native::REPORTED_AS_CRASHES.contains(&signal)
+    {
         // The command has left its own core file, if any; ours would overwrite it.
         native::forbid_core_dump();
         set_ignored(signal, false);

@@ -9,6 +9,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use super::clock;
 pub use crate::common::words::Interest;
 
+/// macOS refuses a longer one. Callers wait again, as they do after a signal.
+const LONGEST_TIMEOUT: Duration = Duration::from_millis(i32::MAX as u64);
+
 /// Something that can be waited for.
 pub trait Source: AsFd {}
 impl<T: AsFd> Source for T {}
@@ -42,7 +45,7 @@ impl<'a, Token> Wait<'a, Token> {
     }
 
     fn at_most(mut self, timeout: Option<Duration>) -> Vec<Token> {
-        let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout).ok());
+        let timeout = timeout.and_then(|timeout| Timespec::try_from(timeout.min(LONGEST_TIMEOUT)).ok());
         if poll(&mut self.sources, timeout.as_ref()).is_err_and(|error| error != rustix::io::Errno::INTR) {
             // The kernel is short of memory. Callers try again, and must not spin meanwhile.
             std::thread::sleep(Duration::from_millis(10));

@@ -51,6 +51,9 @@ pub fn lift_scheduling() {
     }
 }
 
+/// None is, of a process that cannot dump its core.
+pub const REPORTED_AS_CRASHES: [i32; 0] = [];
+
 pub fn forbid_core_dump() {
     let _ = set_dumpable_behavior(DumpableBehavior::NotDumpable);
 }

@@ -36,6 +36,12 @@ pub fn most_descriptors(limit: Rlimit) -> Option<u64> {
     allowed.into_iter().chain(limit.maximum).min()
 }
 
+/// Dying of one of these files a crash report, even with no core dump.
+pub const REPORTED_AS_CRASHES: [i32; 9] = {
+    use libc::*;
+    [SIGQUIT, SIGILL, SIGTRAP, SIGABRT, SIGEMT, SIGFPE, SIGBUS, SIGSEGV, SIGSYS]
+};
+
 pub fn forbid_core_dump() {
     let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
 }
