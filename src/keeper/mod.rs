@@ -49,7 +49,9 @@ pub fn start(parameters: Parameters, work: Work) -> Result<(u32, Channel)> {
     detach::set_title("ostler");
     journal::flush();
     let is_orphan = parameters.hides_from_caller;
-    let (pid, stream) = detach::start_keeper((parameters, work), keep, is_orphan).doing("start a keeper")?;
+    let is_captured = matches!(work, Work::Command(Task { role: Role::Captured { .. }, .. }));
+    let (pid, stream) =
+        detach::start_keeper((parameters, work), keep, is_orphan, is_captured).doing("start a keeper")?;
     Ok((pid, Channel::new(stream, MAX_REQUEST_BYTES)))
 }
 

@@ -20,6 +20,7 @@ crate::tests![
     a_result_survives_a_killed_daemon,
     a_plugin_reaches_the_daemon_through_the_bridge,
     doctor_names_the_containment,
+    doctor_names_what_is_absent,
 ];
 
 pub const AWKWARD: [&str; 9] =
@@ -129,4 +130,9 @@ fn a_plugin_reaches_the_daemon_through_the_bridge(world: &World) {
 fn doctor_names_the_containment(world: &World) {
     let native = if cfg!(windows) { "job" } else { "subreaper" };
     assert_eq!(world.json("doctor")["containment"], if world.is_scanning() { "scan" } else { native });
+}
+
+fn doctor_names_what_is_absent(world: &World) {
+    let names_it = world.run("ostler doctor").stdout.contains("`leftovers`");
+    assert_eq!(names_it, !world.run("ostler leftovers").status.success());
 }

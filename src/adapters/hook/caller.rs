@@ -67,7 +67,7 @@ impl Caller {
     pub fn can_be_woken(&self) -> bool {
         self.host.can_wake(&Launch {
             arguments: &process::arguments(self.process.id),
-            has_terminal: self.process.has_terminal,
+            has_terminal: cfg!(unix).then_some(self.process.has_terminal),
             variable: &|name| env::var(name).ok(),
         })
     }

@@ -20,8 +20,9 @@ use tokio::sync::Mutex;
 use super::children::{self, Children, Report};
 use super::relay::Task;
 
-/// Linux takes no longer argument than 128 KiB, with its end.
-const MAX_COMMAND_BYTES: usize = 100_000;
+/// Linux takes no longer argument than 128 KiB, with its end. Windows takes a line of 32,767 characters,
+/// and quoting may double a script.
+const MAX_COMMAND_BYTES: usize = if cfg!(windows) { 15_000 } else { 100_000 };
 /// Within the shortest time that a known client gives a call.
 const DEFAULT_WAIT_MS: f64 = 30_000.0;
 const MAX_WAIT_MS: f64 = 600_000.0;
@@ -49,7 +50,8 @@ pub struct Jobs {
 
 impl Jobs {
     pub fn new() -> Self {
-        // Models write for bash, which the system's own shell often is not. On Windows, `bash` may be WSL's.
+        // Models write for bash, which the system's own shell often is not. On Windows, `bash` is WSL's,
+        // or Git's, which would take backslashes out of the script.
         let has_bash = cfg!(unix) && which::which("bash").is_ok();
         Self { shell: if has_bash { &["bash", "-c"] } else { child::SHELL }, offsets: Mutex::default() }
     }

@@ -34,6 +34,8 @@ pub fn write(host: &Profile, file: &HookFile, binary: &str, options: &str) -> St
     };
     let program = if (before, after) == POWERSHELL {
         format!("'{}'", binary.replace('\'', "''"))
+    } else if cfg!(windows) {
+        text::program_for_any_shell(binary)
     } else {
         text::command_line(&[binary])
     };

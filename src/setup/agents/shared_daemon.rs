@@ -11,7 +11,8 @@ use ostler_os::streams;
 pub fn opt_out(mut words: Vec<OsString>) -> Vec<OsString> {
     let texts: Vec<String> = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let help = |start: usize| {
-        let mut command = Command::new(&words[0]);
+        // By itself, Windows would not find the batch file that npm installs.
+        let mut command = Command::new(which::which(&words[0]).ok()?);
         command.args(&words[1..start]).arg("--help").stdin(Stdio::null());
         String::from_utf8(command.output().ok()?.stdout).ok()
     };

@@ -57,9 +57,10 @@ const LINE_END: &str = "; fi # ostler\n";
 
 /// It is also headless when its output is not a terminal, and then says so itself.
 fn is_headless(launch: &Launch) -> bool {
-    !launch.has_terminal
+    let entry = (launch.variable)("CLAUDE_CODE_ENTRYPOINT").unwrap_or_default();
+    !launch.has_terminal.unwrap_or(entry == "cli")
         || launch.has_any(&["-p", "--print"])
-        || (launch.variable)("CLAUDE_CODE_ENTRYPOINT").is_some_and(|it| it.starts_with("sdk"))
+        || entry.starts_with("sdk")
 }
 
 /// Claude Code runs the scripts in a session's folder in the order of their events and numbers. Ours has

@@ -113,11 +113,12 @@ mod tests {
             named(&arguments[0]).unwrap().can_wake(&launch)
         };
         for line in ["claude --continue", "codex resume", "opencode"] {
-            assert!(can_wake(line, true, "cli"), "{line}");
+            assert!(can_wake(line, Some(true), "cli"), "{line}");
         }
         for line in ["claude -p go", "codex exec go", "opencode run go", "gemini"] {
-            assert!(!can_wake(line, true, "cli"), "{line}");
+            assert!(!can_wake(line, Some(true), "cli"), "{line}");
         }
-        assert!(!can_wake("claude", false, "cli") && !can_wake("claude", true, "sdk-cli"));
+        assert!(!can_wake("claude", Some(false), "cli") && !can_wake("claude", Some(true), "sdk-cli"));
+        assert!(can_wake("claude", None, "cli") && !can_wake("claude", None, "claude-vscode"));
     }
 }

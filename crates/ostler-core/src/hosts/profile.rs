@@ -127,7 +127,8 @@ pub enum WakeBy {
 /// A host's process, as its hook sees it.
 pub struct Launch<'a> {
     pub arguments: &'a [String],
-    pub has_terminal: bool,
+    /// `None` where the system does not say.
+    pub has_terminal: Option<bool>,
     pub variable: &'a dyn Fn(&str) -> Option<String>,
 }
 

@@ -18,6 +18,8 @@ const DEFAULTS: [(&str, &str); 13] = [
     // Python would hold a server's first words back, and print them after its errors.
     ("PYTHONUNBUFFERED", "1"),
 ];
+/// There it writes to a pipe in the system's code page, whatever the console's is.
+const PYTHON_ON_WINDOWS: (&str, &str) = ("PYTHONIOENCODING", "utf-8");
 const EDITOR_VARIABLES: [&str; 4] = ["EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"];
 /// The editors that wait for a person, as alternatives of a shell's `case`.
 const INTERACTIVE: &str = "vi|vim|nvim|gvim|mvim|view|editor|sensible-editor|nano|pico|micro|emacs|emacsclient|\
@@ -33,8 +35,8 @@ const GIT_OPTIONS: &str = "GIT_CONFIG_PARAMETERS";
 pub fn changes(inherited: impl Fn(&str) -> Option<String>) -> Vec<(&'static str, Option<String>)> {
     let is_for_a_person = |name: &&str| inherited(name).is_some_and(|editor| is_interactive(&editor));
     let removed: Vec<&str> = EDITOR_VARIABLES.into_iter().filter(is_for_a_person).collect();
-    let defaults =
-        DEFAULTS.into_iter().filter(|(name, _)| inherited(name).is_none() || removed.contains(name));
+    let defaults = DEFAULTS.into_iter().chain(cfg!(windows).then_some(PYTHON_ON_WINDOWS));
+    let defaults = defaults.filter(|(name, _)| inherited(name).is_none() || removed.contains(name));
     let mut changes: Vec<_> = removed.iter().map(|name| (*name, None)).collect();
     changes.extend(defaults.map(|(name, value)| (name, Some(value.to_owned()))));
     changes.push((GIT_OPTIONS, Some(git_options(&inherited))));

@@ -57,6 +57,15 @@ pub fn command_line(arguments: &[impl AsRef<str>]) -> String {
     shlex::try_join(words.clone()).unwrap_or_else(|_| words.collect::<Vec<_>>().join(" "))
 }
 
+/// An absolute path that both bash and PowerShell run. A line that begins with a quote is only text to PowerShell.
+pub fn program_for_any_shell(path: &str) -> String {
+    let Some((drive, rest)) = path.split_once('/').filter(|_| command_line(&[path]) != path) else {
+        return path.to_owned();
+    };
+    let escape = |rest: String, quote| rest.replace(quote, &format!("'\"{quote}\"'"));
+    format!("{drive}/'{}'", ['\'', '‘', '’'].into_iter().fold(rest.to_owned(), escape))
+}
+
 pub fn size(bytes: u64) -> String {
     bytesize::ByteSize(bytes).display().iec().to_string()
 }
@@ -117,6 +126,18 @@ mod tests {
     #[test]
     fn escapes_and_line_breaks_are_spelled_out() {
         assert_eq!(printable("a\x1b[2J\n\u{202e}中"), "a\\u{1b}[2J\\n\\u{202e}中");
+    }
+
+    #[test]
+    fn a_program_is_quoted_only_after_its_drive() {
+        for (path, expected) in [
+            ("C:/bin/ostler.exe", "C:/bin/ostler.exe"),
+            ("C:/Program Files/ostler.exe", "C:/'Program Files/ostler.exe'"),
+            ("C:/O'Neil $x/ostler.exe", r#"C:/'O'"'"'Neil $x/ostler.exe'"#),
+        ] {
+            assert_eq!(program_for_any_shell(path), expected);
+            assert_eq!(shlex::split(expected).unwrap(), [path]);
+        }
     }
 
     #[test]

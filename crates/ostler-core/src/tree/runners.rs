@@ -29,3 +29,8 @@ pub fn highest<'a>(table: &impl Table, lease: &Lease, line: &[&'a Process]) -> &
     let steps: Vec<_> = line.windows(2).take_while(|pair| !is_boundary(pair[0], pair[1])).collect();
     steps.iter().rfind(|pair| matters(pair[0], pair[1])).map_or(line[0], |pair| pair[1])
 }
+
+/// On Windows, Node is in a job that ends with it. What it detaches leaves that job, unless one of ours is nested inside.
+pub fn has_own_job(process: &Process) -> bool {
+    process.name.eq_ignore_ascii_case("node")
+}

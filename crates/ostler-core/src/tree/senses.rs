@@ -71,9 +71,10 @@ pub trait Senses {
         Vec::new()
     }
 
-    /// Whether it has a client, or has had one over TCP within the last minute.
-    fn was_called_lately(&self, _: ProcessId) -> bool {
-        false
+    /// Whether it has a client, or has had one over TCP within the last minute. Where the system
+    /// does not say, any server may have.
+    fn was_called_lately(&self, id: ProcessId) -> bool {
+        self.listens(id)
     }
 }
 

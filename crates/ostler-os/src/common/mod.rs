@@ -1,5 +1,7 @@
 //! What is the same on several systems. What only one needs is here if it can be tested on all.
 
+#[cfg(not(target_os = "linux"))]
+pub(crate) mod absent;
 #[cfg(any(test, windows))]
 pub(crate) mod command_line;
 #[cfg(not(target_os = "macos"))]

@@ -22,5 +22,5 @@ pub fn shortfalls() -> Vec<Shortfall> {
         name: "events",
         consequence: format!("no kqueue ({error}); trees are looked at on a timer"),
     });
-    events.into_iter().chain(crate::ports::shortfall()).collect()
+    events.into_iter().chain(crate::ports::shortfall()).chain([crate::absent::shortfall()]).collect()
 }

@@ -23,6 +23,7 @@ pub fn start_keeper<Charge>(
     charge: Charge,
     keep: fn(Charge, Stream),
     is_orphan: bool,
+    _is_captured: bool,
 ) -> io::Result<(u32, Stream)> {
     // Both sides will let go of them, and one listing does for both.
     drop(streams::inherited_descriptors());

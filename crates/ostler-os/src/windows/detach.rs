@@ -14,16 +14,16 @@ use serde::de::DeserializeOwned;
 use windows_sys::Win32::Foundation::{HANDLE, HANDLE_FLAG_INHERIT, SetHandleInformation};
 use windows_sys::Win32::System::Console::{FreeConsole, GetConsoleProcessList};
 use windows_sys::Win32::System::Threading::{
-    CREATE_BREAKAWAY_FROM_JOB, CREATE_UNICODE_ENVIRONMENT, CreateProcessW, DETACHED_PROCESS,
-    DeleteProcThreadAttributeList, EXTENDED_STARTUPINFO_PRESENT, InitializeProcThreadAttributeList,
-    NORMAL_PRIORITY_CLASS, PROC_THREAD_ATTRIBUTE_HANDLE_LIST, PROCESS_INFORMATION, STARTF_USESTDHANDLES,
-    STARTUPINFOEXW, UpdateProcThreadAttribute,
+    CREATE_BREAKAWAY_FROM_JOB, CREATE_NO_WINDOW, CREATE_UNICODE_ENVIRONMENT, CreateProcessW,
+    DETACHED_PROCESS, DeleteProcThreadAttributeList, EXTENDED_STARTUPINFO_PRESENT,
+    InitializeProcThreadAttributeList, NORMAL_PRIORITY_CLASS, PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
+    PROCESS_INFORMATION, STARTF_USESTDHANDLES, STARTUPINFOEXW, UpdateProcThreadAttribute,
 };
 
 use super::socket::Stream;
 use super::streams::{self, Patient};
 use super::wait::{Interest, Wait};
-use super::{check, child, owned, process, size, wide};
+use super::{check, child, console, owned, process, size, wide};
 use crate::common::command_line;
 
 const KEEPER_FLAG: &str = "--keeper=";
@@ -36,13 +36,15 @@ pub fn start_keeper<Charge: Serialize>(
     charge: Charge,
     _: fn(Charge, Stream),
     _is_orphan: bool,
+    is_captured: bool,
 ) -> io::Result<(u32, Stream)> {
     let (mut ours, theirs) = Stream::pair()?;
     let mut line: Vec<u16> =
         format!("ostler {KEEPER_FLAG}{} ", theirs.as_raw_handle().addr()).encode_utf16().collect();
     line.extend(command_line::after_program(&process::own_command_line()));
+    // A captured command needs none of our streams, and the host of its console must not come to hold them open.
     let copy = |stream: BorrowedHandle| match stream.try_clone_to_owned() {
-        Ok(copy) if !copy.as_raw_handle().is_null() => Ok(copy),
+        Ok(copy) if !is_captured && !copy.as_raw_handle().is_null() => Ok(copy),
         _ => streams::nothing(),
     };
     let handles = [
@@ -54,9 +56,10 @@ pub fn start_keeper<Charge: Serialize>(
     // With none to inherit, it would open a console window.
     // SAFETY: there is room for one pid.
     let has_console = unsafe { GetConsoleProcessList(&mut 0, 1) } > 0;
-    let pid = start_again(&line, &handles, if has_console { 0 } else { DETACHED_PROCESS }, None)?;
+    let usual = if has_console { 0 } else { DETACHED_PROCESS };
+    let pid = start_again(&line, &handles, if is_captured { CREATE_NO_WINDOW } else { usual }, None)?;
     drop(handles);
-    let body = serde_json::to_vec(&charge)?;
+    let body = serde_json::to_vec(&(is_captured, charge))?;
     let mut unsent = &[&(body.len() as u32).to_ne_bytes(), body.as_slice()].concat()[..];
     while !unsent.is_empty() {
         Wait::for_one(&ours, Interest::Write, None);
@@ -86,7 +89,11 @@ pub fn resume_keeper<Charge: DeserializeOwned>(keep: fn(Charge, Stream)) {
         read_all(&mut front, &mut length)?;
         let mut body = vec![0; u32::from_ne_bytes(length) as usize];
         read_all(&mut front, &mut body)?;
-        Ok((serde_json::from_slice(&body)?, front))
+        let (is_captured, charge) = serde_json::from_slice(&body)?;
+        if is_captured {
+            console::take_over();
+        }
+        Ok((charge, front))
     };
     let kept = receive().map(|(charge, front)| keep(charge, front));
     child::disarm();
@@ -106,8 +113,10 @@ fn read_all(stream: &mut Stream, mut buffer: &mut [u8]) -> io::Result<()> {
 
 /// Leaves the caller's console, so that closing it does not end us.
 pub fn leave_session() {
-    // SAFETY: it takes nothing.
-    unsafe { FreeConsole() };
+    if !console::is_own() {
+        // SAFETY: it takes nothing.
+        unsafe { FreeConsole() };
+    }
 }
 
 fn neutral_directory() -> PathBuf {

@@ -11,12 +11,13 @@ use windows_sys::Win32::UI::WindowsAndMessaging::{
     EnumWindows, GetWindowThreadProcessId, IsWindowVisible, PostMessageW, WM_CLOSE,
 };
 
-use super::{check, is_error};
+use super::{check, console, is_error, process};
 
 /// Returns whether any could be asked. The caller holds a handle to each, so no pid changes hands.
 pub fn ask(targets: &HashSet<u32>) -> bool {
     let (mut seen, mut without_console, mut was_heard) = (HashSet::new(), HashSet::new(), false);
-    // Visiting a console takes our handler away. With a console of our own we can visit none, and keep it.
+    console::leave_own();
+    // Visiting a console takes our handler away. On a person's console we can visit none, and keep it.
     // SAFETY: there is room for one pid, and the other call only sets a flag.
     if unsafe { GetConsoleProcessList(&mut 0, 1) > 0 || SetConsoleCtrlHandler(None, 1) == 0 } {
         return false;
@@ -36,18 +37,24 @@ pub fn ask(targets: &HashSet<u32>) -> bool {
     (!without_console.is_empty() && close_windows(without_console)) || was_heard
 }
 
-/// Ctrl-C reaches all who share the console, so it is sent only if each of them is meant.
+/// Ctrl-C reaches all who share the console, so it is sent only if each of them is meant, or deaf to it.
 #[allow(clippy::disallowed_methods, reason = "only `deliver` leads here")]
 fn interrupt_and_leave(targets: &HashSet<u32>, seen: &mut HashSet<u32>) -> bool {
-    let mut clients = vec![0; targets.len() + 1];
+    let mut clients = vec![0; targets.len() + 2];
     // SAFETY: the list has that length, and stays empty if there are more. The others take only numbers.
     unsafe {
         let count = GetConsoleProcessList(clients.as_mut_ptr(), clients.len() as u32) as usize;
         let clients = clients.get(..count).unwrap_or_default();
         seen.extend(clients);
-        let is_meant = |pid: &u32| *pid == std::process::id() || targets.contains(pid);
+        let is_meant = |pid: &u32| {
+            *pid == std::process::id()
+                || targets.contains(pid)
+                || process::with_pid(*pid).is_some_and(|it| it.is_keeper())
+        };
         let is_sent = !clients.is_empty()
             && clients.iter().all(is_meant)
+            // Attaching has reset our handlers.
+            && SetConsoleCtrlHandler(None, 1) != 0
             && GenerateConsoleCtrlEvent(CTRL_C_EVENT, 0) != 0;
         FreeConsole();
         is_sent

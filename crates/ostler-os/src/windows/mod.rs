@@ -2,6 +2,7 @@ mod alarm;
 pub mod cap;
 pub mod child;
 pub mod clock;
+mod console;
 pub mod cpu;
 pub mod crowd;
 pub mod detach;
@@ -40,7 +41,8 @@ pub fn shortfalls() -> Vec<Shortfall> {
         name: "detaching",
         consequence: "a daemon that is started from here stays in this job, and ends with it".to_owned(),
     });
-    [daemon, suspension::shortfall(), crate::ports::shortfall()].into_iter().flatten().collect()
+    let found = [daemon, suspension::shortfall(), crate::ports::shortfall()];
+    found.into_iter().flatten().chain([crate::absent::shortfall()]).collect()
 }
 
 /// Turns the `FALSE` of a call into its error.

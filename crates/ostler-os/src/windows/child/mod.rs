@@ -10,6 +10,7 @@ use std::process::Command;
 use std::sync::OnceLock;
 
 use ostler_core::model::process::{Exit, ProcessId};
+use ostler_core::tree::runners;
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
 use windows_sys::Win32::System::Threading::{
     CREATE_NO_WINDOW, CREATE_SUSPENDED, DETACHED_PROCESS, PROCESS_DUP_HANDLE, PROCESS_SET_QUOTA,
@@ -18,7 +19,7 @@ use windows_sys::Win32::System::Threading::{
 
 use super::job::Job;
 use super::process::{self, Family, Handle};
-use super::{stand_in, suspension};
+use super::{console, stand_in, suspension};
 pub use crate::common::words::{Change, Changes, Containment, Launch, shell_code};
 pub(super) use news::{has_change, refused_count, take_change};
 
@@ -44,7 +45,7 @@ impl Launch {
     pub fn hold(self) -> io::Result<Held> {
         let share = self.share;
         // On a console of its own, it can be sent a Ctrl-C that reaches nobody else.
-        let console = if self.shares_terminal { 0 } else { CREATE_NO_WINDOW };
+        let console = if self.shares_terminal || console::is_own() { 0 } else { CREATE_NO_WINDOW };
         if !self.shares_terminal {
             // SAFETY: it only clears the inherited flag by which Ctrl-C is ignored.
             unsafe { SetConsoleCtrlHandler(None, 0) };
@@ -130,7 +131,7 @@ pub fn contain() -> Containment {
 pub fn shield(id: ProcessId) {
     let (around, own) = (process::keepers_around(id), Job::of(id));
     around.iter().map(|(_, job)| job).chain(&own).for_each(Job::disarm);
-    if own.is_none() && !around.is_empty() {
+    if own.is_none() && !around.is_empty() && process::read(id).is_some_and(|it| !runners::has_own_job(&it)) {
         let _ = enclose(id);
     }
 }
