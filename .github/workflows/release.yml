@@ -28,6 +28,7 @@ jobs:
       - name: Build and pack
         run: |
           folder=$(scripts/dist)
+          "$folder/ostler" doctor --self-test
           cargo bundle-licenses --format yaml --output "$folder/THIRD-PARTY-LICENSES.yml"
           name=$(basename "$folder")
           [[ $name == "ostler-${GITHUB_REF_NAME#v}-"* ]]

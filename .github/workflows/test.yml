@@ -25,6 +25,7 @@ jobs:
       - run: rustup toolchain install 1.95 --profile minimal --component clippy
       - run: cargo +1.95 clippy --workspace --lib --bins --tests --locked -- --deny warnings
       - run: cargo +1.95 test --workspace --lib --bins --test portable --locked
+      - run: cargo +1.95 run --locked --bin ostler -- doctor --self-test
 
   # The guest needs Debian, and the real hosts need namespaces.
   everything:

@@ -10,6 +10,7 @@ use ostler_core::hosts::{self, profile::Profile};
 use ostler_core::settings::parse_duration;
 
 use super::limits::{Memory, parse_memory};
+use super::self_test;
 
 /// Looks after what AI coding agents start
 #[derive(Parser)]
@@ -192,8 +193,15 @@ Example:
   echo '{"hook_event_name": "PreToolUse", "tool_name": "Bash"}' | ostler hook claude"#)]
     Hook(Hook),
     /// Check this machine, and say what ostler can enforce on it
-    #[command(after_help = "Example:\n  ostler doctor")]
-    Doctor,
+    #[command(after_help = "Examples:\n  ostler doctor\n  ostler doctor --self-test")]
+    Doctor {
+        /// Try the promises on real processes, in a temporary home
+        #[arg(long)]
+        self_test: bool,
+        /// For a machine that is too busy to finish the self-test in time
+        #[arg(long, hide = true, value_parser = parse_duration, default_value = self_test::PATIENCE)]
+        patience: Duration,
+    },
     /// Run or stop the daemon, which otherwise comes and goes by itself
     #[command(subcommand, after_help = "Example:\n  ostler daemon stop")]
     Daemon(DaemonCommand),
@@ -226,6 +234,9 @@ Example:
     /// Print what a shell may complete a TARGET to
     #[command(hide = true)]
     Targets,
+    /// Play a part in `doctor --self-test`
+    #[command(hide = true)]
+    SelfTestActor { role: self_test::actor::Role },
 }
 
 #[derive(Subcommand)]

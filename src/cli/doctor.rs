@@ -21,14 +21,14 @@ use crate::state::home::Home;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Level {
+pub enum Level {
     Ok,
     Warning,
     Error,
 }
 
 #[derive(Serialize)]
-struct Check {
+pub struct Check {
     name: &'static str,
     level: Level,
     message: String,
@@ -40,7 +40,7 @@ struct Diagnosis {
     checks: Vec<Check>,
 }
 
-fn check(name: &'static str, level: Level, message: impl ToString) -> Check {
+pub fn check(name: &'static str, level: Level, message: impl ToString) -> Check {
     Check { name, level, message: message.to_string() }
 }
 
@@ -70,6 +70,10 @@ pub fn examine(output: Output) -> Result<ExitCode> {
         )
     }));
 
+    Ok(report(containment, checks, output))
+}
+
+pub fn report(containment: &'static str, checks: Vec<Check>, output: Output) -> ExitCode {
     let diagnosis = Diagnosis { containment, checks };
     output.show(&diagnosis, || {
         let row = |check: &Check| {
@@ -79,7 +83,7 @@ pub fn examine(output: Output) -> Result<ExitCode> {
         tables::table(["CHECK", "RESULT", "DETAIL"], diagnosis.checks.iter().map(row))
     });
     let has_error = diagnosis.checks.iter().any(|check| check.level == Level::Error);
-    Ok(if has_error { FAILURE.into() } else { ExitCode::SUCCESS })
+    if has_error { FAILURE.into() } else { ExitCode::SUCCESS }
 }
 
 fn containment(has_kernel_cap: bool) -> (&'static str, Check) {

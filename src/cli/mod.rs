@@ -22,6 +22,7 @@ mod question;
 pub mod register;
 mod restart;
 pub mod results;
+mod self_test;
 mod setup;
 mod show;
 pub mod status;
@@ -179,7 +180,9 @@ fn dispatch(command: Option<Command>, output: Output) -> Result<ExitCode> {
         Command::Mcp(options) => mcp::serve(context()?, options),
         Command::Setup(options) => setup::setup(&options, output),
         Command::Hook(options) => hook::hook(options),
-        Command::Doctor => doctor::examine(output),
+        Command::Doctor { self_test: true, patience } => Ok(self_test::run(patience, output)),
+        Command::Doctor { .. } => doctor::examine(output),
+        Command::SelfTestActor { role } => self_test::actor::play(role),
         Command::Daemon(DaemonCommand::Run { detached: true }) => Ok(run_detached_daemon()),
         Command::Daemon(DaemonCommand::Run { .. }) => {
             control::run(context()?.home, || {}).map(|()| ExitCode::SUCCESS)

@@ -21,6 +21,7 @@ crate::tests![
     a_plugin_reaches_the_daemon_through_the_bridge,
     doctor_names_the_containment,
     doctor_names_what_is_absent,
+    the_self_test_passes_and_leaves_nothing,
 ];
 
 pub const AWKWARD: [&str; 9] =
@@ -135,4 +136,17 @@ fn doctor_names_the_containment(world: &World) {
 fn doctor_names_what_is_absent(world: &World) {
     let names_it = world.run("ostler doctor").stdout.contains("`leftovers`");
     assert_eq!(names_it, !world.run("ostler leftovers").status.success());
+}
+
+fn the_self_test_passes_and_leaves_nothing(world: &World) {
+    let temporary = world.path("temporary");
+    std::fs::create_dir(&temporary).unwrap();
+    let mut doctor = world.command("ostler doctor --self-test --json --patience 5m");
+    let report =
+        Ran::of(doctor.env("TMPDIR", &temporary).env("TMP", &temporary).spawn().unwrap()).exits(0).json();
+    let passed = report["checks"].as_array().unwrap().iter().filter(|check| check["level"] == "ok");
+    let names: Vec<_> = passed.map(|check| &check["name"]).collect();
+    assert_eq!(names, ["reclaim", "pin", "stranger", "promotion", "cap", "tidying"]);
+    assert_eq!(std::fs::read_dir(temporary).unwrap().count(), 0);
+    assert!(world.leases("--all").is_empty() && world.events("").is_empty());
 }

@@ -43,6 +43,7 @@ mod restart;
 mod results;
 mod sandboxes;
 mod secrets;
+mod self_test;
 mod sessions;
 mod settings;
 mod signals;

@@ -81,3 +81,22 @@ pub trait Senses {
 pub struct NoSenses;
 
 impl Senses for NoSenses {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::fixtures::id;
+
+    struct OnlyPorts;
+
+    impl Senses for OnlyPorts {
+        fn listens(&self, id: ProcessId) -> bool {
+            id.pid == 7
+        }
+    }
+
+    #[test]
+    fn a_server_whose_clients_cannot_be_seen_is_never_known_to_be_idle() {
+        assert_eq!([7, 8].map(|pid| OnlyPorts.was_called_lately(id(pid))), [true, false]);
+    }
+}
