@@ -72,7 +72,9 @@ impl Views<'_> {
             closed.retain(|lease| registry.lease(&lease.id).is_none());
         }
         let mut leases: Vec<&Lease> = registry.leases().chain(&closed).collect();
-        leases.retain(|lease| filter.with_closed || lease.state() != State::Closed);
+        // One that has just closed is still in the registry, even if it is not to be kept.
+        leases
+            .retain(|lease| lease.state() != State::Closed || (filter.with_closed && lease.is_kept_closed()));
         leases.retain(|lease| session.is_none_or(|session| lease.session == session));
         let project = filter.project.as_ref();
         leases.retain(|lease| project.is_none() || lease.origin.as_ref().map(|it| &it.project) == project);

@@ -182,7 +182,7 @@ impl Overview {
         let outcome = lease.outcome.as_ref().filter(|_| lease.state() == State::Closed);
         outcome.is_some_and(|outcome| {
             outcome.at.duration_until(now) <= Self::LATELY
-                && lease.keep_closed() != Some(Duration::ZERO)
+                && lease.is_kept_closed()
                 && (outcome.stop.reason != Reason::Exited || lease.command().is_some_and(has_crashed))
         })
     }

@@ -286,6 +286,10 @@ impl Lease {
         if is_routine { Some(Duration::ZERO) } else { self.terms.keep_closed }
     }
 
+    pub fn is_kept_closed(&self) -> bool {
+        self.keep_closed() != Some(Duration::ZERO)
+    }
+
     /// Something happened that its caller was no longer there to hear.
     pub fn has_notice(&self) -> bool {
         let is_news =
