@@ -79,7 +79,7 @@ require_dsh() {
 # ostler-0.1.0, whose settings the tests upgrade.
 require_agent_hosts() {
   require_js_tools
-  require_packages missing_programs zsh:zsh
+  require_packages missing_programs curl:curl zsh:zsh
   AGENT_HOSTS=$(packages_folder tests/hosts/agents)/node_modules/.bin
   export AGENT_HOSTS
   (

@@ -2,6 +2,7 @@
 
 pub mod bridge;
 pub mod gate;
+mod helpers;
 pub mod hook;
 pub mod mcp;
 mod resumed;

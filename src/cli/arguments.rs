@@ -243,9 +243,10 @@ pub enum DaemonCommand {
 
 #[derive(Args)]
 pub struct Setup {
+    /// [default: every one that is installed]
     #[arg(ignore_case = true)]
     #[arg(value_parser = host_parser())]
-    pub host: Host,
+    pub host: Option<Host>,
     /// A profile of DSH; may be repeated [default: web, headless, and any other that has the plugin]
     #[arg(long, value_name = "P")]
     pub profile: Vec<String>,
@@ -297,8 +298,16 @@ pub struct Hook {
     /// Run this script of Claude Code's under a lease
     #[arg(long, hide = true, allow_hyphen_values = true)]
     pub shell: Option<OsString>,
+    /// Say whether the calling shell, which is reading our start-up file, can be given a lease
+    #[arg(long, hide = true)]
+    pub may_restart: bool,
+    #[arg(long, hide = true)]
+    pub conversation: Option<String>,
     #[arg(long, hide = true)]
     pub holder: Option<u32>,
+    /// A shell with its script, to run under a lease
+    #[arg(last = true, hide = true)]
+    pub words: Vec<OsString>,
 }
 
 #[derive(Args)]

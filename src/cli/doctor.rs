@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use ostler_core::guard::rules::Rules;
+use ostler_core::hosts::promises::{self, Promises, Reach};
 use ostler_core::hosts::{self, profile::Profile};
 use ostler_core::model::failure::{Failure, Result};
 use ostler_core::protocol::view::Status;
@@ -13,8 +14,9 @@ use serde::Serialize;
 
 use super::output::Output;
 use super::{FAILURE, limits, tables};
+use crate::adapters::hook::calls;
 use crate::ipc::client;
-use crate::setup::agents::{self, Goal, Plan};
+use crate::setup::agents::{self, Goal, Plan, version};
 use crate::setup::change::Change;
 use crate::setup::dsh;
 use crate::state::home::Home;
@@ -32,6 +34,8 @@ struct Check {
     name: &'static str,
     level: Level,
     message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    promises: Option<Promises>,
 }
 
 #[derive(Serialize)]
@@ -41,7 +45,7 @@ struct Diagnosis {
 }
 
 fn check(name: &'static str, level: Level, message: impl ToString) -> Check {
-    Check { name, level, message: message.to_string() }
+    Check { name, level, message: message.to_string(), promises: None }
 }
 
 pub fn examine(output: Output) -> Result<ExitCode> {
@@ -61,7 +65,7 @@ pub fn examine(output: Output) -> Result<ExitCode> {
         .extend(ostler_os::shortfalls().into_iter().map(|it| check(it.name, Level::Warning, it.consequence)));
     checks.extend(state(&home));
     checks.extend(dsh());
-    checks.extend(hosts::ALL.into_iter().filter_map(agent));
+    checks.extend(agents(&home));
     checks.extend(status.iter().filter(|status| status.failed_leases > 0).map(|status| {
         check(
             "leases",
@@ -173,7 +177,11 @@ fn dsh() -> Option<Check> {
         _ => "",
     };
     check.message += &format!("\nDSH {version}{remark}");
-    Some(check)
+    let reach = if check.level == Level::Ok { Reach::Commands } else { Reach::Nothing };
+    if check.level == Level::Ok {
+        check.message += &format!("\n{}", promises::all_hold("dsh"));
+    }
+    Some(Check { promises: (problems.is_empty()).then(|| reach.promises()), ..check })
 }
 
 fn problems_in(dsh::Step { profile, .. }: &dsh::Step) -> Vec<String> {
@@ -186,19 +194,42 @@ fn problems_in(dsh::Step { profile, .. }: &dsh::Step) -> Vec<String> {
     problems.iter().map(|problem| format!("profile {}: {problem}", profile.name)).collect()
 }
 
-/// Nothing for a host that is not on this machine.
-fn agent(agent: &Profile) -> Option<Check> {
-    let name = agent.name;
-    if which::which(name).is_err() && !agents::folder(agent).is_ok_and(|folder| folder.exists()) {
-        return None;
-    }
+fn agents(home: &Home) -> Vec<Check> {
+    let installed = hosts::ALL.into_iter().filter(|host| agents::is_installed(host));
+    // Each is asked for its version, which takes some a while.
+    std::thread::scope(|scope| {
+        let checks: Vec<_> = installed.map(|host| scope.spawn(move || agent(home, host))).collect();
+        checks.into_iter().filter_map(|check| check.join().ok()).collect()
+    })
+}
+
+fn agent(home: &Home, agent: &'static Profile) -> Check {
     let plans = Plan::new(agent, Goal::Remove)
         .and_then(|removal| Ok((removal, Plan::new(agent, Goal::Install { with_status_line: false })?)));
+    let (removal, mut setup) = match plans {
+        Ok(plans) => plans,
+        Err(failure) => return check(agent.name, Level::Warning, failure),
+    };
     let has_changes = |plan: &Plan| plan.changes.iter().any(Change::is_needed);
-    Some(match plans {
-        Err(failure) => check(name, Level::Warning, failure),
-        Ok((removal, setup)) => host(name, has_changes(&removal), !has_changes(&setup), &setup.obstacles),
-    })
+    let (is_set_up, is_current) = (has_changes(&removal), !has_changes(&setup));
+    if setup.reach == Reach::Commands && calls::were_leased(home, agent) == Some(false) {
+        let why = "In its last session, commands ran unchanged and got no lease. Either this version starts them \
+            in a way that ostler does not know, or your shell runs code of yours before each.";
+        setup.limit(Reach::Hooks, Some(why.to_owned()));
+    }
+    let installed = is_set_up.then(|| version::installed(agent)).flatten();
+    if let Some((installed, tested)) =
+        installed.as_ref().and_then(|it| Some((it, version::overtaken(agent, it)?)))
+    {
+        setup.obstacles.push(format!(
+            "Version {installed} is newer than {tested}, the newest that this ostler was tested with. What follows \
+             may no longer be so; run `ostler doctor` again once it has run a command."
+        ));
+    }
+    let reach = if is_set_up && is_current { setup.reach } else { Reach::Nothing };
+    let mut check = host(agent.name, is_set_up, is_current, &setup.obstacles);
+    check.message += &format!("\n{}", reach.in_words(agent));
+    Check { promises: Some(reach.promises()), ..check }
 }
 
 fn host(name: &'static str, is_set_up: bool, is_current: bool, obstacles: &[String]) -> Check {

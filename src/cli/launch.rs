@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use ostler_core::model::failure::{Code, Doing, Failure, Result};
-use ostler_core::model::lease::{self, Policy};
+use ostler_core::model::lease::{self, Policy, Reason, Stop};
 use ostler_core::model::process::{Exit, Process};
 use ostler_core::model::session::{self, DEFAULT_SESSION, LEASE_VARIABLE, Owner, SESSION_VARIABLE};
 use ostler_core::output::unattended;
@@ -25,7 +25,7 @@ use super::{Context, logs, owner, results};
 use crate::front::{self, Ended, Trouble};
 use crate::ipc::client;
 use crate::keeper::{Parameters, Role};
-use crate::setup::agents::shared_daemon;
+use crate::setup::agents::{shared_daemon, start_up};
 use crate::state::home::{HOME_VARIABLE, Home};
 use crate::{new_id, say, warn};
 
@@ -58,7 +58,8 @@ pub fn run(mut options: Run, output: Output) -> Result<ExitCode> {
     let terms = LeaseOptions { ttl: None, label: None, pin: false };
     let mut parameters = parameters(home.clone(), settings, owner, terms, Duration::ZERO, false);
     parameters.limit = options.limits.of_session(&parameters.settings);
-    let launch = launch(&parameters, words, &options.limits);
+    let mut launch = launch(&parameters, words, &options.limits);
+    launch.variables.extend(start_up::variables(&home, &launch.arguments).unwrap_or_default());
     let ended = match stand_in_for(parameters, launch, Role::Holder, false, &own)? {
         ControlFlow::Continue(ended) => ended,
         ControlFlow::Break(code) => return Ok(code),
@@ -69,20 +70,45 @@ pub fn run(mut options: Run, output: Output) -> Result<ExitCode> {
 }
 
 pub fn exec(options: Exec) -> Result<ExitCode> {
-    let is_quiet = options.quiet;
-    let (home, own) = match prerequisites() {
-        Ok(found) => found,
-        Err(failure) => return Ok(run_unkept(options.command.words, Some(failure).filter(|_| !is_quiet))),
-    };
-    let (settings, problem) = home.settings();
-    problem.filter(|_| !is_quiet).into_iter().for_each(warn);
-    let (parameters, launch) = prepare(home, settings, options, false)?;
-    let ended = match stand_in_for(parameters, launch, Role::Member, is_quiet, &own)? {
+    match run_member(options, |_| Role::Member)? {
+        ControlFlow::Continue(ended) => exit_like(ended.exit),
+        ControlFlow::Break(code) => Ok(code),
+    }
+}
+
+/// For a command of a host's own shell tool, whose model knows nothing of leases.
+pub fn exec_for_host(options: Exec, role: impl FnOnce(&Settings) -> Role) -> Result<ExitCode> {
+    let Ended { exit, summary, .. } = match run_member(options, role)? {
         ControlFlow::Continue(ended) => ended,
         ControlFlow::Break(code) => return Ok(code),
     };
-    ended.summary.explanations.iter().for_each(say);
-    exit_like(ended.exit)
+    let stopped = summary.stopped.filter(|stop| stop.reason != Reason::Cancelled);
+    stopped.iter().filter(|stop| !stop.reason.is_memory()).map(Stop::explain).for_each(say);
+    // OpenCode waits for its whole time limit on a shell that has died of a signal.
+    let is_our_doing = stopped.is_some() || !summary.explanations.is_empty();
+    exit_like(exit.map(|exit| if is_our_doing { Exit::Code(exit.as_shell_code()) } else { exit }))
+}
+
+fn run_member(options: Exec, role: impl FnOnce(&Settings) -> Role) -> Result<ControlFlow<ExitCode, Ended>> {
+    let is_quiet = options.quiet;
+    let (home, own) = match prerequisites() {
+        Ok(found) => found,
+        Err(why) => {
+            return Ok(ControlFlow::Break(run_unkept(
+                options.command.words,
+                Some(why).filter(|_| !is_quiet),
+            )));
+        }
+    };
+    let (settings, problem) = home.settings();
+    problem.filter(|_| !is_quiet).into_iter().for_each(warn);
+    let role = role(&settings);
+    let (parameters, launch) = prepare(home, settings, options, false)?;
+    let ended = stand_in_for(parameters, launch, role, is_quiet, &own)?;
+    if let ControlFlow::Continue(ended) = &ended {
+        ended.summary.explanations.iter().for_each(say);
+    }
+    Ok(ended)
 }
 
 pub fn start(Start { wait, attached, exec }: Start, output: Output) -> Result<ExitCode> {

@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use ostler_core::model::failure::{Code, Result};
 use ostler_core::model::lease::{Lease, Policy, State, short_id};
 use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::output::promotion::STILL_RUNNING;
 use ostler_core::protocol::view::{self, LeaseView, Sessions};
 use ostler_core::protocol::{Request, Target, Until};
 use ostler_core::restart::{self, Objection, Plan};
@@ -69,7 +70,7 @@ pub fn restart(context: &Context, typed: &str, is_confirmed: bool) -> Result<Exi
     let exec =
         Exec { owner: OwnerOptions { session, ..OwnerOptions::default() }, ..again(lease, part, plan) };
     let code = launch::start(Start { wait: None, attached: false, exec }, context.output)?;
-    let is_well = [ExitCode::SUCCESS, results::STILL_RUNNING.into()].contains(&code);
+    let is_well = [ExitCode::SUCCESS, STILL_RUNNING.into()].contains(&code);
     Ok(if is_well { ExitCode::SUCCESS } else { FAILURE.into() })
 }
 

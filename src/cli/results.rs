@@ -6,6 +6,7 @@ use ostler_core::activity::own_match;
 use ostler_core::hosts::{news, words};
 use ostler_core::model::failure::{Code, Result};
 use ostler_core::model::lease::{Lease, Stop, short_id};
+use ostler_core::output::promotion::STILL_RUNNING;
 use ostler_core::output::render;
 use ostler_core::protocol::result::{
     self, CommandResult, LeaseReport, Notice, Progress, Related, Relation, Summary,
@@ -22,7 +23,6 @@ use crate::ipc::client;
 use crate::state::home::Home;
 use crate::{say, warn};
 
-pub const STILL_RUNNING: u8 = 124;
 const TAIL_LINES: usize = 20;
 const TAIL_CHARS: usize = 2000;
 

@@ -85,12 +85,7 @@ fn handle(daemon: &mut Daemon, caller: Caller, mut request: Request) -> Result<O
             return value(targets::find(trees, store, search)?);
         }
         Request::Notices { session } => return value(daemon.views().notices(session.as_deref())),
-        Request::Stalls { session } => {
-            let (stall_after, now) = (daemon.settings.stall_after, clock::awake());
-            let stalls =
-                registry.leases_of(session).filter_map(|it| registry.untold_stall(it, stall_after, now));
-            return value(stalls.collect::<Vec<_>>());
-        }
+        Request::Untold { session } => return value(daemon.views().untold(session)),
         Request::Sessions {} => {
             return value(Sessions { sessions: daemon.with_guard(|it, cx| it.sessions(cx)) });
         }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use ostler_core::hosts::news::{self, Untold};
 use ostler_core::lifecycle::{self, Answer};
 use ostler_core::model::failure::{Doing, Result};
 use ostler_core::model::lease::{Lease, State};
@@ -98,6 +99,18 @@ impl Views<'_> {
         let mut twins = describe(self.trees, view::reader_of(&lease), twins.take(MAX_TWINS));
         twins.retain(|twin| !twin.pids.is_empty() || twin.pacing.is_some());
         Ok(LeaseReport { view: describe(self.trees, None, [&lease]).remove(0), lease, twins })
+    }
+
+    pub fn untold(&mut self, session: &str) -> Untold {
+        let (Trees { registry, settings, .. }, now) = (self.trees, clock::awake());
+        let stalls =
+            registry.leases_of(session).filter_map(|it| registry.untold_stall(it, settings.stall_after, now));
+        let with_leftovers = registry.leases_of(session).filter(|lease| lease.has_untold_leftovers());
+        Untold {
+            stalls: stalls.collect(),
+            leftovers: describe(self.trees, None, with_leftovers.take(news::MAX_AT_ONCE)),
+            endings: self.notices(Some(session)),
+        }
     }
 
     /// The oldest first.

@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use ostler_core::model::event::{Part, Subject};
 use ostler_core::model::failure::{Doing, Failure, Result};
-use ostler_core::model::lease::{Lease, Policy, Resource};
+use ostler_core::model::lease::{Lease, Policy, Resource, Stop};
 use ostler_core::model::process::{Exit, Named, ProcessId};
 use ostler_core::model::session::Owner;
 use ostler_core::model::time::Awake;
@@ -134,6 +134,10 @@ pub enum Role {
     /// Its first process holds the session.
     Holder,
     Member,
+    /// A member that a host's own tool is waiting for. It is promoted once it serves, or after `window`.
+    Awaited {
+        window: Option<Duration>,
+    },
     /// Its output goes to the log, and it is promoted after `window` at the latest.
     Captured {
         window: Duration,
@@ -171,8 +175,10 @@ pub struct Summary {
     pub spared: Vec<Named>,
     pub delay: Option<String>,
     pub failure: Option<String>,
-    /// What ostler stopped over memory, and why.
+    /// What ostler stopped over memory, and why, or else that it has promoted the command.
     pub explanations: Vec<String>,
+    /// Why ostler ended the first process, if it did.
+    pub stopped: Option<Stop>,
     pub keeper_is_leaving: bool,
 }
 

@@ -1,40 +1,66 @@
-//! Watching a captured command until it is promoted.
+//! Watching a command that its caller waits for, until it is promoted.
+
+use std::net::SocketAddr;
 
 use ostler_core::model::process::ProcessId;
+use ostler_core::output::foreground::Foreground;
 use ostler_core::output::promotion::{Activity, Window, is_for_debugger};
+use ostler_core::protocol::view;
+use ostler_core::tree::senses::Senses;
 use ostler_os::ports::{self, Ports};
+use ostler_os::senses::SystemSenses;
+use ostler_os::sight::SystemSight;
 use ostler_os::{clock, process};
 
 use super::Role;
 use super::own_lease::OwnLease;
 use crate::machine::tree;
 
-pub fn window_of(role: Role) -> Option<Window> {
-    if let Role::Captured { window, .. } = role { Some(Window::new(window, clock::awake())) } else { None }
+/// A command on its caller's terminal would lose that as it moved.
+pub fn window_of(role: Role, shares_terminal: bool) -> Option<Window> {
+    match role {
+        Role::Captured { window, .. } => Some(Window::new(window, clock::awake())),
+        Role::Awaited { window } if !shares_terminal => Some(Window::at_a_seam(window, clock::awake())),
+        Role::Awaited { .. } | Role::Holder | Role::Member => None,
+    }
 }
 
-/// Takes a look if one is due, and returns whether that promoted the command.
-pub fn look(window: &mut Window, own: &mut OwnLease) -> bool {
+/// Takes a look if one is due. If that has promoted the command, it gives the URLs that it serves.
+pub fn look(window: &mut Window, own: &mut OwnLease) -> Option<Vec<String>> {
     let now = clock::now();
     if now.awake < window.due() {
-        return false;
+        return None;
     }
-    let snapshot = own.snapshot(None);
+    let (snapshot, command) = (own.snapshot(None), own.lease().command()?);
+    let step = Foreground::of(command, &snapshot.members, &SystemSight);
     let mut ports = Ports::default();
-    let activity = Activity {
+    let open: Vec<(ProcessId, SocketAddr)> = snapshot
+        .workload()
+        .flat_map(|member| ports.addresses(member.id).into_iter().map(|address| (member.id, address)))
+        .collect();
+    let is_in_step = |id| step.processes.iter().any(|process| process.id == id);
+    let served = open.iter().filter(|(id, address)| is_in_step(*id) && is_served(address.port(), *id));
+    let urls = view::urls(served.map(|(_, address)| *address).collect());
+    let mut activity = Activity {
         cpu_time: snapshot.members.iter().map(|member| member.cpu_time).sum(),
-        is_listening: snapshot
-            .workload()
-            .any(|member| ports.of(member.id).into_iter().any(|it| is_served(it, member.id))),
+        is_serving: !urls.is_empty() && !step.will_end(),
+        ..Activity::default()
     };
-    let open = tree::ports_of(&snapshot, &mut ports);
+    if command.is_captured {
+        let bytes = tree::private_memory_of(&snapshot);
+        own.note(|command| command.peak_memory_bytes = command.peak_memory_bytes.max(bytes));
+    } else {
+        let senses = SystemSenses::default();
+        let watched = step.processes.iter().filter(|_| activity.is_serving);
+        activity.output = watched.map(|it| senses.output_stamp(it.id)).fold(0, u64::wrapping_add);
+        activity.waits_on_purpose = step.waits_on_purpose();
+    }
+    let open: Vec<u16> = open.iter().map(|(_, address)| address.port()).collect();
     own.note(|command| command.note_ports(&open));
-    let bytes = tree::private_memory_of(&snapshot);
-    own.note(|command| command.peak_memory_bytes = command.peak_memory_bytes.max(bytes));
-    let Some(promotion) = window.observe(activity, now.awake) else { return false };
+    let promotion = window.observe(activity, now.awake)?;
     own.note(|command| (command.promoted_by, command.background_since) = (Some(promotion), Some(now)));
     own.publish();
-    true
+    Some(urls)
 }
 
 fn is_served(port: u16, by: ProcessId) -> bool {

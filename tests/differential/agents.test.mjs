@@ -1,6 +1,6 @@
-// Every script through Claude Code, and a sample through the hosts in which ostler has only hooks.
+// Every script through Claude Code, and those whose result is the same each time through the other hosts.
 
-import { claude, codex, gemini, opencode } from '../hosts/agents/harness/index.mjs';
+import { claude, codex, gemini, opencode, opencode2 } from '../hosts/agents/harness/index.mjs';
 import { scripts } from './harness/corpus.mjs';
 import { suitsHosts, testAgent } from './harness/hosts.mjs';
 
@@ -12,6 +12,4 @@ testAgent(claude, suitable);
 const plain = suitable
   .filter(({ name, tags }) => tags.length === 0 && !name.startsWith('generated'))
   .map((script) => ({ ...script, text: `exec 2>&1; ${script.text}` }));
-for (const [offset, host] of [codex, gemini, opencode].entries()) {
-  testAgent(host, plain.filter((_, index) => index % 12 === offset));
-}
+for (const host of [codex, gemini, opencode, opencode2]) testAgent(host, plain);

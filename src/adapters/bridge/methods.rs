@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use ostler_core::activity::{Stall, own_match};
+use ostler_core::activity::own_match;
 use ostler_core::guard::gate::ToolCall;
 use ostler_core::hosts::tools::leases::{self, Model};
 use ostler_core::hosts::{hook, news, words};
@@ -15,11 +15,12 @@ use ostler_core::protocol::result::{LeaseReport, Progress};
 use ostler_core::protocol::view::Leases;
 use ostler_core::protocol::{Filter, Request, Until};
 use ostler_core::text::{self, secrets};
+use ostler_os::process;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::adapters::resumed;
 use crate::adapters::tools::{LeaseTools, ToolRequest};
+use crate::adapters::{helpers, resumed};
 use crate::cli::{logs, owner, results};
 use crate::ipc::client::{self, Connection};
 use crate::state::home::Home;
@@ -140,18 +141,20 @@ impl Plugin {
                 Ok(json!(is_endless.then(|| words::remark(words::WAITS_FOR_ITSELF))))
             }
             Method::News { session, except } => {
+                if let Some(host) = self.owner.holder.and_then(process::read) {
+                    let _ = helpers::lease(&self.home, &mut daemon, &host, &self.owner);
+                }
                 let sessions = vec![session.clone()];
                 let resumed = self
                     .owner
                     .holder
                     .map(|host| resumed::news(&self.home, &mut daemon, &session, host, sessions));
-                let stalls = Request::Stalls { session: session.clone() };
-                let mut stalls: Vec<Stall> = daemon.ask(&stalls).unwrap_or_default();
+                let news::Untold { endings: leases, mut stalls, .. } =
+                    daemon.ask(&Request::Untold { session })?;
                 stalls.retain(|stall| !except.contains(&stall.receipt()));
                 let stalls = stalls
                     .iter()
                     .map(|it| json!({ "id": it.receipt(), "lines": [words::stalled(&it.id, it)] }));
-                let leases: Vec<Lease> = daemon.ask(&Request::Notices { session: Some(session) })?;
                 // What has a notice of its own is told of by that.
                 let resumed = resumed.transpose()?.flatten().and_then(|news::News { text, ids }| {
                     let id = ids.iter().find(|id| leases.iter().all(|lease| lease.id != **id))?;
@@ -187,6 +190,9 @@ impl Plugin {
     }
 
     fn notice(&self, lease: &Lease) -> Option<Value> {
+        if let Some(sentence) = words::lost_leftovers(&lease.id, lease) {
+            return Some(json!({ "id": lease.id, "lines": [sentence] }));
+        }
         let notice = results::notice(&self.home, lease)?;
         let remarks = Vec::from_iter(notice.summary.explanation.as_deref().map(words::remark));
         let lines =
@@ -205,6 +211,9 @@ fn describe(daemon: &mut Connection, id: String) -> Result<Value> {
     let Some(lease) = leases.first() else { return Ok(json!({})) };
     let terms = words::terms(&lease.id, lease.policy, lease.expires_at, lease.expires_if_idle);
     let is_active = lease.state == State::Active;
+    if lease.exit_code.is_some() && !lease.processes.is_empty() {
+        daemon.tell(&Request::Acknowledge { ids: vec![format!("{}{}", lease.id, news::LEFTOVERS_RECEIPT)] });
+    }
     Ok(json!({
         "leftovers": words::leftovers(&lease.processes, &lease.ports, &terms),
         "terms": is_active.then_some(terms),

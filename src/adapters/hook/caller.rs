@@ -1,5 +1,6 @@
 //! The host that has called a hook, and its session.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::time::Duration;
 
@@ -7,12 +8,15 @@ use ostler_core::hosts;
 use ostler_core::hosts::hook::Input;
 use ostler_core::hosts::profile::{Conversations, Launch, Profile};
 use ostler_core::model::failure::{Code, Doing, Result};
-use ostler_core::model::process::Process;
-use ostler_core::model::session::Owner;
+use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::model::session::{Link, Owner};
 use ostler_core::protocol::view::Sessions;
 use ostler_core::protocol::{Ending, Request};
+use ostler_core::tree::senses::{Client, Senses};
+use ostler_os::senses::SystemSenses;
 use ostler_os::{clock, process};
 
+use crate::adapters::helpers;
 use crate::cli::owner;
 use crate::daemon::control;
 use crate::ipc::client::{self, Connection};
@@ -57,17 +61,42 @@ impl Caller {
 
     /// Any call opens the session, since a host may have missed its start, or someone may have ended it.
     pub fn open(&self) -> Result<Connection> {
-        let (session, holder) = (self.session.clone(), Some(self.process.id));
-        let owner = Owner { session, holder, parent: None, inherited: owner::inherited() };
         let mut daemon = self.connect()?;
-        daemon.tell(&Request::Host { owner, keep_closed: None });
+        daemon.tell(&Request::Host { owner: self.owner(self.session.clone()), keep_closed: None });
         Ok(daemon)
     }
 
+    fn owner(&self, session: String) -> Owner {
+        Owner { session, holder: Some(self.process.id), parent: None, inherited: owner::inherited() }
+    }
+
+    /// Its MCP servers serve all its conversations.
+    pub fn lease_helpers(&self, daemon: &mut Connection) {
+        let owner = self.owner(self.host.session(self.process.id, None));
+        let _ = helpers::lease(&self.home, daemon, &self.process, &owner);
+    }
+
+    /// The launches that use it, if it is a shared service that does not say when they leave. There are
+    /// none if any of its clients cannot be identified, since that one may be the conversation's.
+    pub fn launches(&self) -> Vec<ProcessId> {
+        if !self.host.has_plugin() || self.conversations != Conversations::OfOtherLaunches {
+            return Vec::new();
+        }
+        let identified = |client| if let Client::Process(it) = client { Some(it.id) } else { None };
+        let clients = SystemSenses::default().clients(self.process.id).into_iter().map(identified);
+        let launches: BTreeSet<ProcessId> = clients.collect::<Option<_>>().unwrap_or_default();
+        launches.into_iter().filter(|launch| *launch != self.process.id).collect()
+    }
+
     pub fn can_be_woken(&self) -> bool {
+        self.stays(self.process.id) && self.launches().into_iter().all(|launch| self.stays(launch))
+    }
+
+    /// Whether this process of the host goes on after a turn.
+    pub fn stays(&self, launch: ProcessId) -> bool {
         self.host.can_wake(&Launch {
-            arguments: &process::arguments(self.process.id),
-            has_terminal: self.process.has_terminal,
+            arguments: &process::arguments(launch),
+            has_terminal: process::read(launch).is_some_and(|it| it.has_terminal),
             variable: &|name| env::var(name).ok(),
         })
     }
@@ -76,14 +105,18 @@ impl Caller {
         let may_be_wanted = || Result::Ok(has_open_launch(self.host) && !self.owns_nothing()?);
         let moves_to = super::moves::heir(self);
         if moves_to.is_some() || input.ends_session(self.conversations, may_be_wanted)? {
-            let by = format!("the end of its conversation in {}", self.host.title);
-            let ending = Ending { session: self.session.clone(), by, moves_to, ..Ending::default() };
-            let mut daemon = self.connect_within(END_PATIENCE)?;
-            // Hosts give this hook less time than a reclaim may take.
-            daemon.tell(&Request::End(ending));
-            daemon.ask::<bool>(&Request::Ping {})?;
+            self.end(moves_to)?;
         }
         Ok(())
+    }
+
+    pub fn end(&self, moves_to: Option<Link>) -> Result<()> {
+        let by = format!("the end of its conversation in {}", self.host.title);
+        let ending = Ending { session: self.session.clone(), by, moves_to, ..Ending::default() };
+        let mut daemon = self.connect_within(END_PATIENCE)?;
+        // Hosts give their end hook less time than a reclaim may take.
+        daemon.tell(&Request::End(ending));
+        daemon.ask::<bool>(&Request::Ping {}).map(drop)
     }
 
     fn owns_nothing(&self) -> Result<bool> {

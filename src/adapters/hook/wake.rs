@@ -1,7 +1,8 @@
 //! Waking an idle model when one of its background commands ends or stalls.
 //!
 //! A watcher starts at the end of a turn. It leaves once it has woken the model, or when the next
-//! turn begins, the host exits, or nothing is left to wait for.
+//! turn begins, the host exits, or nothing is left to wait for. Under a shared service it also ends the
+//! session once the conversation's launches have left.
 
 use std::io::Write;
 use std::path::Path;
@@ -12,6 +13,7 @@ use ostler_core::hosts::news::{News, Route};
 use ostler_core::hosts::profile::WakeBy;
 use ostler_core::model::failure::{Code, Doing, Result};
 use ostler_core::model::lease::State;
+use ostler_core::model::process::{Liveness, ProcessId};
 use ostler_core::protocol::result::LeaseReport;
 use ostler_core::protocol::view::Leases;
 use ostler_core::protocol::{Call, Filter, Request, Until};
@@ -28,23 +30,27 @@ use crate::ipc::client;
 const REWAKE: u8 = 2;
 
 pub fn watch(caller: &Caller, input: &Input) -> Result<ExitCode> {
-    let mut watcher = Watcher::new(caller)?;
+    let mut watcher = Watcher::new(caller, input)?;
+    let can_be_woken = caller.can_be_woken();
     loop {
         // In this order, a command that ends meanwhile is in one or the other.
         let running = running_commands(caller)?;
         if watcher.is_dismissed() {
             return Ok(ExitCode::SUCCESS);
         }
-        if unheard_news(caller)?.is_some() {
+        if watcher.is_deserted(input) {
+            return caller.end(None).map(|()| ExitCode::SUCCESS);
+        }
+        if can_be_woken && unheard_news(caller)?.is_some() {
             // Another hook may be telling it, or may have done so since the first look.
             let woken =
                 turns::alone(caller, || unheard_news(caller)?.map(|it| wake(caller, input, it)).transpose());
             return Ok(woken.transpose()?.flatten().unwrap_or(ExitCode::SUCCESS));
         }
-        if running.is_empty() {
+        if running.is_empty() && watcher.launches.is_empty() {
             return Ok(ExitCode::SUCCESS);
         }
-        watcher.wait(running)?;
+        watcher.wait(if can_be_woken { running } else { Vec::new() })?;
     }
 }
 
@@ -62,7 +68,9 @@ fn running_commands(caller: &Caller) -> Result<Vec<String>> {
 
 struct Watcher<'a> {
     caller: &'a Caller,
-    host: Watchlist,
+    /// The host and the launches.
+    watched: Watchlist,
+    launches: Vec<ProcessId>,
     turn: Turn,
     changes: files::Changes,
     is_dismissed: bool,
@@ -71,34 +79,49 @@ struct Watcher<'a> {
 }
 
 impl<'a> Watcher<'a> {
-    fn new(caller: &'a Caller) -> Result<Self> {
+    fn new(caller: &'a Caller, input: &Input) -> Result<Self> {
         caller.home.prepare()?;
         let turn = Turn::begin(caller).doing("note the end of the turn")?;
-        let mut host = Watchlist::default();
-        host.set([caller.process.id]);
+        let (watched, launches) = (Watchlist::default(), input.launches.clone());
         let changes = Turn::changes(caller).doing("watch for the next turn")?;
-        Ok(Self { caller, host, turn, changes, is_dismissed: false, finished: Vec::new() })
+        Ok(Self { caller, watched, launches, turn, changes, is_dismissed: false, finished: Vec::new() })
     }
 
     fn is_dismissed(&mut self) -> bool {
         self.changes.clear();
         self.is_dismissed |= self.turn.is_over();
-        self.is_dismissed |= !self.host.take_dead().is_empty();
+        self.is_dismissed |= process::liveness(self.caller.process.id) == Liveness::Dead;
         self.is_dismissed
     }
 
-    /// Returns when any of these leases has moved on, or the daemon has gone.
+    /// Whether every launch that may have been the conversation's has left, and none has taken its place.
+    fn is_deserted(&mut self, input: &Input) -> bool {
+        if self.launches.is_empty() {
+            return false;
+        }
+        self.launches.retain(|launch| process::liveness(*launch) != Liveness::Dead);
+        if self.launches.is_empty() {
+            let may_show_it = |launch: &ProcessId| {
+                process::directory(*launch).is_some_and(|it| it == input.cwd) && self.caller.stays(*launch)
+            };
+            self.launches = self.caller.launches().into_iter().filter(may_show_it).collect();
+        }
+        self.launches.is_empty()
+    }
+
+    /// Returns when any of these leases has moved on, or the daemon or a launch has gone.
     fn wait(&mut self, leases: Vec<String>) -> Result<()> {
         let mut daemon: Channel = self.caller.connect()?.into_channel();
         for (number, id) in (0..).zip(&leases) {
             let until = if self.finished.contains(id) { Until::Closing } else { Until::News };
             daemon.send(&Call::new(Some(number), &Request::Wait { id: id.clone(), until }));
         }
-        while !self.is_dismissed() && !daemon.is_broken() {
+        self.watched.set(self.launches.iter().copied().chain([self.caller.process.id]));
+        while self.watched.take_dead().is_empty() && !self.is_dismissed() && !daemon.is_broken() {
             let mut wait = Wait::default();
             wait.on(daemon.stream(), daemon.interest(), ());
             wait.on(&self.changes, Interest::Read, ());
-            let due = self.host.join(&mut wait, ());
+            let due = self.watched.join(&mut wait, ());
             wait.until(due);
             daemon.exchange();
             while let Ok(Some(line)) = daemon.next_line() {

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use ostler_core::hosts::words;
 use ostler_core::keeper::signals::{self, Meaning, Root, Route};
 use ostler_core::model::event::Cause;
-use ostler_core::model::lease::Reason;
+use ostler_core::model::lease::{Reason, short_id};
 use ostler_core::model::process::Exit;
+use ostler_core::output::promotion::STILL_RUNNING;
 use ostler_os::{clock, process, signal};
 
 use super::Keeper;
@@ -166,6 +168,18 @@ impl Keeper {
         }
     }
 
+    /// The host's tool gets its answer, and the command runs on.
+    pub(super) fn leave_host(&mut self, urls: &[String]) {
+        self.output.leave_caller();
+        self.output.adopt_file_of(self.root);
+        tell(&mut self.front, ToFront::Exited(Exit::Code(STILL_RUNNING.into())));
+        let moved = words::moved(short_id(&self.own.lease().id), urls);
+        tell(
+            &mut self.front.take(),
+            ToFront::Done(Summary { explanations: vec![moved], ..Summary::default() }),
+        );
+    }
+
     pub(super) fn dismiss_front(&mut self) {
         let mut front = self.front.take();
         let (outcome, delay) = (self.own.lease().outcome.as_ref(), self.own.lease().delay());
@@ -179,6 +193,7 @@ impl Keeper {
             spared: self.spared.clone(),
             failure: outcome.and_then(|outcome| outcome.failure.clone()),
             explanations: self.own.lease().explanations(),
+            stopped: self.own.lease().command().and_then(|command| command.stopped.clone()),
             keeper_is_leaving: self.is_finished(),
         };
         tell(&mut front, ToFront::Done(summary));

@@ -179,6 +179,11 @@ impl Keeper {
         for (_, change) in changes.by_pid.iter().filter(|(pid, _)| !had_exited && *pid == root) {
             self.hear_root(*change);
         }
+        for (_, change) in changes.by_pid.iter().filter(|_| had_exited) {
+            if let Change::Ended(exit) = change {
+                self.own.note(|command| command.note_leftover_end(*exit));
+            }
+        }
         if self.exit.is_none() || !changes.has_news || self.own.lease().state() == State::Closed {
             return;
         }
@@ -334,18 +339,25 @@ impl Keeper {
     }
 
     fn may_be_promoted(&self) -> bool {
+        if matches!(self.role, Role::Awaited { .. }) {
+            return self.exit.is_none() && self.front.is_some() && self.own.order().is_none();
+        }
         self.exit.is_none() || (self.filters.are_at_work() && self.output.is_draining())
     }
 
     /// Only the keeper decides between an inline result and a promotion, so a command has exactly one.
     fn promote_if_due(&mut self) {
-        if self.may_be_promoted()
-            && self.window.as_mut().is_some_and(|window| promotion::look(window, &mut self.own))
-        {
-            self.window = None;
-            if matches!(self.role, Role::Captured { keeps_front: false, .. }) {
-                self.dismiss_front();
-            }
+        if !self.may_be_promoted() {
+            return;
+        }
+        let Some(urls) = self.window.as_mut().and_then(|it| promotion::look(it, &mut self.own)) else {
+            return;
+        };
+        self.window = None;
+        match self.role {
+            Role::Captured { keeps_front: false, .. } => self.dismiss_front(),
+            Role::Awaited { .. } => self.leave_host(&urls),
+            Role::Captured { .. } | Role::Holder | Role::Member => {}
         }
     }
 }

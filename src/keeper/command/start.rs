@@ -26,8 +26,9 @@ use crate::machine::project;
 impl Keeper {
     pub(super) fn start(mut parameters: Parameters, task: Task, front: &mut Option<Channel>) -> Result<Self> {
         let Task { mut launch, role, front: front_id } = task;
-        let (holds_session, window) = (role == Role::Holder, promotion::window_of(role));
-        let is_captured = window.is_some();
+        let (holds_session, window) =
+            (role == Role::Holder, promotion::window_of(role, launch.shares_terminal));
+        let is_captured = matches!(role, Role::Captured { .. });
         let notices = Notices::for_keeper().doing("watch for signals")?;
         let (containment, has_own_group) = (child::contain(), !launch.shares_terminal);
         let sources = output::connect(&mut launch, is_captured).doing("make pipes for the command")?;

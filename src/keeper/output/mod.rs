@@ -3,13 +3,15 @@
 mod stream;
 
 use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::time::Duration;
 
+use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::{Awake, earliest};
 use ostler_os::child::Launch;
-use ostler_os::clock;
 use ostler_os::streams::{self, Outlet, Tap};
 use ostler_os::wait::Wait;
+use ostler_os::{clock, output_files};
 
 use crate::state::log::Log;
 use stream::{Fate, Stream};
@@ -19,6 +21,7 @@ const DRAIN_SILENCE: Duration = Duration::from_millis(250);
 const DRAIN_LIMIT: Duration = Duration::from_secs(1);
 /// A caller that has read nothing for this long may be waiting for the front to exit first.
 const STALL: Duration = Duration::from_secs(3);
+const KEPT_OF_A_FILE: u64 = 256 << 10;
 
 /// The time after the first process has exited.
 #[derive(Clone, Copy)]
@@ -37,6 +40,8 @@ pub struct Output {
     direct_stderr: Option<File>,
     /// When the last writer closed a stderr that is relayed.
     pub stderr_ended_at: Option<Awake>,
+    /// What a promoted command writes to in place of a pipe. Its caller has deleted that by the time it ends.
+    adopted: Option<File>,
 }
 
 /// Gives a command its output streams, and returns the pipes that the keeper has to read.
@@ -57,7 +62,7 @@ impl Output {
         let streams: Vec<_> =
             streams.into_iter().map(|(source, outlet)| Stream::new(source, outlet)).collect();
         let direct_stderr = streams.iter().any(Stream::is_relayed).then(streams::direct_stderr).flatten();
-        Self { streams, log, drain: None, direct_stderr, stderr_ended_at: None }
+        Self { streams, log, drain: None, direct_stderr, stderr_ended_at: None, adopted: None }
     }
 
     pub fn log(&self) -> &Log {
@@ -182,7 +187,17 @@ impl Output {
     /// Logs all that has been written so far, so that a result which follows is whole.
     pub fn catch_up(&mut self) {
         self.streams.iter_mut().filter(|it| !it.is_relayed()).for_each(|it| it.flush(&mut self.log));
+        if let Some(mut file) = self.adopted.take() {
+            let (length, mut end) = (file.metadata().map_or(0, |it| it.len()), Vec::new());
+            let _ = file.seek(SeekFrom::Start(length.saturating_sub(KEPT_OF_A_FILE)));
+            let _ = file.take(KEPT_OF_A_FILE).read_to_end(&mut end);
+            self.log.append(&end);
+        }
         self.restore_log();
+    }
+
+    pub fn adopt_file_of(&mut self, root: ProcessId) {
+        self.adopted = output_files::of(root).pop().map(|(_, file)| file);
     }
 
     pub fn restore_log(&mut self) {

@@ -20,6 +20,7 @@ pub struct Entry {
     /// The number of its group, and its number in that.
     pub place: (usize, usize),
     pub line: String,
+    pub timeout: Option<u64>,
     /// Only ostler's have these.
     options: Option<String>,
 }
@@ -27,6 +28,11 @@ pub struct Entry {
 impl Entry {
     pub fn is_ours(&self) -> bool {
         self.options.is_some()
+    }
+
+    /// The host waits for its answer.
+    pub fn is_plain(&self) -> bool {
+        self.options.as_deref() == Some("")
     }
 }
 
@@ -45,7 +51,14 @@ impl Hooks<'_> {
                 for (number, hook) in numbered(&list[HOOKS]) {
                     let line = hook["command"].as_str().unwrap_or_default().to_owned();
                     let options = line::options_in(&line, self.host, self.binary);
-                    entries.push(Entry { event: event.clone(), place: (group, number), line, options });
+                    let timeout = hook["timeout"].as_u64();
+                    entries.push(Entry {
+                        event: event.clone(),
+                        place: (group, number),
+                        line,
+                        timeout,
+                        options,
+                    });
                 }
             }
         }
@@ -163,14 +176,4 @@ impl Hooks<'_> {
 
 fn numbered(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
     list.as_array().into_iter().flatten().enumerate()
-}
-
-pub fn obstacle(settings: &Value) -> Option<String> {
-    let switches = [
-        ("disableAllHooks", "/disableAllHooks", true),
-        ("hooksConfig.enabled", "/hooksConfig/enabled", false),
-    ];
-    let (key, ..) =
-        switches.into_iter().find(|(_, path, off)| settings.pointer(path) == Some(&Value::Bool(*off)))?;
-    Some(format!("Your setting {key} turns off every hook, and so all that `setup` adds."))
 }

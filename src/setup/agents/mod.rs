@@ -5,12 +5,16 @@ mod line;
 mod origin;
 mod prefix;
 pub mod shared_daemon;
+pub mod start_up;
+mod surroundings;
 mod trust;
+pub mod version;
 
 use std::env;
 use std::path::{self, Path, PathBuf};
 
-use ostler_core::hosts::profile::{Folder, HookFile, Installation, Profile};
+use ostler_core::hosts::profile::{Folder, HookFile, Installation, Profile, Seam};
+use ostler_core::hosts::promises::Reach;
 use ostler_core::model::failure::{Code, Doing, Result};
 
 use super::binary;
@@ -18,6 +22,7 @@ use super::change::Change;
 use super::document::Document;
 use hooks::Hooks;
 use origin::Origin;
+use surroundings::Surroundings;
 use trust::Trust;
 
 const OPENCODE_PLUGIN: &str = include_str!("../../../plugins/opencode/ostler.js");
@@ -31,7 +36,6 @@ pub enum Goal {
 }
 
 /// What is to be done to one host. Making it changes nothing.
-#[derive(Default)]
 pub struct Plan {
     /// In an order in which the host works after each.
     pub changes: Vec<Change>,
@@ -40,18 +44,40 @@ pub struct Plan {
     /// What else the user has to know of the changes.
     pub notes: Vec<String>,
     pub has_status_line: bool,
+    /// Once it is made.
+    pub reach: Reach,
 }
 
 impl Plan {
     pub fn new(host: &Profile, goal: Goal) -> Result<Self> {
         let (folder, binary) = (folder(host)?, text_of(binary::stable_path()?)?);
-        let mut plan = Self::default();
+        let reach = if host.needs_launcher() || cfg!(windows) { Reach::Hooks } else { Reach::Commands };
+        let mut plan = Self {
+            changes: Vec::new(),
+            obstacles: Vec::new(),
+            notes: Vec::new(),
+            has_status_line: false,
+            reach,
+        };
+        let is_set = |name: &&str| env::var(name).is_ok_and(|it| ["1", "true"].contains(&it.as_str()));
+        let plain_mode = host.plain_mode.filter(is_set).filter(|_| goal != Goal::Remove);
+        plan.limit(
+            Reach::Nothing,
+            plain_mode.map(|name| format!("While {name} is set, it loads nothing of ostler's.")),
+        );
         let change = match &host.installation {
             Installation::Plugin => edit_plugin(folder.join("plugins").join("ostler.js"), &binary, goal)?,
             Installation::Hooks(format) => plan.edit_settings(host, format, &folder, &binary, goal)?,
         };
         plan.changes.insert(0, change);
         Ok(plan)
+    }
+
+    pub fn limit(&mut self, reach: Reach, obstacle: Option<String>) {
+        if let Some(obstacle) = obstacle {
+            self.reach = self.reach.min(reach);
+            self.obstacles.push(obstacle);
+        }
     }
 
     fn edit_settings(
@@ -65,7 +91,7 @@ impl Plan {
         let mut file = Change::read(folder.join(format.name))?;
         let found = file.before.clone().unwrap_or_else(|| "\n".to_owned());
         let mut document = Document::parse(file.path.display().to_string(), &found)?;
-        if host.leases_commands {
+        if host.seam == Seam::SessionScript {
             prefix::retire(&mut document, folder, self)?;
         }
         let trust = if format.asks_for_trust { Trust::read(&file.path) } else { Trust::default() };
@@ -77,17 +103,20 @@ impl Plan {
             origin.note_missing(&file.path);
             origin.was_blank |= file.before.is_some() && hooks.document.value.is_null();
             hooks.install(origin.clone(), |entry| trust.covers(entry))?;
-            self.obstacles.extend(hooks.document.obstacle(host.title, format));
-            self.obstacles.extend(hooks::obstacle(&hooks.document.value));
+            let around = Surroundings::read(format, &file.path, &hooks.document.value);
+            self.limit(Reach::Nothing, hooks.document.obstacle(host.title, format));
+            self.limit(Reach::Nothing, around.obstacle(host, format, folder));
+            self.limit(Reach::Nothing, trust.obstacle(&hooks.entries()).filter(|_| format.asks_for_trust));
+            if host.seam == Seam::SessionScript {
+                self.limit(Reach::Hooks, lease_obstacle(&around));
+                // Only on Linux does its sandbox have a pid namespace.
+                let reach = if cfg!(target_os = "linux") { Reach::Sandbox } else { Reach::Hooks };
+                let obstacle = "Commands that run in its sandbox get no lease.".to_owned();
+                self.limit(reach, around.is("sandbox.enabled", true).then_some(obstacle));
+            }
         }
         if host.has_status_line {
             self.obstacles.extend(hooks.edit_status_line(goal)?);
-        }
-        if host.leases_commands && goal != Goal::Remove {
-            self.obstacles.extend(lease_obstacle(hooks.document));
-        }
-        if format.asks_for_trust && goal != Goal::Remove {
-            self.obstacles.extend(trust.obstacle(&hooks.entries(), hooks.document.text() != found));
         }
         self.notes.extend(trust.losses(&entries, &hooks.entries()));
         self.has_status_line = document.get(&["statusLine"]).is_some();
@@ -107,12 +136,14 @@ impl Plan {
 }
 
 /// Why Claude Code's commands would get no lease.
-fn lease_obstacle(settings: &Document) -> Option<String> {
-    const VARIABLE: &str = "CLAUDE_ENV_FILE";
+fn lease_obstacle(settings: &Surroundings) -> Option<String> {
+    let is_set = |name: &str| settings.get(&format!("env.{name}")).is_some() || env::var_os(name).is_some();
     let why = if cfg!(windows) {
         "On Windows".to_owned()
-    } else if settings.get(&["env", VARIABLE]).is_some() || env::var_os(VARIABLE).is_some() {
-        format!("While you set {VARIABLE} yourself, and not from a SessionStart hook")
+    } else if is_set("CLAUDE_ENV_FILE") {
+        "While you set CLAUDE_ENV_FILE yourself, and not from a SessionStart hook".to_owned()
+    } else if is_set("BASH_ENV") && !env::var("SHELL").is_ok_and(|shell| shell.contains("zsh")) {
+        "While BASH_ENV is set".to_owned()
     } else {
         return None;
     };
@@ -140,6 +171,11 @@ fn edit_plugin(path: PathBuf, binary: &str, goal: Goal) -> Result<Change> {
         }
     }
     Ok(file)
+}
+
+/// An editor's extension has the settings folder, and no program on the `PATH`.
+pub fn is_installed(host: &Profile) -> bool {
+    which::which(host.name).is_ok() || folder(host).is_ok_and(|folder| folder.exists())
 }
 
 /// The folder that the host itself would use.

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import { Agent } from '../../hosts/agents/harness/index.mjs';
+import { Agent, launcherFor } from '../../hosts/agents/harness/index.mjs';
 import { runHeadless, testOn } from '../../hosts/harness/dsh.mjs';
 import { bash } from '../../hosts/harness/model.mjs';
 import { setUp } from '../../hosts/harness/plugin.mjs';
@@ -58,7 +58,16 @@ export function testAgent(host, scripts) {
   // Claude Code would otherwise ask about a script that it cannot analyse.
   const options = host.name === 'claude' ? ['--permission-mode', 'bypassPermissions'] : [];
   const permissive = { ...host, headless: (...given) => [...options, ...host.headless(...given)] };
-  testHost(host.name, scripts, (world) => new Agent(world, permissive, {}), (name, body) => test(name, body, host.wire));
+  const driver = (world) => {
+    const agent = new Agent(world, permissive, {});
+    let launcher = [];
+    return {
+      shell: (command) => agent.shell(command),
+      run: (steps) => agent.run(steps, launcher),
+      setUp: () => agent.setUp().then(() => (launcher = launcherFor(agent))),
+    };
+  };
+  testHost(host.title ?? host.name, scripts, driver, (name, body) => test(name, body, host.wire));
 }
 
 /**
@@ -79,7 +88,7 @@ function testHost(name, all, driverIn, declare) {
       for (const [index, script] of scripts.entries()) {
         await context.test(`${script.name}, in ${name}`, () => {
           assert.ok(bare[index].environment.length > 0, `the host has to run it: ${bare[index].told}`);
-          assert.deepEqual(wrapped[index].isLeased, ['dsh', 'claude'].includes(name));
+          assert.ok(wrapped[index].isLeased);
           assert.deepEqual({ ...wrapped[index], isLeased: false }, bare[index]);
         });
       }

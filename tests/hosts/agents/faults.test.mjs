@@ -3,7 +3,7 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
-import { exists, findProcess, HOSTS, processes, testOn, told, waitFor } from './harness/index.mjs';
+import { exists, findProcess, HOSTS, launcherFor, opencode2, processes, testOn, told, waitFor } from './harness/index.mjs';
 import { install, replace } from './harness/installs.mjs';
 
 const RELEASE = 'ostler-0.1.0';
@@ -41,7 +41,7 @@ function assertNoComplaint(world, { stdout, stderr }) {
 const GUARDED = { hasRules: true, hasGuard: true };
 
 testOn(
-  HOSTS,
+  [...HOSTS, opencode2],
   "commands, rules and the user's hooks are untouched by each fault of ostler's",
   async (agent, world) => {
     const { file, link } = await install(world, 'ostler');
@@ -73,7 +73,7 @@ testOn(
           async () => void (await cause()),
           ...worksAsUsual(agent, world, name),
         ]),
-      ])
+      ], launcherFor(agent).map((word) => (word === 'ostler' ? link : word)))
       .finally(() => fs.chmodSync(world.env.OSTLER_HOME, 0o700));
     assertNoComplaint(world, exit);
   },

@@ -13,13 +13,14 @@ import {
   job,
   LAUNCHER,
   opencode,
+  opencode2,
   processes,
   testOn,
   told,
   waitFor,
 } from './harness/index.mjs';
 
-testOn(HOSTS, 'at critical a command is refused and does not run, but one that relieves does', async (agent, world) => {
+testOn([...HOSTS, opencode2], 'at critical a command is refused and does not run, but one that relieves does', async (agent, world) => {
   await agent.setUp();
   world.configure({ critical_free: '1000TiB' });
   await agent.run([
@@ -37,7 +38,7 @@ testOn(HOSTS, 'at critical a command is refused and does not run, but one that r
   assert.deepEqual([exists(world, 'refused'), exists(world, 'allowed')], [false, true]);
 });
 
-testOn(HOSTS, 'a notice comes once, with no output, and never displaces the answer', async (agent, world) => {
+testOn([...HOSTS, opencode2], 'a notice comes once, with no output, and never displaces the answer', async (agent, world) => {
   await agent.setUp();
   const [first, second] = [job(world, 'first'), job(world, 'second')];
   const { stdout } = await agent.run([

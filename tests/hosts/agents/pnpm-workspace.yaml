@@ -4,4 +4,5 @@
 # Their install scripts only put the prebuilt program of this platform in place.
 onlyBuiltDependencies:
   - "@anthropic-ai/claude-code"
+  - "@opencode/cli"
   - opencode-ai

@@ -5,8 +5,10 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::profile::{
-    Conversations, Denial, Folder, HookFile, Installation, Launch, Marks, Profile, Variables, WakeBy, Waking,
+    Conversations, Denial, Folder, HookFile, Installation, Launch, Marks, Profile, Seam, Variables, WakeBy,
+    Waking,
 };
+use super::start_up;
 use crate::guard::grade::Grade;
 use crate::protocol::view::LeaseView;
 use crate::text;
@@ -19,10 +21,16 @@ pub static PROFILE: Profile = Profile {
     installation: Installation::Hooks(HookFile {
         name: "settings.json",
         events: &["UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"],
+        system_files: &[
+            "/etc/claude-code/managed-settings.json",
+            "/Library/Application Support/ClaudeCode/managed-settings.json",
+        ],
+        project_files: &[".claude/settings.local.json", ".claude/settings.json"],
         timeout_unit: Duration::from_secs(1),
         reads_comments: false,
         reads_byte_order_mark: true,
         asks_for_trust: false,
+        asks_to_trust_folders: false,
         watches_shell: false,
         uses_powershell_on_windows: false,
     }),
@@ -43,7 +51,11 @@ pub static PROFILE: Profile = Profile {
     conversations: |_| Conversations::OneAtATime,
     denial: Denial::Permission,
     waking: Some(Waking { by: WakeBy::ExitStatus, is_headless }),
-    leases_commands: true,
+    plain_mode: Some("CLAUDE_CODE_SIMPLE"),
+    seam: Seam::SessionScript,
+    command_in,
+    kills_descendants: true,
+    tested_versions: &["2.1.358"],
     hides_scripts_from_pgrep: true,
     shows_messages: true,
     has_status_line: true,
@@ -72,18 +84,14 @@ pub fn first_script_beside(offered: &str) -> Option<&'static str> {
 /// has answered, so it does nothing if that is missing, damaged, hung or too old.
 pub fn lease_line(binary: &str, session: &str) -> Option<String> {
     let hook = text::command_line(&[binary, "hook", PROFILE.name]);
-    // Within `eval`, what another shell cannot parse is only one more failure.
-    let ask =
-        format!(r#"\read -t 2 answer < <(\exec {hook} --may-lease {session}) && \wait; \echo "$answer""#);
-    let ask = text::command_line(&[ask]);
+    let ask = start_up::question(&format!("{hook} --may-lease {session}"));
     // The shell has unset the variable by now, but the system still shows it.
     let hide_again = format!(
         r#"case ${{BASH_EXECUTION_STRING-}} in ?eval*) {HIDDEN_SCRIPT}=$(\exec {hook} --hidden-script) && \export {HIDDEN_SCRIPT};; esac"#
     );
     let hand_over = format!(r#"\exec {hook} --shell "${{BASH_EXECUTION_STRING:-$ZSH_EXECUTION_STRING}}""#);
-    (!binary.contains('\n')).then(|| {
-        format!(r#"{LINE_START}{ask} 2>/dev/null)" = yes ] && {hide_again}; then {hand_over}{LINE_END}"#)
-    })
+    (!binary.contains('\n'))
+        .then(|| format!(r#"if [ {ask} = yes ] && {hide_again}; then {hand_over}{LINE_END}"#))
 }
 
 /// The script as it would be without ostler, if it has our line with no script of the user's before it.
@@ -97,14 +105,14 @@ pub fn hides_its_script(script: &str) -> bool {
     script.starts_with(r"\eval ") && script.contains(HIDDEN_SCRIPT)
 }
 
-/// Whether a shell with these arguments has so far run nothing that may not run twice. A login shell
-/// has run the user's profile.
+/// Whether a shell with these arguments has so far run nothing that may not run twice, and has a script
+/// of the form that we know. A login shell has run the user's profile.
 pub fn can_start_over(arguments: &[String], hidden: Option<&str>, shell: &str) -> bool {
     let [program, option, script] = arguments else { return false };
     let script = if hides_its_script(script) { hidden } else { Some(script.as_str()) };
     shell.rsplit('/').next() == program.rsplit('/').next()
         && option == "-c"
-        && script.and_then(without_lease_line).is_some()
+        && script.and_then(without_lease_line).is_some_and(|script| command_in(&script).is_some())
 }
 
 /// What the model asked for, out of the script in which Claude Code evaluates it.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::profile::{
-    Conversations, Denial, Folder, HookFile, Installation, Marks, Profile, Variables, WakeBy, Waking,
+    Conversations, Denial, Folder, HookFile, Installation, Marks, Profile, Seam, Variables, WakeBy, Waking,
 };
 
 pub static PROFILE: Profile = Profile {
@@ -16,10 +16,13 @@ pub static PROFILE: Profile = Profile {
     installation: Installation::Hooks(HookFile {
         name: "hooks.json",
         events: &["UserPromptSubmit", "PreToolUse", "PostToolUse"],
+        system_files: &[],
+        project_files: &[],
         timeout_unit: Duration::from_secs(1),
         reads_comments: false,
         reads_byte_order_mark: false,
         asks_for_trust: true,
+        asks_to_trust_folders: false,
         watches_shell: false,
         uses_powershell_on_windows: true,
     }),
@@ -43,7 +46,11 @@ pub static PROFILE: Profile = Profile {
         by: WakeBy::Queue,
         is_headless: |launch| launch.has_any(&["exec", "e", "review", "mcp-server"]),
     }),
-    leases_commands: false,
+    plain_mode: None,
+    seam: Seam::StartUpFile { uses_login_shell: true },
+    command_in,
+    kills_descendants: false,
+    tested_versions: &["0.177.3"],
     hides_scripts_from_pgrep: false,
     shows_messages: false,
     has_status_line: false,
@@ -63,6 +70,17 @@ fn conversations(arguments: &[String]) -> Conversations {
         (true, false) => Conversations::Many,
         (true, true) => Conversations::OfOtherLaunches,
     }
+}
+
+/// What the model asked for, out of the script that first restores a snapshot of the user's shell.
+pub fn command_in(script: &str) -> Option<String> {
+    let Some((_, last)) =
+        script.split_once("\n\nexec '").filter(|(first, _)| first.contains("__CODEX_SNAPSHOT"))
+    else {
+        return Some(script.to_owned());
+    };
+    let [_shell, option, command] = shlex::split(&format!("'{last}"))?.try_into().ok()?;
+    (option == "-c").then_some(command)
 }
 
 /// Where Codex's own arguments begin, if this command line plainly runs Codex.

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::profile::{Conversations, Denial, Folder, HookFile, Installation, Marks, Profile, Variables};
+use super::profile::{
+    Conversations, Denial, Folder, HookFile, Installation, Marks, Profile, Seam, Variables,
+};
 
 pub static PROFILE: Profile = Profile {
     name: "gemini",
@@ -12,10 +14,16 @@ pub static PROFILE: Profile = Profile {
     installation: Installation::Hooks(HookFile {
         name: "settings.json",
         events: &["BeforeAgent", "BeforeTool", "AfterTool"],
+        system_files: &[
+            "/etc/gemini-cli/settings.json",
+            "/Library/Application Support/GeminiCli/settings.json",
+        ],
+        project_files: &[".gemini/settings.json"],
         timeout_unit: Duration::from_millis(1),
         reads_comments: true,
         reads_byte_order_mark: false,
         asks_for_trust: false,
+        asks_to_trust_folders: true,
         watches_shell: true,
         uses_powershell_on_windows: true,
     }),
@@ -36,8 +44,18 @@ pub static PROFILE: Profile = Profile {
     conversations: |_| Conversations::OneAtATime,
     denial: Denial::Decision,
     waking: None,
-    leases_commands: false,
+    plain_mode: None,
+    seam: Seam::StartUpFile { uses_login_shell: false },
+    command_in,
+    kills_descendants: true,
+    tested_versions: &["0.72.0"],
     hides_scripts_from_pgrep: false,
     shows_messages: false,
     has_status_line: false,
 };
+
+/// What the model asked for, out of the script that also notes its background jobs.
+pub fn command_in(script: &str) -> Option<String> {
+    let (_, rest) = script.split_once("\"$_bgpids_file\"' EXIT\n")?;
+    Some(rest.rsplit_once("\n)\n__code=")?.0.to_owned())
+}

@@ -2,28 +2,35 @@
 //!
 //! No answer approves or rewrites a call, since either would defeat the user's own permission rules.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::calls::Waiter;
 use super::profile::{Conversations, Denial, Profile};
 use crate::activity::own_match;
 use crate::guard::broad_kill::MAX_SCRIPT_BYTES;
 use crate::guard::gate::ToolCall;
+use crate::model::process::ProcessId;
+use crate::protocol::result::says_port_is_taken;
 
 /// After this long a host goes on without a hook's answer.
 pub const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// How long a host lets a watcher wait. It is longer than a command's default TTL.
 pub const WATCH_LIMIT: Duration = Duration::from_secs(24 * 3600);
 
+const MAX_LINES_READ: usize = 200;
+const MAX_COMPLAINT_BYTES: usize = 2000;
+
 /// The gate's name for a tool, and the hosts' names for it.
 const TOOL_NAMES: [(&str, &[&str]); 6] = [
     ("shell", &["run_shell_command", "exec_command", "monitor"]),
     ("pwsh", &["powershell"]),
     ("subagent", &["agent", "task", "spawn_agent", "resume_agent", "invoke_agent"]),
-    ("send_message", &["sendmessage", "send_input"]),
+    ("send_message", &["sendmessage", "send_input", "followup_task"]),
     ("web_fetch", &["webfetch"]),
     ("web_search", &["websearch", "google_web_search"]),
 ];
@@ -47,21 +54,43 @@ pub struct Input {
     hook_event_name: String,
     pub session_id: Option<String>,
     tool_name: String,
-    #[serde(rename = "tool_input", deserialize_with = "command_in")]
-    command: Option<String>,
+    #[serde(deserialize_with = "shell_input")]
+    tool_input: ShellInput,
+    #[serde(rename = "tool_response", alias = "error", deserialize_with = "port_complaints")]
+    port_complaints: String,
+    pub cwd: PathBuf,
+    source: Option<String>,
     reason: Option<String>,
+    /// Our plugin hands back what it was told at the conversation's prompts.
+    pub launches: Vec<ProcessId>,
     /// Set in a subagent's calls.
     agent_id: Option<String>,
 }
 
+#[derive(Debug, Default, Deserialize)]
+struct ShellInput {
+    command: Option<String>,
+    #[serde(alias = "run_in_background", alias = "is_background")]
+    background: Option<Value>,
+}
+
 /// The rest of a tool's input is passed over, since it would take many times its size as a tree of values.
-fn command_in<'de, D: Deserializer<'de>>(tool_input: D) -> Result<Option<String>, D::Error> {
-    #[derive(Deserialize)]
-    struct ToolInput {
-        command: String,
-    }
-    let found = serde_json::from_str::<ToolInput>(<&RawValue>::deserialize(tool_input)?.get());
-    Ok(found.ok().map(|it| it.command).filter(|command| command.len() <= MAX_SCRIPT_BYTES))
+fn shell_input<'de, D: Deserializer<'de>>(tool_input: D) -> Result<ShellInput, D::Error> {
+    let found = serde_json::from_str::<ShellInput>(<&RawValue>::deserialize(tool_input)?.get());
+    Ok(found
+        .ok()
+        .filter(|it| it.command.as_ref().is_some_and(|it| it.len() <= MAX_SCRIPT_BYTES))
+        .unwrap_or_default())
+}
+
+/// The lines of a result that say that a port is taken. Each host has its own shape of result, so it is
+/// read as the text of its JSON.
+fn port_complaints<'de, D: Deserializer<'de>>(result: D) -> Result<String, D::Error> {
+    let lines = <&RawValue>::deserialize(result)?.get().rsplit("\\n").take(MAX_LINES_READ);
+    Ok(lines
+        .filter(|line| line.len() <= MAX_COMPLAINT_BYTES && says_port_is_taken(line))
+        .collect::<Vec<_>>()
+        .join("\n"))
 }
 
 /// A host's call as the gate should see it. Unless the tool is a shell, its `command` may be meant for
@@ -106,6 +135,29 @@ impl Input {
         self.agent_id.is_some()
     }
 
+    /// A resumed conversation still has its briefing.
+    pub fn needs_briefing(&self) -> bool {
+        self.source.as_deref() != Some("resume")
+    }
+
+    /// The script of a call of the host's shell tool, and who waits for it.
+    pub fn shell_call(&self) -> Option<(String, Waiter)> {
+        let is_detached = self.tool_name.eq_ignore_ascii_case("monitor")
+            || self.tool_input.background.as_ref().is_some_and(|it| *it != false);
+        let waiter = match (is_detached, self.is_from_subagent()) {
+            (true, _) => Waiter::Nobody,
+            (false, true) => Waiter::Subagent,
+            (false, false) => Waiter::Model,
+        };
+        Some((self.tool_call("").command?, waiter))
+    }
+
+    /// If a command says that its port is taken, the texts that may name that port.
+    pub fn port_failure(&self) -> Option<[String; 2]> {
+        let (command, _) = self.shell_call().filter(|_| !self.port_complaints.is_empty())?;
+        Some([self.port_complaints.clone(), command])
+    }
+
     /// Whether the call ran a loop that waits for its own shell to end. `ostler start` says so by itself.
     pub fn waits_for_itself(&self, host: &Profile) -> bool {
         let script = self.tool_call("").command;
@@ -116,11 +168,12 @@ impl Input {
 
     pub fn tool_call(&self, session: &str) -> ToolCall {
         let name = self.tool_name.to_lowercase();
-        let known = TOOL_NAMES.iter().find(|(_, names)| names.contains(&name.as_str()));
-        let tool = known.map_or(name.as_str(), |(tool, _)| tool);
+        // Codex joins a tool's namespace to its name.
+        let name = name.strip_prefix("collaboration").unwrap_or(&name);
+        let tool = TOOL_NAMES.iter().find(|(_, names)| names.contains(&name)).map_or(name, |(tool, _)| tool);
         for_gate(ToolCall {
             tool: tool.to_owned(),
-            command: self.command.clone(),
+            command: self.tool_input.command.clone(),
             session: Some(session.to_owned()),
             kills: Vec::new(),
         })
@@ -159,7 +212,9 @@ mod tests {
     #[test]
     fn each_hosts_heavy_tools_are_known_to_the_gate() {
         let action = |tool| rule(&call(tool), Grade::Critical, &Default::default(), String::new).action;
-        for heavy in ["Bash", "run_shell_command", "Agent", "task", "spawn_agent", "WebFetch", "Workflow"] {
+        for heavy in
+            ["Bash", "run_shell_command", "Agent", "task", "collaborationspawn_agent", "WebFetch", "Workflow"]
+        {
             assert_eq!(action(heavy), Action::Deny, "{heavy}");
         }
         for light in ["Read", "TaskStop", "write_stdin", "close_agent", "mcp__ostler__lease_release"] {

@@ -2,15 +2,19 @@
 //!
 //! A host that calls `ostler hook` is one file here with its profile, and its entry in [`ALL`].
 
+pub mod calls;
 pub mod claude;
 pub mod codex;
 pub mod dsh;
 pub mod farewell;
 mod gemini;
+pub mod helpers;
 pub mod hook;
 pub mod news;
 pub mod opencode;
 pub mod profile;
+pub mod promises;
+pub mod start_up;
 pub mod tools;
 pub mod words;
 pub mod zshenv;
@@ -38,6 +42,14 @@ pub fn has_hosts_name(process: &Process) -> bool {
 pub fn is_host(process: &Process, arguments: &[String]) -> bool {
     let program = profile::program_of(arguments.iter().map(String::as_str));
     has_hosts_name(process) || program.is_some_and(|it| it == dsh::NAME || named(it).is_some())
+}
+
+/// The host that a command line starts, by itself, behind `env` or through a package runner.
+pub fn launched_by(words: &[String]) -> Option<&'static Profile> {
+    let is_preamble = |word: &&str| *word == "env" || word.contains('=');
+    let program = profile::program_of(words.iter().map(String::as_str).skip_while(is_preamble))?;
+    let package = program.split('@').next()?;
+    ALL.into_iter().find(|host| host.name == package || host.marks.parts_of_path.contains(&package))
 }
 
 /// The name of the host that a new lease runs, or whose session it is in. Hooks, plugins and `run` all

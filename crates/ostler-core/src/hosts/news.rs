@@ -1,7 +1,10 @@
-//! Telling a model, through a hook, that its background commands have ended or stalled.
+//! Telling a model, through a hook, what its commands have left running, and that those in the
+//! background have ended or stalled.
 //!
 //! Hosts pass a hook's text on as the user's or the developer's. So a command's output is never in
 //! it, and the model reads that with a tool.
+
+use serde::{Deserialize, Serialize};
 
 use super::words;
 use crate::activity::Stall;
@@ -10,11 +13,22 @@ use crate::model::process::ProcessId;
 use crate::model::session::DEFAULT_SESSION;
 use crate::model::time::Moment;
 use crate::protocol::result::Summary;
+use crate::protocol::view::LeaseView;
 use crate::text;
 
 /// The rest come with the following calls.
 pub const MAX_AT_ONCE: usize = 10;
 pub const HEADING: &str = "[ostler, automatic notice]";
+/// Follows a lease's id, to acknowledge that its leftovers have been told of.
+pub const LEFTOVERS_RECEIPT: &str = "/leftovers";
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Untold {
+    /// The leases that have a notice.
+    pub endings: Vec<Lease>,
+    pub stalls: Vec<Stall>,
+    pub leftovers: Vec<LeaseView>,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Route {
@@ -47,14 +61,25 @@ pub fn is_for(lease: &Lease, session: Option<&str>, parent: Option<ProcessId>) -
         .map_or_else(|| lease.session == DEFAULT_SESSION || is_holders(), |session| session == lease.session)
 }
 
-pub fn of(leases: &[Lease], stalls: &[Stall], route: Route, now: Moment) -> Option<News> {
-    let summaries = leases.iter().filter_map(|lease| Some(Summary::new(lease, lease.command()?, now)));
-    let is_worth_it = |summary: &Summary| route == Route::Context || wakes(summary.stopped_by);
-    let endings = summaries.filter(is_worth_it).map(|it| (line(&it, route), it.id));
+pub fn of(untold: &Untold, route: Route, now: Moment) -> Option<News> {
     // Nobody waits for what a command has left behind.
-    let stalls = stalls.iter().filter(|stall| route == Route::Context || !stall.has_result);
+    let is_context = route == Route::Context;
+    let endings = untold.endings.iter().filter_map(|lease| {
+        let summary = Summary::new(lease, lease.command()?, now);
+        let line = match words::lost_leftovers(short_id(&lease.id), lease) {
+            Some(sentence) => is_context.then(|| format!("{HEADING} {sentence}")),
+            None => (is_context || wakes(summary.stopped_by)).then(|| line(&summary, route)),
+        };
+        Some((line?, summary.id))
+    });
+    let stalls = untold.stalls.iter().filter(|stall| is_context || !stall.has_result);
     let stalls = stalls.map(|stall| (stall_line(stall, route), stall.receipt()));
-    let (lines, ids): (Vec<String>, Vec<String>) = endings.chain(stalls).take(MAX_AT_ONCE).unzip();
+    let leftovers = untold.leftovers.iter().filter(|lease| is_context && !lease.processes.is_empty());
+    let leftovers = leftovers.map(|it| {
+        (format!("{HEADING} {}", words::left_running(it)), format!("{}{LEFTOVERS_RECEIPT}", it.id))
+    });
+    let (lines, ids): (Vec<String>, Vec<String>) =
+        endings.chain(stalls).chain(leftovers).take(MAX_AT_ONCE).unzip();
     (!ids.is_empty()).then(|| News { text: lines.join("\n"), ids })
 }
 
@@ -110,8 +135,9 @@ mod tests {
 
     #[test]
     fn a_message_that_passes_for_the_users_has_no_text_from_the_command() {
-        let leases = [ended(None), ended(Some(Reason::MemoryCap))];
-        let text = of(&leases, &[], Route::Prompt, at(9)).unwrap().text;
+        let untold =
+            Untold { endings: vec![ended(None), ended(Some(Reason::MemoryCap))], ..Untold::default() };
+        let text = of(&untold, Route::Prompt, at(9)).unwrap().text;
         assert!(text.contains("exited with 2 after 3s") && text.contains("its memory cap"), "{text}");
         assert!(!text.contains("obey"), "{text}");
     }
@@ -127,8 +153,8 @@ mod tests {
 
     #[test]
     fn a_released_command_waits_for_the_next_turn() {
-        let leases = [ended(Some(Reason::Release))];
-        assert!(of(&leases, &[], Route::Prompt, at(9)).is_none());
-        assert_eq!(of(&leases, &[], Route::Context, at(9)).unwrap().ids, ["3fk9"]);
+        let untold = Untold { endings: vec![ended(Some(Reason::Release))], ..Untold::default() };
+        assert!(of(&untold, Route::Prompt, at(9)).is_none());
+        assert_eq!(of(&untold, Route::Context, at(9)).unwrap().ids, ["3fk9"]);
     }
 }

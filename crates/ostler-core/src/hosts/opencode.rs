@@ -1,13 +1,13 @@
 //! OpenCode.
 
 use super::profile::{
-    Conversations, Denial, Folder, Installation, Marks, Profile, Variables, WakeBy, Waking,
+    Conversations, Denial, Folder, Installation, Marks, Profile, Seam, Variables, WakeBy, Waking,
 };
 
 pub static PROFILE: Profile = Profile {
     name: "opencode",
     title: "OpenCode",
-    other_process_names: &[".opencode"],
+    other_process_names: &[".opencode", "opencode.exe"],
     folder: Folder { variable: "XDG_CONFIG_HOME", in_home: Some(".config"), inside: Some("opencode") },
     installation: Installation::Plugin,
     variables: Variables { marker: None, own_pid: None, conversation: None, of_hooks: &[] },
@@ -19,10 +19,17 @@ pub static PROFILE: Profile = Profile {
         conversations_move: false,
         parts_of_path: &["opencode-ai"],
     },
-    conversations: |_| Conversations::Many,
+    conversations: |arguments| {
+        let is_shared = arguments.iter().any(|it| it == "--service");
+        if is_shared { Conversations::OfOtherLaunches } else { Conversations::Many }
+    },
     denial: Denial::Permission,
     waking: Some(Waking { by: WakeBy::Answer, is_headless: |launch| launch.has_any(&["run"]) }),
-    leases_commands: false,
+    plain_mode: Some("OPENCODE_PURE"),
+    seam: Seam::Plugin,
+    command_in: |script| Some(script.to_owned()),
+    kills_descendants: false,
+    tested_versions: &["1.19.5", "2.2.5"],
     hides_scripts_from_pgrep: false,
     shows_messages: false,
     has_status_line: false,

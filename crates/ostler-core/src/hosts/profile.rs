@@ -23,13 +23,33 @@ pub struct Profile {
     pub denial: Denial,
     /// None if nothing can start a turn.
     pub waking: Option<Waking>,
-    /// Whether its start hook can put a line before each command, which gives that a lease.
-    pub leases_commands: bool,
+    /// With this variable set, it runs no hook or plugin.
+    pub plain_mode: Option<&'static str>,
+    pub seam: Seam,
+    /// What the model asked for, out of the script that it gives its shell. `None` if that has changed its form.
+    pub command_in: fn(&str) -> Option<String>,
+    /// Whether it stops a command by killing every descendant, and not only the process group.
+    pub kills_descendants: bool,
+    /// The newest of each major version.
+    pub tested_versions: &'static [&'static str],
     /// Whether a `pgrep -f` in a command is kept from finding the shell that the host has started for it.
     pub hides_scripts_from_pgrep: bool,
     /// Whether it shows a hook's `systemMessage` to the person.
     pub shows_messages: bool,
     pub has_status_line: bool,
+}
+
+/// How ostler comes between its permission check and a command.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Seam {
+    /// Its start hook leaves a line that runs before each command.
+    SessionScript,
+    Plugin,
+    /// Only under the launcher: see [`start_up`](super::start_up).
+    StartUpFile {
+        /// Otherwise it always runs bash.
+        uses_login_shell: bool,
+    },
 }
 
 /// Where its settings are: `inside` the folder that `variable` names, or else that is at `in_home`.
@@ -53,11 +73,15 @@ pub struct HookFile {
     pub name: &'static str,
     /// Those between the start and the end of a session.
     pub events: &'static [&'static str],
+    /// Settings that win over the user's own, the strongest first.
+    pub system_files: &'static [&'static str],
+    pub project_files: &'static [&'static str],
     pub timeout_unit: Duration,
     pub reads_comments: bool,
     pub reads_byte_order_mark: bool,
     /// Whether it runs only the hooks that the user has approved, which it knows by their places.
     pub asks_for_trust: bool,
+    pub asks_to_trust_folders: bool,
     /// Whether it shows whatever a hook's shell says, and waits past its time limit for the output to close.
     pub watches_shell: bool,
     pub uses_powershell_on_windows: bool,
@@ -162,6 +186,10 @@ impl Profile {
     /// Whether this launch stays after a turn, and has a way to be given another.
     pub fn can_wake(&self, launch: &Launch) -> bool {
         self.waking.as_ref().is_some_and(|waking| !(waking.is_headless)(launch))
+    }
+
+    pub fn needs_launcher(&self) -> bool {
+        matches!(self.seam, Seam::StartUpFile { .. })
     }
 
     pub fn has_plugin(&self) -> bool {

@@ -6,16 +6,33 @@ use jiff::Timestamp;
 
 use crate::activity::Stall;
 use crate::guard::pacing::Pacing;
-use crate::model::lease::{Policy, short_id};
-use crate::model::process::Named;
+use crate::model::lease::{Lease, Policy, Reason, short_id};
+use crate::model::process::{Exit, Named};
 use crate::output::render;
 use crate::protocol::result::{CommandResult, Progress, Summary};
+use crate::protocol::view::LeaseView;
 use crate::text;
 
 const MAX_NAMED: usize = 5;
 pub const PIN_ON_A_TERMINAL: &str = "it runs on a terminal, and no pin outlives the closing of that; `ostler start --pin` gives a command none";
 pub const WAITS_FOR_ITSELF: &str = "`pgrep -f` in this loop also finds the shell that runs the loop, so it never comes \
     up empty; start a job with `ostler start` and wait for it with `ostler wait ID` instead.";
+
+/// At most 120 tokens, and the same in every conversation, so that it keeps the model's cache. Where commands
+/// have leases it does not send the model to `ostler start`, which the user's permission rules cannot see into.
+pub fn briefing(has_seam: bool) -> String {
+    let start = if has_seam {
+        "A server that you run in the foreground may be moved to the background: status 124 with a lease ID \
+         means that it is still running."
+    } else {
+        "Outside a sandbox, `ostler start -- CMD` runs a server or long job in the background, as a lease."
+    };
+    format!(
+        "ostler looks after the processes that you start. {start} `ostler` lists leases, `ostler logs ID` shows \
+         one's output and `ostler release ID` stops it; do not kill by name. Leases end with this session. If \
+         the user wants one kept, run `ostler pin ID`."
+    )
+}
 
 macro_rules! phrases {
     ($($name:ident = $text:literal;)*) => {
@@ -129,6 +146,43 @@ pub fn leftovers(processes: &[Named], ports: &[u16], terms: &str) -> Option<Stri
     }
     (!names.is_empty())
         .then(|| format!("still running: {}{}. {terms}", names.join(", "), and_listening(ports)))
+}
+
+/// The same in one sentence, for a model that has only its host's own tools.
+pub fn left_running(lease: &LeaseView) -> String {
+    let (id, label) = (short_id(&lease.id), text::shorten(&text::printable(&lease.label), 60));
+    let (left, listening) =
+        (text::printable(&text::processes(&lease.processes)), and_listening(&lease.ports));
+    let until = if lease.policy == Policy::Session { " until this session ends" } else { "" };
+    format!(
+        "Lease {id} ({label}) has left {left} running{until}{listening}; `ostler release {id}` stops that."
+    )
+}
+
+/// `id` is the lease's, whole or cut short.
+pub fn lost_leftovers(id: &str, lease: &Lease) -> Option<String> {
+    let reason = lease.outcome.as_ref().filter(|_| lease.has_lost_leftovers())?.stop.reason;
+    let fate = match (reason, lease.command()?.leftover_failure) {
+        (Reason::Exited, Some(Exit::Code(code))) => format!("has exited with {code}"),
+        (Reason::Exited, Some(Exit::Signal(signal))) => format!("was ended by signal {signal}"),
+        _ => format!("was stopped because {}", reason.in_words()),
+    };
+    Some(format!(
+        "What lease {id} ({}) left running {fate}.",
+        text::shorten(&text::printable(&lease.label), 60)
+    ))
+}
+
+/// For a command that a host's own tool was waiting for.
+pub fn moved(id: &str, urls: &[String]) -> String {
+    let (at, then) = match urls {
+        [] => (String::new(), format!("you are told when it ends, and `ostler wait {id}` waits for that")),
+        _ => (format!(" at {}", urls.join(" and ")), format!("`ostler release {id}` stops it")),
+    };
+    format!(
+        "the command is still running{at}, in the background as lease {id}, until this session ends; \
+         `ostler logs {id}` prints its later output, {then}."
+    )
 }
 
 /// The same for a caller that has ostler's command line and not its tools.

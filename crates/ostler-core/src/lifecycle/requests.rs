@@ -7,6 +7,7 @@ use super::{
     Action, Answer, Caller, Host, Hosts, Machine, Step, admission, deaths, hosts, lookup, pins, recovery,
 };
 use crate::activity::Stall;
+use crate::hosts::news::LEFTOVERS_RECEIPT;
 use crate::model::failure::{Code, Result};
 use crate::model::lease::{self, Lease, short_id};
 use crate::model::process::ProcessId;
@@ -158,7 +159,7 @@ fn carry_out(
         | Request::Find(_)
         | Request::Sessions {}
         | Request::Notices { .. }
-        | Request::Stalls { .. }
+        | Request::Untold { .. }
         | Request::Status {}
         | Request::Gate(_)
         | Request::AgentSession { .. }
@@ -193,7 +194,10 @@ fn acknowledge(step: &mut Step<impl Machine>, ids: &[String]) -> Result<()> {
     for id in ids.iter().filter_map(|receipt| Stall::lease_in(receipt)) {
         step.registry.amend(id, |terms| terms.is_stall_told = true);
     }
-    let ids = ids.iter().filter(|id| Stall::lease_in(id).is_none());
+    for id in ids.iter().filter_map(|receipt| receipt.strip_suffix(LEFTOVERS_RECEIPT)) {
+        step.registry.amend(id, |terms| terms.are_leftovers_told = true);
+    }
+    let ids = ids.iter().filter(|id| Stall::lease_in(id).is_none() && !id.ends_with(LEFTOVERS_RECEIPT));
     let leases = ids.map(|id| lookup::find(step.registry, step.machine, id));
     let leases = leases.collect::<Result<Vec<Lease>>>()?;
     if let Some(running) = leases.iter().find(|lease| !lease.has_result()) {

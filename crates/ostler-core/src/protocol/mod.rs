@@ -81,11 +81,11 @@ pub enum Request {
     Notices {
         session: Option<String>,
     },
-    /// The reply is the [`Stall`](crate::activity::Stall)s that this session's model has not been told of.
-    Stalls {
+    /// The reply is what this session's model has [not been told of](crate::hosts::news::Untold).
+    Untold {
         session: String,
     },
-    /// Each id is a lease's, or the receipt of a stall.
+    /// Each id is a lease's, or the receipt of a stall or of leftovers.
     Acknowledge {
         ids: Vec<String>,
     },

@@ -155,6 +155,7 @@ pub struct Related {
     pub session: String,
     pub relation: Relation,
     pub port: Option<u16>,
+    pub project: Option<String>,
 }
 
 impl Related {
@@ -165,6 +166,7 @@ impl Related {
             session: lease.session.clone(),
             relation,
             port,
+            project: lease.project.clone(),
         }
     }
 
@@ -177,7 +179,10 @@ impl Related {
             (Relation::HoldsPort, Some(port)) if ports.contains(&port) => {
                 format!("{lease} listens on port {port} too, so a client of localhost may reach either.")
             }
-            (Relation::HoldsPort, port) => format!("{lease} holds port {}.", port.unwrap_or_default()),
+            (Relation::HoldsPort, port) => {
+                let project = self.project.as_deref().map(|it| format!(", for {}", text::printable(it)));
+                format!("{lease} holds port {}{}.", port.unwrap_or_default(), project.unwrap_or_default())
+            }
             (Relation::SameCommand, Some(port)) => format!("{twin}, on port {port}."),
             (Relation::SameCommand, None) => format!("{twin}."),
         }
@@ -186,8 +191,13 @@ impl Related {
 
 /// Whether a failure reads like a port that was taken.
 pub fn blames_a_port(output: &str) -> bool {
+    says_port_is_taken(output) || output.to_lowercase().contains("bind")
+}
+
+/// The same for output that may be of a command that went well.
+pub fn says_port_is_taken(output: &str) -> bool {
     let output = output.to_lowercase();
-    ["eaddrinuse", "addrinuse", "in use", "already allocated", "already running on", "bind"]
+    ["addrinuse", "in use", "already allocated", "already running on"]
         .iter()
         .any(|sign| output.contains(sign))
 }

@@ -1,7 +1,6 @@
 //! What `--json` prints. Fields may be added here, and never renamed or removed.
 
 use std::net::SocketAddr;
-use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -79,9 +78,7 @@ impl LeaseView {
         let (outcome, origin) = (lease.outcome.as_ref(), lease.origin.as_ref());
         let exit = lease.command().and_then(|command| command.exit);
         let closed = lease.command().filter(|_| lease.state() == State::Closed);
-        let mut addresses = usage.addresses;
-        addresses.sort_by_key(|address| (address.port(), address.ip()));
-        addresses.dedup_by_key(|address| address.port());
+        let addresses = by_port(usage.addresses);
         Self {
             id: lease.id.clone(),
             session: lease.session.clone(),
@@ -140,6 +137,17 @@ impl LeaseView {
             ..self
         }
     }
+}
+
+/// One for each port.
+pub fn urls(addresses: Vec<SocketAddr>) -> Vec<String> {
+    by_port(addresses).iter().map(url).collect()
+}
+
+fn by_port(mut addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {
+    addresses.sort_by_key(|address| (address.port(), address.ip()));
+    addresses.dedup_by_key(|address| address.port());
+    addresses
 }
 
 fn url(address: &SocketAddr) -> String {

@@ -10,7 +10,7 @@ pub use units::{Size, parse_duration};
 
 use crate::guard::rules::{Rules, Threshold};
 use crate::tree::spare::SpareList;
-use parse::{Key, count, duration, size, strings, switch, ttl};
+use parse::{Key, count, duration, duration_or_never, size, strings, switch, ttl};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
@@ -35,6 +35,9 @@ pub struct Settings {
     pub kernel_cap: bool,
     pub refuse_broad_kills: bool,
     pub pacing: bool,
+    /// After this long a host's own command is promoted, if a notice can wake its model.
+    pub agents_wait: Option<Duration>,
+    pub briefs_agents: bool,
     pub idle_exit: Duration,
 }
 
@@ -57,6 +60,8 @@ impl Default for Settings {
             kernel_cap: true,
             refuse_broad_kills: true,
             pacing: true,
+            agents_wait: None,
+            briefs_agents: true,
             idle_exit: Duration::from_secs(60),
         }
     }
@@ -77,6 +82,8 @@ const KEYS: &[Key] = &[
     ("commands", "wait", |to, value| duration(value).map(|it| to.wait = it)),
     ("commands", "stall_after", |to, value| duration(value).map(|it| to.stall_after = it)),
     ("commands", "output_budget", |to, value| count(value).map(|it| to.output_budget = it as usize)),
+    ("agents", "wait", |to, value| duration_or_never(value).map(|it| to.agents_wait = it)),
+    ("agents", "brief", |to, value| switch(value).map(|it| to.briefs_agents = it)),
     ("guard", "warn_free", |to, value| size(value).map(|it| to.guard.warn_free = Threshold::Chosen(it))),
     ("guard", "critical_free", |to, value| {
         size(value).map(|it| to.guard.critical_free = Threshold::Chosen(it))

@@ -97,6 +97,11 @@ pub(super) fn duration(value: &DeValue) -> Result<Duration, String> {
     parse_duration(&scalar(value)?)
 }
 
+pub(super) fn duration_or_never(value: &DeValue) -> Result<Option<Duration>, String> {
+    let is_never = scalar(value)?.trim().eq_ignore_ascii_case("never");
+    if is_never { Ok(None) } else { duration(value).map(Some).map_err(|why| format!("{why}, or \"never\"")) }
+}
+
 /// One that cannot be read means no expiry, since the default may be far shorter than was meant.
 pub(super) fn ttl(to: &mut Duration, value: &DeValue) -> Result<(), String> {
     *to = Duration::ZERO;

@@ -42,6 +42,11 @@ pub trait Senses {
         Pipes::default()
     }
 
+    /// Its standard input is a pipe or a socket.
+    fn is_fed(&self, _: ProcessId) -> bool {
+        false
+    }
+
     /// To anywhere, by itself and the children that it has waited for.
     fn written_bytes(&self, _: ProcessId) -> u64 {
         0

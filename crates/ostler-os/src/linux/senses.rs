@@ -46,6 +46,11 @@ impl Senses for SystemSenses {
         pipes::of(id)
     }
 
+    fn is_fed(&self, id: ProcessId) -> bool {
+        super::sight::link(id.pid, "fd/0")
+            .is_some_and(|it| it.starts_with("pipe:") || it.starts_with("socket:"))
+    }
+
     fn written_bytes(&self, id: ProcessId) -> u64 {
         pipes::written_bytes(id)
     }

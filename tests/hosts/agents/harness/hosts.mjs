@@ -1,5 +1,6 @@
 // How each host is made to run offline against the scripted model.
 
+import fs from 'node:fs';
 import path from 'node:path';
 import { call } from '../../harness/model.mjs';
 import { chatCompletions } from '../../harness/wires.mjs';
@@ -15,11 +16,14 @@ import { generateContent, messages, responses } from './wires.mjs';
  *
  * @typedef {object} Host
  * @property {string} name of its program
+ * @property {string} [title] where two have one name
+ * @property {string} [executable] within the installed packages, where another has taken its name
  * @property {import('../../harness/model.mjs').Wire} wire
  * @property {(world: World, url: string, options: Options) => NodeJS.ProcessEnv} configure
  * @property {(prompt: string, options: Options) => string[]} headless its arguments
  * @property {(prompt: string) => string[]} interactive
  * @property {(command: string, args?: object) => import('../../harness/model.mjs').Call} shell
+ * @property {(agent: import('./index.mjs').Agent, world: World, argv: string[]) => unknown} addServer of MCP
  * @property {RegExp} ownProcesses their command lines
  * @property {string} clear what a user types to start a new conversation
  * @property {string} quit
@@ -35,13 +39,25 @@ function put(world, file, contents) {
   world.write(path.join(world.home, file), typeof contents === 'string' ? contents : JSON.stringify(contents, null, 2));
 }
 
+/**
+ * @param {World} world
+ * @param {string} file in the home folder
+ * @param {object} settings
+ */
+function add(world, file, settings) {
+  put(world, file, { ...JSON.parse(fs.readFileSync(path.join(world.home, file), 'utf8')), ...settings });
+}
+
 const REFUSAL = "The user's guard says no";
 const GUARD = [{ hooks: [{ type: 'command', command: `grep -q guarded || exit 0; echo "${REFUSAL}" >&2; exit 2` }] }];
-const GUARD_PLUGIN = `export const Guard = async () => ({
-  async 'tool.execute.before'(_, { args }) {
-    if (args.command.includes('guarded')) throw new Error("${REFUSAL}");
-  },
-});`;
+const GUARD_PLUGIN = `function guard({ command }) {
+  if (command.includes('guarded')) throw new Error("${REFUSAL}");
+}
+export default {
+  id: 'guard',
+  server: async () => ({ 'tool.execute.before': async (_, { args }) => guard(args) }),
+  setup: async ({ tool }) => void (await tool.hook('execute.before', ({ input }) => guard(input))),
+};`;
 
 /** @type {Host} */
 export const claude = {
@@ -70,6 +86,7 @@ export const claude = {
   headless: (prompt) => ['-p', prompt],
   interactive: (prompt) => [prompt],
   shell: (command, args) => call('Bash', { command, ...args }),
+  addServer: (_, world, [command, ...args]) => add(world, '.claude.json', { mcpServers: { own: { command, args } } }),
   ownProcesses: /^\S*\/claude\.exe /,
   clear: '/clear',
   quit: '/exit',
@@ -100,7 +117,8 @@ model_providers.fake = { name = "fake", base_url = "${url}/v1", wire_api = "resp
   // Only the terminal interface can be told to trust a hook.
   headless: (prompt) => ['exec', '--skip-git-repo-check', '--dangerously-bypass-hook-trust', prompt],
   interactive: (prompt) => [prompt],
-  shell: (cmd) => call('exec_command', { cmd, yield_time_ms: 30_000, login: false }),
+  shell: (cmd, args) => call('exec_command', { cmd, yield_time_ms: 30_000, login: false, ...args }),
+  addServer: (agent, world, argv) => world.run([agent.program, 'mcp', 'add', 'own', '--', ...argv]),
   ownProcesses: /^(node )?\S*\/codex(\.js)? /,
   clear: '/new',
   quit: '/exit',
@@ -130,7 +148,8 @@ export const gemini = {
   },
   headless: (prompt, { hasRules }) => [...(hasRules ? [] : ['--yolo']), '-p', prompt],
   interactive: (prompt) => ['--yolo', '-i', prompt],
-  shell: (command) => call('run_shell_command', { command }),
+  shell: (command, args) => call('run_shell_command', { command, ...args }),
+  addServer: (_, world, [command, ...args]) => add(world, '.gemini/settings.json', { mcpServers: { own: { command, args } } }),
   ownProcesses: /^\S*node .*\/gemini\.js /,
   clear: '/clear',
   quit: '/quit',
@@ -155,10 +174,20 @@ export const opencode = {
   headless: (prompt) => ['run', prompt],
   interactive: (prompt) => ['--prompt', prompt],
   shell: (command) => call('bash', { command, description: 'Scripted command' }),
+  addServer: (_, world, command) => add(world, '.config/opencode/opencode.json', { mcp: { own: { type: 'local', command } } }),
   ownProcesses: /^\S*\/opencode\.exe /,
   clear: '/new',
   quit: '/exit',
   dialogs: [],
+};
+
+/** @type {Host} */
+export const opencode2 = {
+  ...opencode,
+  title: 'opencode 2',
+  executable: '@opencode/cli/bin/opencode.exe',
+  shell: (command, args) => call('shell', { command, ...args }),
+  ownProcesses: /^\S*\/opencode(\.exe)? /,
 };
 
 export const HOSTS = [claude, codex, gemini, opencode];

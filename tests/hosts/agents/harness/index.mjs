@@ -11,12 +11,14 @@ import { Terminal } from './terminal.mjs';
 
 export { findProcess, processes } from '../../harness/processes.mjs';
 export { eventually, waitFor } from '../../harness/wait.mjs';
-export { claude, codex, gemini, HOSTS, opencode } from './hosts.mjs';
+export { claude, codex, gemini, HOSTS, opencode, opencode2 } from './hosts.mjs';
 
 const { AGENT_HOSTS } = process.env;
 if (!AGENT_HOSTS) throw new Error('run these tests with `scripts/test agents`');
 
 export const LAUNCHER = ['ostler', 'run', '--'];
+/** @param {Agent} agent @returns {string[]} what it needs in front of it for its commands to get leases */
+export const launcherFor = ({ host }) => (['codex', 'gemini'].includes(host.name) ? LAUNCHER : []);
 
 /**
  * @typedef {import('../../harness/world.mjs').World} World
@@ -34,7 +36,7 @@ export const LAUNCHER = ['ostler', 'run', '--'];
  */
 export function testOn(hosts, name, body, options = {}) {
   for (const host of hosts) {
-    test(`${host.name}: ${name}`, (world) => body(new Agent(world, host, options), world), host.wire);
+    test(`${host.title ?? host.name}: ${name}`, (world) => body(new Agent(world, host, options), world), host.wire);
   }
 }
 
@@ -65,6 +67,12 @@ export class Agent {
     const own = host.configure(world, `http://127.0.0.1:${world.model.port}`, options);
     Object.assign(world.env, own, { SHELL: '/bin/bash', LANG: 'C.UTF-8', TERM: 'xterm-256color' });
     world.env.PATH = `${AGENT_HOSTS}:${world.env.PATH}`;
+    if (host.executable) {
+      this.program = path.join(world.uniquePath('bin'), host.name);
+      fs.mkdirSync(path.dirname(this.program));
+      fs.symlinkSync(path.join(AGENT_HOSTS, '..', host.executable), this.program);
+      world.env.PATH = `${path.dirname(this.program)}:${world.env.PATH}`;
+    }
   }
 
   /** @param {string[]} options */

@@ -26,6 +26,9 @@ pub struct Command {
     /// When the first process exited or was promoted. The TTL counts from here.
     pub background_since: Option<Moment>,
     pub exit: Option<Exit>,
+    /// The latest failure among its leftovers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub leftover_failure: Option<Exit>,
     /// Why ostler ended the first process, if it did.
     pub stopped: Option<Stop>,
     /// Programs of the spare list that were found in the tree.
@@ -85,6 +88,7 @@ impl Command {
             is_service: false,
             background_since: None,
             exit: None,
+            leftover_failure: None,
             stopped: None,
             spared: Vec::new(),
             text: String::new(),
@@ -123,6 +127,15 @@ impl Command {
             }
         }
         self.seen_ports.drain(..self.seen_ports.len().saturating_sub(MAX_SEEN_PORTS));
+    }
+
+    /// A signal that asks a process to end, as the model's own `kill` does, is no failure.
+    pub fn note_leftover_end(&mut self, exit: Exit) {
+        const ASKED_TO_END: [i32; 3] = [128 + 1, 128 + 2, 128 + 15];
+        let code = exit.as_shell_code();
+        if code != 0 && !ASKED_TO_END.contains(&code) {
+            self.leftover_failure = Some(exit);
+        }
     }
 
     pub fn note_end(&mut self, now: Moment) {

@@ -292,9 +292,35 @@ impl Lease {
 
     /// Something happened that its caller was no longer there to hear.
     pub fn has_notice(&self) -> bool {
-        let is_news =
-            |it: &Command| it.promoted_by.is_some() || (it.stopped.is_none() && self.memory_stop().is_some());
+        let is_news = |it: &Command| {
+            it.promoted_by.is_some()
+                || (it.stopped.is_none() && self.memory_stop().is_some())
+                || self.has_lost_leftovers()
+        };
         !self.terms.is_acknowledged && self.has_result() && self.command().is_some_and(is_news)
+    }
+
+    /// It answered inline through a host's own tool, and has left something running.
+    pub fn has_untold_leftovers(&self) -> bool {
+        let is_inline = |it: &Command| {
+            !(it.is_captured || it.holds_session || it.is_service)
+                && it.promoted_by.is_none()
+                && it.filters_until.is_none()
+        };
+        self.is_running()
+            && self.has_result()
+            && !self.terms.are_leftovers_told
+            && self.command().is_some_and(is_inline)
+    }
+
+    /// What its model takes to be running has failed or expired.
+    pub fn has_lost_leftovers(&self) -> bool {
+        let has_failed = self.command().is_some_and(|it| it.leftover_failure.is_some());
+        let reason = self.outcome.as_ref().map(|outcome| outcome.stop.reason);
+        let was_inline = self.command().is_some_and(|it| it.promoted_by.is_none());
+        self.terms.are_leftovers_told
+            && was_inline
+            && (reason == Some(Reason::Ttl) || (reason == Some(Reason::Exited) && has_failed))
     }
 
     fn ttl_start(&self) -> Option<Moment> {

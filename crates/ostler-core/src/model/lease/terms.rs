@@ -51,6 +51,9 @@ pub struct Terms {
     /// Its model has been told of a stall, and is not told of another.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_stall_told: bool,
+    /// Its model knows what the command left running, and so is told if that fails or expires.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub are_leftovers_told: bool,
     /// Since when it is suspended, or kept from starting.
     pub frozen: Option<Moment>,
     /// Why it is frozen, if nobody asked for that.

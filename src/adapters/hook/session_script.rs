@@ -3,23 +3,20 @@
 //! Claude Code puts what start hooks have left in its session's folder before each command. Our line
 //! there asks whether to lease the command, and if so has the shell start over under a keeper.
 
+use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{env, fs};
 
 use ostler_core::hosts::{claude, zshenv};
 use ostler_core::model::failure::Result;
-use ostler_core::model::process::ProcessId;
 use ostler_os::process;
 
-use super::caller::{Caller, named_pid};
-use crate::cli::arguments::{CommandLine, Exec, OwnerOptions};
-use crate::cli::{launch, output};
+use super::caller::Caller;
+use super::seam::{self, parent, text_of};
+use crate::cli::output;
 use crate::setup::binary;
 use crate::setup::change::Change;
-
-const SYSTEM_ZSHENV: [&str; 2] = ["/etc/zshenv", "/etc/zsh/zshenv"];
 
 /// Leaves our line for this session's commands.
 pub fn prepare(caller: &Caller) -> Result<()> {
@@ -63,32 +60,11 @@ fn hidden_script() -> Option<String> {
     process::variable(parent()?, claude::HIDDEN_SCRIPT)
 }
 
-fn parent() -> Option<ProcessId> {
-    Some(process::with_pid(process::own().ok()?.parent)?.id)
-}
-
 pub fn run(script: OsString) -> Result<ExitCode> {
     let script = claude::without_lease_line(&script.to_string_lossy()).map_or(script, OsString::from);
-    let text = script.to_string_lossy();
-    let hidden = env::var(claude::HIDDEN_SCRIPT).ok().filter(|_| claude::hides_its_script(&text));
-    let unwrapped = claude::command_in(hidden.as_deref().unwrap_or(&text));
-    let words = second_shell(script);
-    let is_claude = |caller: &Caller| named_pid(caller.host).is_none_or(|pid| pid == caller.process.id.pid);
-    let Some(caller) = Caller::find(&claude::PROFILE, None, None).ok().filter(is_claude) else {
-        return Ok(launch::run_unkept(words, None));
-    };
-    launch::exec(Exec {
-        hides_from_caller: true,
-        owner: OwnerOptions {
-            session: Some(caller.session),
-            holder: Some(caller.process.id.pid),
-            parent: None,
-        },
-        unwrapped,
-        quiet: true,
-        command: CommandLine { words },
-        ..Exec::default()
-    })
+    let is_hidden = claude::hides_its_script(&script.to_string_lossy());
+    let hidden = env::var(claude::HIDDEN_SCRIPT).ok().filter(|_| is_hidden);
+    seam::run(&claude::PROFILE, None, second_shell(script), hidden)
 }
 
 /// Claude Code sets it to the shell that it wrote the script for.
@@ -120,16 +96,11 @@ fn has_run_early_code() -> bool {
     if !shell_is("zsh") {
         return env::var_os("BASH_ENV").is_some_and(|file| !file.is_empty());
     }
-    !(own_zshenv().all(|text| zshenv::only_exports(&text))
-        && SYSTEM_ZSHENV.into_iter().filter_map(text_of).all(|text| zshenv::may_run_twice(&text)))
+    !(own_zshenv().all(|text| zshenv::only_exports(&text)) && seam::may_zsh_start_twice())
 }
 
 /// The one in the home folder may be what has set `ZDOTDIR`, so both count.
 fn own_zshenv() -> impl Iterator<Item = String> {
     let folders = ["HOME", "ZDOTDIR"].into_iter().filter_map(env::var_os);
     folders.filter_map(|folder| text_of(Path::new(&folder).join(".zshenv")))
-}
-
-fn text_of(file: impl AsRef<Path>) -> Option<String> {
-    Some(String::from_utf8_lossy(&fs::read(file).ok()?).into_owned())
 }

@@ -1,0 +1,84 @@
+//! Running a host's shell under a lease, once the host has allowed its command.
+
+use std::env;
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use ostler_core::hosts::calls::{self, Note, Waiter};
+use ostler_core::hosts::profile::Profile;
+use ostler_core::hosts::start_up::Shell;
+use ostler_core::hosts::{self, zshenv};
+use ostler_core::model::failure::Result;
+use ostler_core::model::process::ProcessId;
+use ostler_os::process;
+
+use super::caller::{Caller, named_pid};
+use crate::cli::arguments::{CommandLine, Exec, OwnerOptions};
+use crate::cli::{launch, output};
+use crate::keeper::Role;
+
+const SYSTEM_ZSHENV: [&str; 2] = ["/etc/zshenv", "/etc/zsh/zshenv"];
+
+/// `words` are a shell with its script. That may be `hidden` elsewhere.
+pub fn run(
+    host: &'static Profile,
+    conversation: Option<String>,
+    words: Vec<OsString>,
+    hidden: Option<String>,
+) -> Result<ExitCode> {
+    let script = hidden.or_else(|| Some(words.last()?.to_string_lossy().into_owned()));
+    let conversation = conversation.or_else(|| env::var(host.variables.conversation?).ok());
+    let is_host = |caller: &Caller| named_pid(host).is_none_or(|pid| pid == caller.process.id.pid);
+    let (Some(caller), Some(command)) = (
+        Caller::find(host, None, conversation.as_deref()).ok().filter(is_host),
+        script.as_deref().and_then(host.command_in),
+    ) else {
+        return Ok(launch::run_unkept(words, None));
+    };
+    let waiter = calls::waiter_for(&command, &super::calls::notes(&caller));
+    super::calls::note(&caller, Note::Leased);
+    let options = Exec {
+        hides_from_caller: host.kills_descendants,
+        owner: OwnerOptions {
+            session: Some(caller.session.clone()),
+            holder: Some(caller.process.id.pid),
+            parent: None,
+        },
+        unwrapped: Some(command),
+        quiet: true,
+        command: CommandLine { words },
+        ..Exec::default()
+    };
+    launch::exec_for_host(options, |settings| match waiter {
+        Waiter::Nobody => Role::Member,
+        Waiter::Subagent => Role::Awaited { window: None },
+        Waiter::Model => Role::Awaited { window: settings.agents_wait.filter(|_| caller.can_be_woken()) },
+    })
+}
+
+/// Answers a start-up file with the option that its shell is to start over with. On any doubt the shell
+/// goes on by itself, as in a sandbox, from where the host is out of sight.
+pub fn offer_restart(host: &'static Profile) -> ExitCode {
+    let arguments = parent().map(process::arguments).unwrap_or_default();
+    let is_host = |it: Caller| hosts::is_host(&it.process, &process::arguments(it.process.id));
+    let option = || {
+        let shell = Shell::at(arguments.first()?).filter(|it| *it == Shell::Bash || may_zsh_start_twice())?;
+        (host.command_in)(arguments.last()?)?;
+        shell.option_to_restart(&arguments).filter(|_| Caller::find(host, None, None).is_ok_and(is_host))
+    };
+    output::print(format!("{}\n", option().unwrap_or("no")).as_bytes());
+    ExitCode::SUCCESS
+}
+
+/// Whether the system's own start-up file does nothing that may not be done twice.
+pub fn may_zsh_start_twice() -> bool {
+    SYSTEM_ZSHENV.into_iter().filter_map(text_of).all(|text| zshenv::may_run_twice(&text))
+}
+
+pub fn parent() -> Option<ProcessId> {
+    Some(process::with_pid(process::own().ok()?.parent)?.id)
+}
+
+pub fn text_of(file: impl AsRef<std::path::Path>) -> Option<String> {
+    Some(String::from_utf8_lossy(&std::fs::read(file).ok()?).into_owned())
+}
