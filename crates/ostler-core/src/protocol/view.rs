@@ -1,7 +1,6 @@
 //! What `--json` prints. Fields may be added here, and never renamed or removed.
 
 use std::net::SocketAddr;
-use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -79,9 +78,7 @@ impl LeaseView {
         let (outcome, origin) = (lease.outcome.as_ref(), lease.origin.as_ref());
         let exit = lease.command().and_then(|command| command.exit);
         let closed = lease.command().filter(|_| lease.state() == State::Closed);
-        let mut addresses = usage.addresses;
-        addresses.sort_by_key(|address| (address.port(), address.ip()));
-        addresses.dedup_by_key(|address| address.port());
+        let addresses = by_port(usage.addresses);
         Self {
             id: lease.id.clone(),
             session: lease.session.clone(),
@@ -142,6 +139,17 @@ impl LeaseView {
     }
 }
 
+/// One for each port.
+pub fn urls(addresses: Vec<SocketAddr>) -> Vec<String> {
+    by_port(addresses).iter().map(url).collect()
+}
+
+fn by_port(mut addresses: Vec<SocketAddr>) -> Vec<SocketAddr> {
+    addresses.sort_by_key(|address| (address.port(), address.ip()));
+    addresses.dedup_by_key(|address| address.port());
+    addresses
+}
+
 fn url(address: &SocketAddr) -> String {
     match address.ip().to_canonical() {
         ip if ip.is_unspecified() => format!("http://localhost:{}", address.port()),
@@ -182,7 +190,7 @@ impl Overview {
         let outcome = lease.outcome.as_ref().filter(|_| lease.state() == State::Closed);
         outcome.is_some_and(|outcome| {
             outcome.at.duration_until(now) <= Self::LATELY
-                && lease.keep_closed() != Some(Duration::ZERO)
+                && lease.is_kept_closed()
                 && (outcome.stop.reason != Reason::Exited || lease.command().is_some_and(has_crashed))
         })
     }
