@@ -4,13 +4,12 @@
 use super::is_go_between;
 use crate::model::process::Process;
 use crate::tree::scan::Table;
-use crate::tree::snapshot::World;
 
 const MAX_VISITED: usize = 200;
 
 /// The processes that have left the group of one of this host's servers. Nothing beneath a shared
 /// program is among them.
-pub fn detached(machine: &(impl World + Table), host: &Process) -> Vec<Process> {
+pub fn detached(machine: &impl Table, host: &Process) -> Vec<Process> {
     let senses = machine.senses();
     // A server reads its requests from the host. A hook or a command is a shell's script.
     let is_server = |child: &Process| {

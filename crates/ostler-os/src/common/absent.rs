@@ -2,10 +2,11 @@
 
 use crate::Shortfall;
 
-const INSTEAD: [&str; 8] = [
+const INSTEAD: [&str; 9] = [
     "clients are not seen, so no server lingers for one, and no default TTL ends a server that listens",
     "writes are not seen, so saving gets only the grace period, and only processor time counts as work",
     "runners are not recognised, so a process beneath one may get two TERMs, and a pin leaves its runner out",
+    "without the launcher, what an MCP server detaches gets no lease",
     "no stall is reported",
     "`leftovers` refuses to run, and `restart` runs only what ostler started",
     "a filter such as `> >(tee f)` is not waited for",
