@@ -10,6 +10,7 @@ mod growth;
 mod output;
 mod pueue;
 mod rescue;
+mod seams;
 mod stage;
 mod stops;
 mod timing;
@@ -17,6 +18,7 @@ mod timing;
 const GROUPS: [(&str, fn()); 16] = [
     ("exec", commands::exec),
     ("hook", commands::hook),
+    ("seam", seams::seam),
     ("status", commands::status),
     ("overview", commands::overview),
     ("scale", commands::scale),

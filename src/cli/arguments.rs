@@ -397,6 +397,8 @@ pub struct Exec {
     #[arg(skip)]
     pub hides_from_caller: bool,
     #[arg(skip)]
+    pub ends_group: bool,
+    #[arg(skip)]
     pub unwrapped: Option<String>,
     /// In place of the caller's own.
     #[arg(skip)]

@@ -168,7 +168,7 @@ fn prepare(
     }
     (parameters.is_service, parameters.hides_from_caller) = (options.service, options.hides_from_caller);
     parameters.limit = options.limits.of_command(&parameters.settings);
-    parameters.unwrapped = options.unwrapped;
+    (parameters.unwrapped, parameters.ends_group) = (options.unwrapped, options.ends_group);
     let mut launch = launch(&parameters, options.command.words, &options.limits);
     launch.variables.splice(..0, options.variables);
     if let Some(directory) = options.directory {
@@ -226,6 +226,7 @@ pub fn parameters(
     Parameters {
         is_models_pin: terms.pin && owner::is_surely_a_model(&home),
         hides_from_caller: false,
+        ends_group: false,
         daemon: client::connect(&home, deadline),
         home,
         settings,

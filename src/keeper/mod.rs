@@ -92,6 +92,8 @@ pub struct Parameters {
     pub is_models_pin: bool,
     /// Its caller stops a command by killing every descendant, which no pin would outlive.
     pub hides_from_caller: bool,
+    /// Its caller kills what is left of a command's process group, and can reach only the front's.
+    pub ends_group: bool,
     pub limit: Option<Limit>,
     /// Something is waiting for its answers, so it is never held back.
     pub is_service: bool,

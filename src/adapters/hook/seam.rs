@@ -39,6 +39,7 @@ pub fn run(
     super::calls::note(&caller, Note::Leased);
     let options = Exec {
         hides_from_caller: host.kills_descendants,
+        ends_group: host.ends_group,
         owner: OwnerOptions {
             session: Some(caller.session.clone()),
             holder: Some(caller.process.id.pid),

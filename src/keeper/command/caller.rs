@@ -160,10 +160,24 @@ impl Keeper {
         }
     }
 
+    /// Does what the caller would have done. Only what is pinned or spared fares better than without ostler.
+    pub(super) fn end_group_if_due(&mut self) {
+        if self.group_ends_at.take_if(|due| *due <= clock::awake()).is_none()
+            || self.own.lease().is_protected()
+        {
+            return;
+        }
+        let members = self.own.snapshot(None).members;
+        let group = members.iter().filter(|member| member.group == self.root.pid).map(|member| member.id);
+        let cause = Cause::unasked("its host ends a command's process group with the command");
+        journal::signal(group, &[signal::KILL], self.own.lease(), cause);
+    }
+
     pub(super) fn dismiss_front_if_done(&mut self) {
         let awaits_reclaim =
             self.role == Role::Holder && self.own.order().is_some() && self.own.lease().delay().is_none();
-        if self.front.is_some() && self.exit.is_some() && !self.awaits_output() && !awaits_reclaim {
+        let is_awaited = self.awaits_output() || awaits_reclaim || self.group_ends_at.is_some();
+        if self.front.is_some() && self.exit.is_some() && !is_awaited {
             self.dismiss_front();
         }
     }

@@ -69,6 +69,9 @@ struct Keeper {
     /// The caller's signal, if a reclaim was begun in place of passing it on.
     withheld: Option<i32>,
     settled_at: Awake,
+    /// See [`Parameters::ends_group`].
+    ends_group: bool,
+    group_ends_at: Option<Awake>,
     spared: Vec<Named>,
 }
 
@@ -102,6 +105,7 @@ impl Keeper {
             self.continue_reclaim();
             self.promote_if_due();
             self.publish_result_if_whole();
+            self.end_group_if_due();
             self.dismiss_front_if_done();
         }
     }
@@ -137,6 +141,7 @@ impl Keeper {
             self.turn.due(&self.own),
             self.next_step_of_reclaim(),
             self.filters.due(),
+            self.group_ends_at,
             self.stderr_closes_at(),
             (self.is_root_stopped && !child::TELLS_OF_CONTINUING).then(|| clock::awake() + SETTLE),
         ];
@@ -179,7 +184,8 @@ impl Keeper {
         for (_, change) in changes.by_pid.iter().filter(|(pid, _)| !had_exited && *pid == root) {
             self.hear_root(*change);
         }
-        for (_, change) in changes.by_pid.iter().filter(|_| had_exited) {
+        let are_known = self.own.lease().terms.are_leftovers_told;
+        for (_, change) in changes.by_pid.iter().filter(|_| are_known) {
             if let Change::Ended(exit) = change {
                 self.own.note(|command| command.note_leftover_end(*exit));
             }
@@ -283,6 +289,7 @@ impl Keeper {
             return;
         }
         self.filters.watch_from(clock::awake() + SETTLE);
+        self.group_ends_at = (self.ends_group && self.front.is_some()).then(|| clock::awake() + SETTLE);
     }
 
     /// The end of a session waits for filters. Any other stop was asked for, and does not.

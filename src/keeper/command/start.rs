@@ -50,7 +50,7 @@ impl Keeper {
         (command.takes_turns, command.can_wait) = (takes_turns, takes_turns);
         let origin = note_script(&mut command, &mut parameters, &arguments);
         let lease = Lease { origin, ..parameters.lease(Resource::Command(Box::new(command))) };
-        let limit = parameters.limit.take();
+        let (limit, ends_group) = (parameters.limit.take(), parameters.ends_group);
         let Admission { mut own, is_recorded, warning } = match OwnLease::begin(parameters, keeper, lease) {
             Ok(admission) => admission,
             Err(failure) => {
@@ -103,6 +103,8 @@ impl Keeper {
             is_root_stopped: false,
             is_front_stopped: false,
             withheld: None,
+            ends_group,
+            group_ends_at: None,
             settled_at: Awake::ZERO,
             spared: Vec::new(),
         })

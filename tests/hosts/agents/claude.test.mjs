@@ -166,7 +166,11 @@ testOn([claude], 'commands and MCP servers work as before', async (agent, world)
       await waitFor('the task', () => findProcess('sleep 301'));
       return { tool: 'TaskStop', args: { task_id: /ID: (\w+)/.exec(result)[1] } };
     },
-    () => eventually(async () => assert.deepEqual([sleepers(), (await world.ostler('list')).leases], [[], []])),
+    () =>
+      eventually(async () => {
+        const { leases } = await world.ostler('list');
+        assert.deepEqual([sleepers(), leases.map(({ label }) => label)], [[], ['sleep 60']]);
+      }),
   ]);
 });
 

@@ -75,7 +75,8 @@ testOn(
         ]),
       ], launcherFor(agent).map((word) => (word === 'ostler' ? link : word)))
       .finally(() => fs.chmodSync(world.env.OSTLER_HOME, 0o700));
-    assertNoComplaint(world, exit);
+    // The launcher says for itself that it has lost its state.
+    assertNoComplaint(world, { ...exit, stderr: exit.stderr.replace(/^ostler: warning: cannot use .*\n$/m, '') });
   },
   GUARDED,
 );

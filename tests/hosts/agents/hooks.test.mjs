@@ -142,3 +142,13 @@ testOn(
   },
   { isSandboxed: true },
 );
+
+testOn([claude], 'fed a stream of prompts, it hears of a job that ended during its last answer', async (agent, world) => {
+  await agent.setUp();
+  const build = job(world, 'build');
+  const say = (steps) => `echo '${JSON.stringify({ type: 'user', message: { role: 'user', content: world.model.script(steps) } })}'`;
+  const first = say([agent.shell(build.command), build.finishAndWait, 'First answer.']);
+  const second = say([(request) => assert.match(told(request), /Background command \w+ \(build\) exited with 3/)]);
+  const host = `${agent.program} -p --verbose --input-format stream-json --output-format stream-json`;
+  await world.run(['sh', '-c', `(${first}; until grep -q '"type":"result"' said; do sleep 0.05; done; ${second}) | ${host} >said`]);
+});

@@ -55,6 +55,7 @@ pub static PROFILE: Profile = Profile {
     seam: Seam::SessionScript,
     command_in,
     kills_descendants: true,
+    ends_group: false,
     tested_versions: &["2.1.358"],
     hides_scripts_from_pgrep: true,
     shows_messages: true,

@@ -50,6 +50,7 @@ pub static PROFILE: Profile = Profile {
     seam: Seam::StartUpFile { uses_login_shell: true },
     command_in,
     kills_descendants: false,
+    ends_group: true,
     tested_versions: &["0.177.3"],
     hides_scripts_from_pgrep: false,
     shows_messages: false,

@@ -48,6 +48,7 @@ pub static PROFILE: Profile = Profile {
     seam: Seam::StartUpFile { uses_login_shell: false },
     command_in,
     kills_descendants: true,
+    ends_group: false,
     tested_versions: &["0.72.0"],
     hides_scripts_from_pgrep: false,
     shows_messages: false,

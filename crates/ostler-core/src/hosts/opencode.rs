@@ -29,6 +29,7 @@ pub static PROFILE: Profile = Profile {
     seam: Seam::Plugin,
     command_in: |script| Some(script.to_owned()),
     kills_descendants: false,
+    ends_group: false,
     tested_versions: &["1.19.5", "2.2.5"],
     hides_scripts_from_pgrep: false,
     shows_messages: false,

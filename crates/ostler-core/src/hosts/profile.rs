@@ -30,6 +30,8 @@ pub struct Profile {
     pub command_in: fn(&str) -> Option<String>,
     /// Whether it stops a command by killing every descendant, and not only the process group.
     pub kills_descendants: bool,
+    /// Whether it kills what is left of a command's process group when the command ends.
+    pub ends_group: bool,
     /// The newest of each major version.
     pub tested_versions: &'static [&'static str],
     /// Whether a `pgrep -f` in a command is kept from finding the shell that the host has started for it.

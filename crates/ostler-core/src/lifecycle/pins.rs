@@ -67,7 +67,9 @@ pub fn top_for(known: &Known<impl Machine>, process: ProcessId) -> Result<Proces
             || known.registry.held_by(it.id).iter().any(|session| would_name(session, it.id, None))
     };
     let is_shared = |it: &Process| known.is_listed(it) == Ok(true) && !has_hosts_name(it);
-    if let Some(host) = within.iter().skip(1).take_while(|it| !is_shared(it)).find(is_host) {
+    // No keeper in between can save it from the closing of a terminal that the host has given it.
+    let owners = if first.has_terminal { &line[..] } else { within };
+    if let Some(host) = owners.iter().skip(1).take_while(|it| !is_shared(it)).find(is_host) {
         let why = format!(
             "{} (pid {}) runs it, and ends it on a stop or on exit",
             text::printable(&host.name),
