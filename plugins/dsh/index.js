@@ -1,6 +1,7 @@
 // The plugin's entry. It imports nothing of the host's, so that it can report on any version of it.
 
 import { load, Parts } from './core/parts.js';
+import './leases/servers.js';
 
 const plugin = await load(import('./plugin.js'));
 

@@ -2,7 +2,6 @@
 
 pub mod bridge;
 pub mod gate;
-mod helpers;
 pub mod hook;
 pub mod mcp;
 mod resumed;

@@ -2,6 +2,7 @@
 
 use std::process::ExitCode;
 
+use ostler_core::hosts::promises::Reach;
 use ostler_core::hosts::{self, profile::Profile};
 use ostler_core::model::failure::{Code, Result};
 use ostler_core::text;
@@ -121,6 +122,11 @@ fn describe_change(change: &Change, dry_run: bool, remove: bool) -> String {
 fn guidance(agent: &Profile, plan: &Plan) -> Vec<String> {
     let name = agent.name;
     let mut notes = vec![plan.reach.in_words(agent)];
+    if plan.reach == Reach::Commands {
+        notes.push(format!(
+            "`ostler run -- {name}` also watches the host's own memory, and reclaims what its hooks start."
+        ));
+    }
     if agent.has_status_line && !plan.has_status_line {
         notes.push(format!("`ostler setup {name} --status-line` shows the leases under its prompt."));
     }

@@ -2,6 +2,7 @@
 
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
+import path from 'node:path';
 import { BINARY } from '../binary.js';
 
 const PROBE = { timeoutMs: 3000, againAfterMs: 60_000 };
@@ -17,4 +18,23 @@ export function binaryWorks() {
     lastProbe = { file, works: String(stdout).startsWith('ostler '), at: performance.now() };
   }
   return lastProbe.works;
+}
+
+/**
+ * @param {string} program
+ * @param {{cwd: string, env?: NodeJS.ProcessEnv}} place
+ */
+export function canRun(program, { cwd, env }) {
+  const isBare = path.basename(program) === program;
+  // Windows has search rules of its own.
+  if (isBare && process.platform === 'win32') return true;
+  const folders = isBare ? (env?.PATH ?? process.env.PATH ?? '').split(path.delimiter) : [''];
+  return folders.some((folder) => {
+    try {
+      fs.accessSync(path.resolve(cwd, folder, program), fs.constants.X_OK);
+      return true;
+    } catch {
+      return false;
+    }
+  });
 }

@@ -2,12 +2,10 @@
 
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomBytes } from 'node:crypto';
-import fs from 'node:fs';
-import path from 'node:path';
 import { BINARY } from '../binary.js';
 import { LEASE_ID } from '../definitions.js';
 import { isPersonsTerminal } from './host.js';
-import { binaryWorks } from './probe.js';
+import { binaryWorks, canRun } from './probe.js';
 
 /**
  * @typedef {object} Spec
@@ -76,7 +74,7 @@ export class Spawns {
     const id = spec.env?.DSH_SESSION_ID;
     const common = ['--quiet', ...this.#sessions.ownerOptions(id)];
     // A language server, say, goes on to serve other conversations than the one that needed it.
-    if (id === undefined) return [BINARY, 'exec', '--service', ...common];
+    if (id === undefined) return [BINARY, 'exec', '--service', '--ttl', '0s', ...common];
 
     const choice = this.#choice.getStore()?.pop() ?? {};
     const { verb = 'exec', options = [], leaseId = newLeaseId() } = choice;
@@ -86,23 +84,4 @@ export class Spawns {
     const lease = ['--parent', this.#sessions.parentOf(id), '--lease-id', leaseId];
     return [BINARY, verb, ...common, ...lease, ...this.commandOptions, ...options];
   }
-}
-
-/**
- * @param {string} program
- * @param {Spec} spec
- */
-function canRun(program, { cwd, env }) {
-  const isBare = path.basename(program) === program;
-  // Windows has search rules of its own.
-  if (isBare && process.platform === 'win32') return true;
-  const folders = isBare ? (env?.PATH ?? process.env.PATH ?? '').split(path.delimiter) : [''];
-  return folders.some((folder) => {
-    try {
-      fs.accessSync(path.resolve(cwd, folder, program), fs.constants.X_OK);
-      return true;
-    } catch {
-      return false;
-    }
-  });
 }

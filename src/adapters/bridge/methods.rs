@@ -15,12 +15,11 @@ use ostler_core::protocol::result::{LeaseReport, Progress};
 use ostler_core::protocol::view::Leases;
 use ostler_core::protocol::{Filter, Request, Until};
 use ostler_core::text::{self, secrets};
-use ostler_os::process;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::adapters::resumed;
 use crate::adapters::tools::{LeaseTools, ToolRequest};
-use crate::adapters::{helpers, resumed};
 use crate::cli::{logs, owner, results};
 use crate::ipc::client::{self, Connection};
 use crate::state::home::Home;
@@ -141,9 +140,6 @@ impl Plugin {
                 Ok(json!(is_endless.then(|| words::remark(words::WAITS_FOR_ITSELF))))
             }
             Method::News { session, except } => {
-                if let Some(host) = self.owner.holder.and_then(process::read) {
-                    let _ = helpers::lease(&self.home, &mut daemon, &host, &self.owner);
-                }
                 let sessions = vec![session.clone()];
                 let resumed = self
                     .owner

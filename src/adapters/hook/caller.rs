@@ -16,7 +16,7 @@ use ostler_core::tree::senses::{Client, Senses};
 use ostler_os::senses::SystemSenses;
 use ostler_os::{clock, process};
 
-use crate::adapters::helpers;
+use super::helpers;
 use crate::cli::owner;
 use crate::daemon::control;
 use crate::ipc::client::{self, Connection};

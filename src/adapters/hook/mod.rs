@@ -2,6 +2,7 @@
 
 mod caller;
 pub mod calls;
+mod helpers;
 mod moves;
 mod seam;
 mod session_script;

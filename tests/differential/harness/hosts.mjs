@@ -40,6 +40,15 @@ const STORED = /(?:Full output saved to|Full formatted result stored at): (\S+\.
  */
 export const suitsHosts = ({ tags }) => !['endless', 'filter', 'third', 'direct'].some((tag) => tags.includes(tag));
 
+/**
+ * For hosts that join the two streams in the order in which they happen to read them, and cut long output likewise.
+ * @param {Entry[]} scripts
+ */
+export const plainOf = (scripts) =>
+  scripts
+    .filter(({ name, tags }) => tags.length === 0 && !name.startsWith('generated'))
+    .map((script) => ({ ...script, text: `exec 2>&1; ${script.text}` }));
+
 /** @param {Entry[]} scripts */
 export function testDsh(scripts) {
   const driver = (world) => ({

@@ -121,7 +121,7 @@ test('a process with no session id belongs to the host', async (world) => {
   await ended('sleep 606');
 });
 
-test("run_code's own children end with the host, and the launcher also covers MCP servers", async (world) => {
+test("what run_code and an MCP server detach ends with the host, under the launcher or not", async (world) => {
   await setUp(world, 'headless');
   const code = `
     const { spawn } = await import('node:child_process');
@@ -141,5 +141,5 @@ test("run_code's own children end with the host, and the launcher also covers MC
   await runHeadless(world, steps, { ...options, launcher: ['ostler', 'run', '--'] });
   assert.deepEqual(survivors(), []);
   await runHeadless(world, steps, options);
-  await eventually(() => assert.deepEqual([...new Set(survivors())], ['sleep 610']));
+  await eventually(() => assert.deepEqual(survivors(), []));
 });

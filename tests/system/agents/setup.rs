@@ -147,7 +147,9 @@ fn the_users_own_prefix_status_line_and_plugin_stay() {
 #[test]
 fn doctor_follows_a_host_from_missing_through_moved_to_set_up() {
     for (host, file) in [FILES[0], FILES[2], ("opencode", ".config/opencode/opencode.json")] {
-        let world = world_with(file, "{}");
+        let settings =
+            if host == "gemini" { r#"{"security": {"folderTrust": {"enabled": false}}}"# } else { "{}" };
+        let world = world_with(file, settings);
         let says = |part| assert_contains(doctor_on(&world, host)["message"].as_str().unwrap(), part);
         says("not set up");
         world.ok(&format!("mkdir old; cp bin/ostler old; old/ostler setup {host}"));
@@ -167,6 +169,8 @@ fn what_keeps_a_host_from_running_the_hooks_is_named() {
         (claude, r#"{"env": {"CLAUDE_ENV_FILE": "/activate"}}"#, "no lease"),
         (codex, "{}", "trust"),
         (gemini, "\u{feff}{}", "a byte order mark"),
+        (gemini, "{}", "does not trust"),
+        (claude, r#"{"sandbox": {"enabled": true}}"#, "in its sandbox"),
     ] {
         let world = world_with(file, contents);
         assert_contains(&world.ok(&format!("ostler setup {host}")).stdout, obstacle);

@@ -155,6 +155,8 @@ pub struct Related {
     pub session: String,
     pub relation: Relation,
     pub port: Option<u16>,
+    /// Only for the sentence.
+    #[serde(skip)]
     pub project: Option<String>,
 }
 
