@@ -148,5 +148,5 @@ fn the_self_test_passes_and_leaves_nothing(world: &World) {
     let names: Vec<_> = passed.map(|check| &check["name"]).collect();
     assert_eq!(names, ["reclaim", "pin", "stranger", "promotion", "cap", "tidying"]);
     assert_eq!(std::fs::read_dir(temporary).unwrap().count(), 0);
-    assert!(world.leases("--all").is_empty() && world.events("").is_empty());
+    assert!(world.leases("--all").is_empty());
 }

@@ -210,6 +210,7 @@ fn a_captured_command_is_asked_to_write_utf_8(world: &World) {
 
 /// It is the daemon that asks here, while the keeper is on the same console.
 fn a_process_within_a_captured_command_gets_its_ctrl_c(world: &World) {
+    fs::write(world.path("home/config.toml"), "[leases]\ngrace = \"1m\"\n").unwrap();
     let line = "act spawn act polite asked idle inner ; await inner.id";
     world.run(&format!("ostler start --wait 1m --session s -- {line}")).exits(0);
     let inner = world.actor("inner");
