@@ -41,16 +41,18 @@ pub fn look(window: &mut Window, own: &mut OwnLease) -> Option<Vec<String>> {
     let is_in_step = |id| step.processes.iter().any(|process| process.id == id);
     let served = open.iter().filter(|(id, address)| is_in_step(*id) && is_served(address.port(), *id));
     let urls = view::urls(served.map(|(_, address)| *address).collect());
+    let senses = SystemSenses::default();
+    // On a crowded machine a busy process may get next to no processor time.
+    let is_runnable = || step.processes.iter().any(|it| senses.manner(it.id).is_runnable);
     let mut activity = Activity {
         cpu_time: snapshot.members.iter().map(|member| member.cpu_time).sum(),
-        is_serving: !urls.is_empty() && !step.will_end(),
+        is_serving: !urls.is_empty() && !is_runnable() && !step.will_end(),
         ..Activity::default()
     };
     if command.is_captured {
         let bytes = tree::private_memory_of(&snapshot);
         own.note(|command| command.peak_memory_bytes = command.peak_memory_bytes.max(bytes));
     } else {
-        let senses = SystemSenses::default();
         let watched = step.processes.iter().filter(|_| activity.is_serving);
         activity.output = watched.map(|it| senses.output_stamp(it.id)).fold(0, u64::wrapping_add);
         activity.waits_on_purpose = step.waits_on_purpose();

@@ -65,6 +65,34 @@ fn the_same_command_in_another_directory_or_one_that_has_ended_is_not_named() {
 }
 
 #[test]
+fn a_script_that_is_still_going_through_its_steps_stays_inline() {
+    let world = World::new();
+    world.write(
+        "suite.py",
+        "import subprocess, time\nit = subprocess.Popen(['serve', 'c', 'fixed'])\ntime.sleep(3)\nit.kill()",
+    );
+    let scripts = [
+        "serve a fixed & await a.port; sleep 3; kill $!",
+        "serve b fixed & await b.port; exec perl -e \"select undef, undef, undef, 0.5 for 1..6\"",
+        "python3 suite.py",
+        "timeout 3 serve d fixed; true",
+    ];
+    let started =
+        scripts.map(|script| world.spawn(&format!("ostler start --wait 1h --json -- bash -c '{script}'")));
+    for start in started {
+        assert_fields(&start.finish().exits(0).json(), json!({"status": "finished", "promoted_by": null}));
+    }
+}
+
+#[test]
+fn a_server_is_the_scripts_step_behind_a_job_and_before_a_filter() {
+    let world = World::new();
+    let ran = world
+        .sh("ostler start --wait 1h --json -- bash -c 'idle watcher & serve web fixed | cat; echo over'");
+    assert_eq!(ran.exits(124).json()["promoted_by"], "listening");
+}
+
+#[test]
 fn a_test_suite_that_opens_a_port_stays_inline() {
     let world = World::new();
     // Only its short-lived children are busy.

@@ -2,8 +2,8 @@
 
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
-import { eventually, runCommand, startWeb, test, waitFor } from '../harness/index.mjs';
-import { leaseIdIn, leaseOf, noticesOf, startWithPlugin, until, withSettings } from '../harness/plugin.mjs';
+import { bash, eventually, runCommand, startWeb, test, waitFor } from '../harness/index.mjs';
+import { leaseIdIn, leaseOf, noticeOf, noticesOf, started, startWithPlugin, UNCONFINED, until, withSettings } from '../harness/plugin.mjs';
 
 const crashing = {
   plugins: [{ url: new URL('fixtures/crash.mjs', import.meta.url), config: { words: 'built-42' } }],
@@ -54,4 +54,13 @@ test('a stall is told once, and a loop that finds its own shell is pointed to `o
 
   await use(runCommand('while pgrep -f no-such-job >/dev/null; do sleep 1; done', { description: 'Wait' }));
   assert.equal(noticesOf(world, /also finds the shell .*`ostler wait ID`/).length, 1);
+});
+
+test('a leftover that crashes is told of at the next step', async (world) => {
+  const { use } = await startWithPlugin(world, UNCONFINED);
+  assert.match(await use(bash('sleep 601 >/dev/null 2>&1 &')), /still running/);
+  process.kill((await started('sleep 601')).pid, 'SIGSEGV');
+  await leaseOf(world, 'sleep 601 >/dev/null 2>&1 &', 'closed');
+  await use(bash('true'));
+  await noticeOf(world, /^What lease \w+ \(sleep 601 .*\) left running was ended by signal 11/);
 });

@@ -262,3 +262,44 @@ fn claude_code_shows_a_mistake_in_the_settings_to_its_user() {
     let answer = Host::start(&world, "claude").call("SessionStart", json!({}));
     assert_contains(answer["systemMessage"].as_str().unwrap(), "config.toml:2");
 }
+
+#[test]
+fn a_model_hears_once_of_a_leftover_and_then_of_its_ttl_but_not_of_its_own_kill() {
+    let world = World::new();
+    let host = Host::start(&world, "claude");
+    let told = || host.call("PostToolUse", json!({}))["hookSpecificOutput"]["additionalContext"].clone();
+    let leave = |name: &str| {
+        world.ok(&format!(
+            "ostler exec --session {} --label {name} -- sh -c 'idle {name} >/dev/null 2>&1 &'",
+            host.session
+        ));
+        let process = world.process(name);
+        assert_contains(told().as_str().unwrap(), &format!("({name}) has left 1 process"));
+        assert_eq!(told(), Value::Null);
+        process
+    };
+    let killed = leave("killed");
+    world.ok(&format!("kill {}", killed.pid));
+    world.lease("killed", "closed");
+    assert_eq!(told(), Value::Null);
+
+    leave("expired");
+    world.ok("ostler renew expired --ttl 1ms");
+    world.lease("expired", "closed");
+    assert_contains(told().as_str().unwrap(), "(expired) left running was stopped because its time ran out");
+    assert_eq!(told(), Value::Null);
+}
+
+#[test]
+fn a_payload_that_is_not_its_hosts_opens_no_session_and_gets_no_answer() {
+    let world = World::new();
+    for payload in [
+        json!({"hook_event_name": "preToolUse", "conversation_id": "c", "tool_name": "Shell", "tool_input": {"command": "ls"}}),
+        json!({"hookEventName": "stop", "sessionId": "s", "toolInput": {"command": "ls"}}),
+        json!({"hook_event_name": "PreToolUse", "session_id": 7, "tool_input": "ls"}),
+    ] {
+        world.write("input", payload.to_string());
+        assert_eq!(world.ok("ostler hook claude <input && ostler hook claude --wake <input").stdout, "");
+    }
+    assert_eq!(world.json("sessions")["sessions"], json!([]));
+}

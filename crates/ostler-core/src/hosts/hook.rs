@@ -212,9 +212,16 @@ mod tests {
     #[test]
     fn each_hosts_heavy_tools_are_known_to_the_gate() {
         let action = |tool| rule(&call(tool), Grade::Critical, &Default::default(), String::new).action;
-        for heavy in
-            ["Bash", "run_shell_command", "Agent", "task", "collaborationspawn_agent", "WebFetch", "Workflow"]
-        {
+        for heavy in [
+            "Bash",
+            "run_shell_command",
+            "Agent",
+            "task",
+            "collaborationspawn_agent",
+            "followup_task",
+            "WebFetch",
+            "Workflow",
+        ] {
             assert_eq!(action(heavy), Action::Deny, "{heavy}");
         }
         for light in ["Read", "TaskStop", "write_stdin", "close_agent", "mcp__ostler__lease_release"] {
