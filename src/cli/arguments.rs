@@ -6,7 +6,10 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, Parser, Subcommand};
-use ostler_core::hosts::{self, profile::Profile};
+use ostler_core::hosts::{
+    self,
+    profile::{Habits, Profile},
+};
 use ostler_core::settings::parse_duration;
 
 use super::limits::{Memory, parse_memory};
@@ -395,9 +398,7 @@ pub struct Exec {
     #[arg(long, hide = true)]
     pub service: bool,
     #[arg(skip)]
-    pub hides_from_caller: bool,
-    #[arg(skip)]
-    pub ends_group: bool,
+    pub habits: Habits,
     #[arg(skip)]
     pub unwrapped: Option<String>,
     /// In place of the caller's own.

@@ -166,9 +166,9 @@ fn prepare(
             .filter(|id| lease::is_id(id))
             .ok_or_else(|| Code::Usage.because("that is not a lease id"))?;
     }
-    (parameters.is_service, parameters.hides_from_caller) = (options.service, options.hides_from_caller);
+    (parameters.is_service, parameters.habits) = (options.service, options.habits);
     parameters.limit = options.limits.of_command(&parameters.settings);
-    (parameters.unwrapped, parameters.ends_group) = (options.unwrapped, options.ends_group);
+    parameters.unwrapped = options.unwrapped;
     let mut launch = launch(&parameters, options.command.words, &options.limits);
     launch.variables.splice(..0, options.variables);
     if let Some(directory) = options.directory {
@@ -225,8 +225,7 @@ pub fn parameters(
     let deadline = clock::awake() + if needs_daemon { client::START_PATIENCE } else { DAEMON_PATIENCE };
     Parameters {
         is_models_pin: terms.pin && owner::is_surely_a_model(&home),
-        hides_from_caller: false,
-        ends_group: false,
+        habits: Default::default(),
         daemon: client::connect(&home, deadline),
         home,
         settings,

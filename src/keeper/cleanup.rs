@@ -56,7 +56,7 @@ impl Keeper {
         let (source, log_writer) = streams::pipe().doing("make a pipe")?;
         let lease = parameters.lease(Resource::Custom { keeper: Some(keeper) });
         let admission = OwnLease::begin(parameters, keeper, lease)?;
-        let output = Output::new([(source, None)], admission.own.log());
+        let output = Output::new([(source, None)], admission.own.log(), false);
         if let Some(warning) = admission.warning {
             front.send(&ToFront::Warning(warning));
         }

@@ -15,6 +15,7 @@ mod turn;
 use std::ffi::OsString;
 use std::time::Duration;
 
+use ostler_core::hosts::profile::Habits;
 use ostler_core::model::event::{Part, Subject};
 use ostler_core::model::failure::{Doing, Failure, Result};
 use ostler_core::model::lease::{Lease, Policy, Resource, Stop};
@@ -48,7 +49,7 @@ pub fn start(parameters: Parameters, work: Work) -> Result<(u32, Channel)> {
     // Or else `pgrep -f` and `pkill -f` would take both processes for the command.
     detach::set_title("ostler");
     journal::flush();
-    let is_orphan = parameters.hides_from_caller;
+    let is_orphan = parameters.habits.kills_descendants;
     let (pid, stream) = detach::start_keeper((parameters, work), keep, is_orphan).doing("start a keeper")?;
     Ok((pid, Channel::new(stream, MAX_REQUEST_BYTES)))
 }
@@ -90,10 +91,8 @@ pub struct Parameters {
     pub counts_idle_time: bool,
     pub policy: Policy,
     pub is_models_pin: bool,
-    /// Its caller stops a command by killing every descendant, which no pin would outlive.
-    pub hides_from_caller: bool,
-    /// Its caller kills what is left of a command's process group, and can reach only the front's.
-    pub ends_group: bool,
+    /// Those of its caller.
+    pub habits: Habits,
     pub limit: Option<Limit>,
     /// Something is waiting for its answers, so it is never held back.
     pub is_service: bool,

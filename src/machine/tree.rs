@@ -175,7 +175,7 @@ pub fn private_memory_of(snapshot: &Snapshot) -> u64 {
 
 pub fn usage(snapshot: &Snapshot, ports: &mut Ports) -> Usage {
     Usage {
-        processes: snapshot.workload().filter(|it| !process::is_exiting(it)).map(Named::from).collect(),
+        processes: snapshot.workload().filter(|it| !process::is_exiting(it)).map(named).collect(),
         addresses: snapshot.workload().flat_map(|process| ports.addresses(process.id)).collect(),
         memory_bytes: memory_of(snapshot),
     }

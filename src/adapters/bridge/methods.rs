@@ -208,7 +208,8 @@ fn describe(daemon: &mut Connection, id: String) -> Result<Value> {
     let terms = words::terms(&lease.id, lease.policy, lease.expires_at, lease.expires_if_idle);
     let is_active = lease.state == State::Active;
     if lease.exit_code.is_some() && !lease.processes.is_empty() {
-        daemon.tell(&Request::Acknowledge { ids: vec![format!("{}{}", lease.id, news::LEFTOVERS_RECEIPT)] });
+        let ids = vec![format!("{}{}", lease.id, news::LEFTOVERS_RECEIPT)];
+        daemon.ask::<bool>(&Request::Acknowledge { ids })?;
     }
     Ok(json!({
         "leftovers": words::leftovers(&lease.processes, &lease.ports, &terms),

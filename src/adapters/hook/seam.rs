@@ -4,20 +4,19 @@ use std::env;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use ostler_core::hosts;
 use ostler_core::hosts::calls::{self, Note, Waiter};
 use ostler_core::hosts::profile::Profile;
 use ostler_core::hosts::start_up::Shell;
-use ostler_core::hosts::{self, zshenv};
 use ostler_core::model::failure::Result;
-use ostler_core::model::process::ProcessId;
+use ostler_core::model::process::{Process, ProcessId};
 use ostler_os::process;
 
 use super::caller::{Caller, named_pid};
 use crate::cli::arguments::{CommandLine, Exec, OwnerOptions};
 use crate::cli::{launch, output};
 use crate::keeper::Role;
-
-const SYSTEM_ZSHENV: [&str; 2] = ["/etc/zshenv", "/etc/zsh/zshenv"];
+use crate::machine::shell;
 
 /// `words` are a shell with its script. That may be `hidden` elsewhere.
 pub fn run(
@@ -38,8 +37,7 @@ pub fn run(
     let waiter = calls::waiter_for(&command, &super::calls::notes(&caller));
     super::calls::note(&caller, Note::Leased);
     let options = Exec {
-        hides_from_caller: host.kills_descendants,
-        ends_group: host.ends_group,
+        habits: host.habits,
         owner: OwnerOptions {
             session: Some(caller.session.clone()),
             holder: Some(caller.process.id.pid),
@@ -61,9 +59,14 @@ pub fn run(
 /// goes on by itself, as in a sandbox, from where the host is out of sight.
 pub fn offer_restart(host: &'static Profile) -> ExitCode {
     let arguments = parent().map(process::arguments).unwrap_or_default();
-    let is_host = |it: Caller| hosts::is_host(&it.process, &process::arguments(it.process.id));
+    // Codex's sandbox has a process of the same name, but no launcher above that.
+    let is_host = |Caller { process: it, .. }| {
+        hosts::is_host(&it, &process::arguments(it.id))
+            && process::ancestry(it.id).iter().any(Process::is_keeper)
+    };
     let option = || {
-        let shell = Shell::at(arguments.first()?).filter(|it| *it == Shell::Bash || may_zsh_start_twice())?;
+        let shell =
+            Shell::at(arguments.first()?).filter(|it| *it == Shell::Bash || shell::may_zsh_start_twice())?;
         (host.command_in)(arguments.last()?)?;
         shell.option_to_restart(&arguments).filter(|_| Caller::find(host, None, None).is_ok_and(is_host))
     };
@@ -71,15 +74,6 @@ pub fn offer_restart(host: &'static Profile) -> ExitCode {
     ExitCode::SUCCESS
 }
 
-/// Whether the system's own start-up file does nothing that may not be done twice.
-pub fn may_zsh_start_twice() -> bool {
-    SYSTEM_ZSHENV.into_iter().filter_map(text_of).all(|text| zshenv::may_run_twice(&text))
-}
-
 pub fn parent() -> Option<ProcessId> {
     Some(process::with_pid(process::own().ok()?.parent)?.id)
-}
-
-pub fn text_of(file: impl AsRef<std::path::Path>) -> Option<String> {
-    Some(String::from_utf8_lossy(&std::fs::read(file).ok()?).into_owned())
 }

@@ -5,16 +5,18 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use ostler_core::hosts::start_up::Shell;
 use ostler_core::hosts::{claude, zshenv};
 use ostler_core::model::failure::Result;
 use ostler_os::process;
 
 use super::caller::Caller;
-use super::seam::{self, parent, text_of};
+use super::seam::{self, parent};
 use crate::cli::output;
+use crate::machine::shell;
 use crate::setup::binary;
 use crate::setup::change::Change;
 
@@ -44,8 +46,8 @@ pub fn offer_lease(session: &str) -> ExitCode {
         Caller::find(&claude::PROFILE, None, None).is_ok_and(|caller| caller.session == session);
     let arguments = parent().map(process::arguments).unwrap_or_default();
     let is_safe = is_in_session
-        && claude::can_start_over(&arguments, hidden_script().as_deref(), &shell().to_string_lossy())
-        && !has_run_early_code();
+        && claude::can_start_over(&arguments, hidden_script().as_deref(), &shell::path().to_string_lossy())
+        && !shell::runs_early_code();
     output::print(if is_safe { b"yes\n" } else { b"no\n" });
     ExitCode::SUCCESS
 }
@@ -67,40 +69,18 @@ pub fn run(script: OsString) -> Result<ExitCode> {
     seam::run(&claude::PROFILE, None, second_shell(script), hidden)
 }
 
-/// Claude Code sets it to the shell that it wrote the script for.
-fn shell() -> OsString {
-    env::var_os("SHELL").unwrap_or_else(|| "bash".into())
-}
-
-fn shell_is(kind: &str) -> bool {
-    Path::new(&shell()).file_name().is_some_and(|name| name.to_string_lossy().contains(kind))
-}
-
-/// It skips the start-up file that the first shell has run, and inherits what that exported.
+/// It skips the start-up file that the first shell has run, and inherits what that exported. Claude Code sets
+/// `SHELL` to the one that it wrote the script for.
 fn second_shell(script: OsString) -> Vec<OsString> {
-    if shell_is("bash") {
+    if shell::kind() == Some(Shell::Bash) {
         // With a socket for its input and no shell above it, bash runs `.bashrc` even for `-c`.
-        return vec![shell(), "--norc".into(), "-c".into(), script];
+        return vec![shell::path(), "--norc".into(), "-c".into(), script];
     }
-    let files: Vec<String> = if shell_is("zsh") { own_zshenv().collect() } else { Vec::new() };
+    let files: Vec<String> = shell::own_zshenv().filter(|_| shell::kind() == Some(Shell::Zsh)).collect();
     if files.is_empty() || !files.iter().all(|text| zshenv::only_exports(text)) {
-        return vec![shell(), "-c".into(), script];
+        return vec![shell::path(), "-c".into(), script];
     }
     let mut restored = OsString::from("setopt rcs; ");
     restored.push(script);
-    vec![shell(), "-fc".into(), restored]
-}
-
-/// Whether the shell, as it started, ran something that a second one could neither repeat nor skip.
-fn has_run_early_code() -> bool {
-    if !shell_is("zsh") {
-        return env::var_os("BASH_ENV").is_some_and(|file| !file.is_empty());
-    }
-    !(own_zshenv().all(|text| zshenv::only_exports(&text)) && seam::may_zsh_start_twice())
-}
-
-/// The one in the home folder may be what has set `ZDOTDIR`, so both count.
-fn own_zshenv() -> impl Iterator<Item = String> {
-    let folders = ["HOME", "ZDOTDIR"].into_iter().filter_map(env::var_os);
-    folders.filter_map(|folder| text_of(Path::new(&folder).join(".zshenv")))
+    vec![shell::path(), "-fc".into(), restored]
 }

@@ -69,7 +69,7 @@ struct Keeper {
     /// The caller's signal, if a reclaim was begun in place of passing it on.
     withheld: Option<i32>,
     settled_at: Awake,
-    /// See [`Parameters::ends_group`].
+    /// It does so in the place of a caller that has that habit.
     ends_group: bool,
     group_ends_at: Option<Awake>,
     spared: Vec<Named>,

@@ -50,7 +50,7 @@ impl Keeper {
         (command.takes_turns, command.can_wait) = (takes_turns, takes_turns);
         let origin = note_script(&mut command, &mut parameters, &arguments);
         let lease = Lease { origin, ..parameters.lease(Resource::Command(Box::new(command))) };
-        let (limit, ends_group) = (parameters.limit.take(), parameters.ends_group);
+        let (limit, habits) = (parameters.limit.take(), parameters.habits);
         let Admission { mut own, is_recorded, warning } = match OwnLease::begin(parameters, keeper, lease) {
             Ok(admission) => admission,
             Err(failure) => {
@@ -79,7 +79,8 @@ impl Keeper {
                 )),
             );
         }
-        let (mut turn, mut output) = (Turn::new(held, program), Output::new(sources, log));
+        let (mut turn, mut output) =
+            (Turn::new(held, program), Output::new(sources, log, habits.waits_for_output));
         // A reader that has already left must break the very first write.
         output.pump(|| own.lease().is_protected());
         let filters = Filters::new();
@@ -103,7 +104,7 @@ impl Keeper {
             is_root_stopped: false,
             is_front_stopped: false,
             withheld: None,
-            ends_group,
+            ends_group: habits.ends_group,
             group_ends_at: None,
             settled_at: Awake::ZERO,
             spared: Vec::new(),

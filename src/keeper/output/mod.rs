@@ -17,11 +17,18 @@ use crate::state::log::Log;
 use stream::{Fate, Stream};
 
 /// After the first process exits, what it left may still have something to say.
-const DRAIN_SILENCE: Duration = Duration::from_millis(250);
-const DRAIN_LIMIT: Duration = Duration::from_secs(1);
+const BRIEF: Patience = Patience { silence: Duration::from_millis(250), limit: Duration::from_secs(1) };
+/// For a caller that would have waited for ever, and so has had all that a short job printed.
+const LONG: Patience = Patience { silence: Duration::from_secs(2), limit: Duration::from_secs(5) };
 /// A caller that has read nothing for this long may be waiting for the front to exit first.
 const STALL: Duration = Duration::from_secs(3);
 const KEPT_OF_A_FILE: u64 = 256 << 10;
+
+#[derive(Clone, Copy)]
+struct Patience {
+    silence: Duration,
+    limit: Duration,
+}
 
 /// The time after the first process has exited.
 #[derive(Clone, Copy)]
@@ -35,6 +42,7 @@ struct Drain {
 pub struct Output {
     streams: Vec<Stream>,
     log: Log,
+    patience: Patience,
     drain: Option<Drain>,
     /// A stderr that is not relayed, kept until the drain ends since the front may leave before that.
     direct_stderr: Option<File>,
@@ -58,11 +66,12 @@ pub fn connect(launch: &mut Launch, is_captured: bool) -> std::io::Result<Vec<(T
 
 impl Output {
     /// Call it while stderr is still the caller's.
-    pub fn new(streams: impl IntoIterator<Item = (Tap, Option<Outlet>)>, log: Log) -> Self {
+    pub fn new(streams: impl IntoIterator<Item = (Tap, Option<Outlet>)>, log: Log, is_patient: bool) -> Self {
         let streams: Vec<_> =
             streams.into_iter().map(|(source, outlet)| Stream::new(source, outlet)).collect();
         let direct_stderr = streams.iter().any(Stream::is_relayed).then(streams::direct_stderr).flatten();
-        Self { streams, log, drain: None, direct_stderr, stderr_ended_at: None, adopted: None }
+        let patience = if is_patient { LONG } else { BRIEF };
+        Self { streams, log, patience, drain: None, direct_stderr, stderr_ended_at: None, adopted: None }
     }
 
     pub fn log(&self) -> &Log {
@@ -146,7 +155,7 @@ impl Output {
 
     /// The front stays for the first process's output and a moment more. A filter can finish without it.
     pub fn holds_front(&self) -> bool {
-        self.drain.is_some_and(|drain| self.is_owed() || clock::awake() < drain.began + DRAIN_LIMIT)
+        self.drain.is_some_and(|drain| self.is_owed() || clock::awake() < drain.began + self.patience.limit)
     }
 
     pub fn is_drain_over(&self) -> bool {
@@ -156,8 +165,8 @@ impl Output {
     fn drain_end(&self) -> Option<Awake> {
         let Drain { since, .. } = self.drain.filter(|_| !self.is_owed())?;
         let last_output = self.streams.iter().map(|stream| stream.moved_at).fold(since, Awake::max);
-        let silence = if self.is_blocked() { DRAIN_LIMIT } else { DRAIN_SILENCE };
-        Some((since + DRAIN_LIMIT).min(last_output + silence))
+        let Patience { silence, limit } = self.patience;
+        Some((since + limit).min(last_output + if self.is_blocked() { limit } else { silence }))
     }
 
     /// Whether a leftover could still write to the caller.

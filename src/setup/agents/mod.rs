@@ -15,11 +15,13 @@ use std::path::{self, Path, PathBuf};
 
 use ostler_core::hosts::profile::{Folder, HookFile, Installation, Profile, Seam};
 use ostler_core::hosts::promises::Reach;
+use ostler_core::hosts::start_up::Shell;
 use ostler_core::model::failure::{Code, Doing, Result};
 
 use super::binary;
 use super::change::Change;
 use super::document::Document;
+use crate::machine::shell;
 use hooks::Hooks;
 use origin::Origin;
 use surroundings::Surroundings;
@@ -142,8 +144,10 @@ fn lease_obstacle(settings: &Surroundings) -> Option<String> {
         "On Windows".to_owned()
     } else if is_set("CLAUDE_ENV_FILE") {
         "While you set CLAUDE_ENV_FILE yourself, and not from a SessionStart hook".to_owned()
-    } else if is_set("BASH_ENV") && !env::var("SHELL").is_ok_and(|shell| shell.contains("zsh")) {
+    } else if shell::kind() != Some(Shell::Zsh) && is_set("BASH_ENV") {
         "While BASH_ENV is set".to_owned()
+    } else if shell::runs_early_code() {
+        "Until you move all but the plain `export` lines of your .zshenv to .zshrc".to_owned()
     } else {
         return None;
     };

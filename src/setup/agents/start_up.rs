@@ -9,6 +9,7 @@ use ostler_core::hosts::start_up::Shell;
 use ostler_core::hosts::{self, codex};
 use ostler_os::files;
 
+use crate::machine::shell;
 use crate::setup::binary;
 use crate::state::files::replace;
 use crate::state::home::Home;
@@ -20,9 +21,7 @@ pub fn variables(home: &Home, words: &[OsString]) -> Option<Vec<(OsString, OsStr
         codex::arguments_start(&words).map(|_| &codex::PROFILE).or_else(|| hosts::launched_by(&words))?;
     let shell = match host.seam {
         Seam::StartUpFile { .. } if cfg!(windows) => return None,
-        Seam::StartUpFile { uses_login_shell: true } => {
-            env::var("SHELL").ok().and_then(|it| Shell::at(&it)).unwrap_or(Shell::Bash)
-        }
+        Seam::StartUpFile { uses_login_shell: true } => shell::kind().unwrap_or(Shell::Bash),
         Seam::StartUpFile { .. } => Shell::Bash,
         Seam::SessionScript | Seam::Plugin => return None,
     };

@@ -16,6 +16,7 @@ const IGNORED_VARIABLES = /^(OSTLER_(SESSION|LEASE)|\w+_(SESSION_ID|THREAD_ID|CA
 /** What a host makes up that is never the same twice. */
 const CHANCE = [
   /^(Chunk ID|Wall time|Process Group PGID): .*$/gm,
+  /(?<=No record of process )\d+|(?<=\/tool_)\w+/g,
   /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g,
   /codex-arg0\w+/g,
   /\/tmp\/dsh-[^\s\]]+/g,
@@ -42,11 +43,14 @@ export const suitsHosts = ({ tags }) => !['endless', 'filter', 'third', 'direct'
 
 /**
  * For hosts that join the two streams in the order in which they happen to read them, and cut long output likewise.
+ * OpenCode itself waits for its whole time limit on a shell that has died of a signal.
  * @param {Entry[]} scripts
  */
 export const plainOf = (scripts) =>
   scripts
-    .filter(({ name, tags }) => tags.length === 0 && !name.startsWith('generated'))
+    .filter(({ name, tags, text }) => tags.length === 0 && !name.startsWith('generated') && !/kill -\w+ \$\$$/m.test(text))
+    // Where Gemini CLI cuts this one depends on the length of a pid.
+    .filter(({ name }) => name !== 'bursts of just over half a page')
     .map((script) => ({ ...script, text: `exec 2>&1; ${script.text}` }));
 
 /** @param {Entry[]} scripts */

@@ -170,6 +170,20 @@ for (const [host, background] of [
   });
 }
 
+testOn([gemini, opencode, opencode2], 'a short job that a command leaves is still heard', async (agent, world) => {
+  await agent.setUp();
+  const steps = [agent.shell('(sleep 0.6; echo late) &'), ({ result }) => assert.match(result, /late$/m)];
+  await agent.run(steps, launcherFor(agent));
+});
+
+testOn([codex], 'in its sandbox a command is left alone, even if it could reach ostler', async (agent, world) => {
+  fs.appendFileSync(`${world.home}/.codex/config.toml`, 'sandbox_workspace_write.network_access = true\n');
+  await agent.setUp();
+  await agent.run([agent.shell('touch inside ../outside')], LAUNCHER);
+  assert.deepEqual([exists(world, 'inside'), exists(world, '../outside')], [true, false]);
+  assert.equal(await leaseOf(world, 'touch inside ../outside'), undefined);
+}, { isSandboxed: true });
+
 for (const shell of ['bash', 'zsh']) {
   testOn([codex], `under the launcher, ${shell} reads the user's files as often as without it`, async (agent, world) => {
     const command = 'echo "$LIST $own ${ZDOTDIR-none} ${BASH_ENV-none} $0"; env | grep -c OSTLER_Z';
@@ -238,6 +252,21 @@ testOn(EVERY_HOST, 'in a terminal, a server comes back with its URL and ends wit
   await eventually(async () => assert.equal(await get(world, 4306), 'served'));
   await terminal.quit();
   await eventually(() => assert.equal(findProcess('node server.js 4306'), undefined));
+});
+
+testOn([claude, opencode2], 'inside tmux a model may stop its own servers, and is not told of that', async (agent, world) => {
+  writeProject(world);
+  await agent.setUp();
+  const terminal = agent.open([
+    agent.shell('node server.js 4307'),
+    agent.shell('ostler release :4307'),
+    (request) => assert.doesNotMatch(told(request), /automatic notice/),
+    agent.shell('node server.js 4307'),
+    agent.shell('pkill -f "^node server.js"'),
+    () => eventually(() => assert.equal(findProcess('node server.js 4307'), undefined)),
+    'Now idle.',
+  ]);
+  await terminal.shows('Now idle.');
 });
 
 testOn([claude, opencode2], 'with a wait set, a long command moves only where its end can wake the model', async (agent, world) => {

@@ -161,6 +161,13 @@ fn doctor_follows_a_host_from_missing_through_moved_to_set_up() {
 }
 
 #[test]
+fn a_zshenv_that_costs_claude_code_its_leases_is_named() {
+    let world = world_with(".zshenv", "[ -f ~/.secrets ] && source ~/.secrets\n");
+    let said = world.ok("SHELL=/bin/zsh ostler setup claude").stdout;
+    assert!(said.contains(".zshenv") && !said.contains("All three"), "{said}");
+}
+
+#[test]
 fn what_keeps_a_host_from_running_the_hooks_is_named() {
     let [claude, codex, gemini] = FILES;
     for ((host, file), contents, obstacle) in [

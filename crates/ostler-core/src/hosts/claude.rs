@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::profile::{
-    Conversations, Denial, Folder, HookFile, Installation, Launch, Marks, Profile, Seam, Variables, WakeBy,
-    Waking,
+    Conversations, Denial, Folder, Habits, HookFile, Installation, Launch, Marks, Profile, Seam, Variables,
+    WakeBy, Waking,
 };
 use super::start_up;
 use crate::guard::grade::Grade;
@@ -54,8 +54,7 @@ pub static PROFILE: Profile = Profile {
     plain_mode: Some("CLAUDE_CODE_SIMPLE"),
     seam: Seam::SessionScript,
     command_in,
-    kills_descendants: true,
-    ends_group: false,
+    habits: Habits { kills_descendants: true, ends_group: false, waits_for_output: false },
     tested_versions: &["2.1.358"],
     hides_scripts_from_pgrep: true,
     shows_messages: true,

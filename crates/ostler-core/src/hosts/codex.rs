@@ -5,7 +5,8 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::profile::{
-    Conversations, Denial, Folder, HookFile, Installation, Marks, Profile, Seam, Variables, WakeBy, Waking,
+    Conversations, Denial, Folder, Habits, HookFile, Installation, Marks, Profile, Seam, Variables, WakeBy,
+    Waking,
 };
 
 pub static PROFILE: Profile = Profile {
@@ -49,8 +50,7 @@ pub static PROFILE: Profile = Profile {
     plain_mode: None,
     seam: Seam::StartUpFile { uses_login_shell: true },
     command_in,
-    kills_descendants: false,
-    ends_group: true,
+    habits: Habits { kills_descendants: false, ends_group: true, waits_for_output: false },
     tested_versions: &["0.177.3"],
     hides_scripts_from_pgrep: false,
     shows_messages: false,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::profile::{
-    Conversations, Denial, Folder, HookFile, Installation, Marks, Profile, Seam, Variables,
+    Conversations, Denial, Folder, Habits, HookFile, Installation, Marks, Profile, Seam, Variables,
 };
 
 pub static PROFILE: Profile = Profile {
@@ -47,8 +47,7 @@ pub static PROFILE: Profile = Profile {
     plain_mode: None,
     seam: Seam::StartUpFile { uses_login_shell: false },
     command_in,
-    kills_descendants: true,
-    ends_group: false,
+    habits: Habits { kills_descendants: true, ends_group: false, waits_for_output: true },
     tested_versions: &["0.72.0"],
     hides_scripts_from_pgrep: false,
     shows_messages: false,

@@ -1,7 +1,7 @@
 //! OpenCode.
 
 use super::profile::{
-    Conversations, Denial, Folder, Installation, Marks, Profile, Seam, Variables, WakeBy, Waking,
+    Conversations, Denial, Folder, Habits, Installation, Marks, Profile, Seam, Variables, WakeBy, Waking,
 };
 
 pub static PROFILE: Profile = Profile {
@@ -28,8 +28,7 @@ pub static PROFILE: Profile = Profile {
     plain_mode: Some("OPENCODE_PURE"),
     seam: Seam::Plugin,
     command_in: |script| Some(script.to_owned()),
-    kills_descendants: false,
-    ends_group: false,
+    habits: Habits { kills_descendants: false, ends_group: false, waits_for_output: true },
     tested_versions: &["1.19.5", "2.2.5"],
     hides_scripts_from_pgrep: false,
     shows_messages: false,

@@ -4,6 +4,8 @@ use std::hash::Hasher;
 use std::path::Path;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::lease::{self, ID_LENGTH};
 use crate::model::process::ProcessId;
 
@@ -28,10 +30,7 @@ pub struct Profile {
     pub seam: Seam,
     /// What the model asked for, out of the script that it gives its shell. `None` if that has changed its form.
     pub command_in: fn(&str) -> Option<String>,
-    /// Whether it stops a command by killing every descendant, and not only the process group.
-    pub kills_descendants: bool,
-    /// Whether it kills what is left of a command's process group when the command ends.
-    pub ends_group: bool,
+    pub habits: Habits,
     /// The newest of each major version.
     pub tested_versions: &'static [&'static str],
     /// Whether a `pgrep -f` in a command is kept from finding the shell that the host has started for it.
@@ -39,6 +38,17 @@ pub struct Profile {
     /// Whether it shows a hook's `systemMessage` to the person.
     pub shows_messages: bool,
     pub has_status_line: bool,
+}
+
+/// How it treats its commands. A keeper that stands in between has to allow for each.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Habits {
+    /// It stops one by killing every descendant, which no pin would outlive.
+    pub kills_descendants: bool,
+    /// When one ends, it kills what is left of its process group, and can reach only the front's.
+    pub ends_group: bool,
+    /// It goes on reading for as long as a leftover could write.
+    pub waits_for_output: bool,
 }
 
 /// How ostler comes between its permission check and a command.

@@ -45,7 +45,8 @@ impl Reach {
             Self::Commands => all_hold(name),
             Self::Hooks if host.needs_launcher() && cfg!(unix) => format!(
                 "Plain `{name}` gets only {hooks}. For the three promises, start it as {launcher}: then nothing is \
-                 left behind, no server blocks the conversation, and the machine stays usable."
+                 left behind, the machine stays usable, and a server moves to the background, unless the host runs \
+                 it in its sandbox or on a terminal."
             ),
             Self::Hooks => format!(
                 "Plain `{name}` gets only {hooks}. Under {launcher} nothing is left behind and the machine \
@@ -57,7 +58,7 @@ impl Reach {
             ),
             Self::Nothing if host.needs_launcher() && cfg!(unix) => format!(
                 "No promise holds for plain `{name}`. Under {launcher} nothing is left behind and the machine \
-                 stays usable; once the hooks run as well, no server blocks the conversation."
+                 stays usable; once the hooks run as well, a server outside its sandbox moves to the background."
             ),
             Self::Nothing => format!(
                 "No promise holds for plain `{name}` until then. Under {launcher} nothing is left behind and the \

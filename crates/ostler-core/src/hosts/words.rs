@@ -168,7 +168,7 @@ pub fn lost_leftovers(id: &str, lease: &Lease) -> Option<String> {
         _ => format!("was stopped because {}", reason.in_words()),
     };
     Some(format!(
-        "What lease {id} ({}) left running {fate}.",
+        "What lease {id} ({}) left running {fate}; `ostler logs {id}` may have its last output.",
         text::shorten(&text::printable(&lease.label), 60)
     ))
 }

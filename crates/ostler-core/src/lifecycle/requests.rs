@@ -92,6 +92,11 @@ fn carry_out(
         Request::Release(target) => {
             let lease = lookup::target(step.registry, machine, &target, Deed::Stop)?;
             step.registry.release(&lease, target.force, &target.by)?;
+            let has_moved_by_itself =
+                lease.command().is_some_and(|it| it.promoted_by.is_some() && !it.is_captured);
+            if has_moved_by_itself && target.model_session.as_ref() == Some(&lease.session) {
+                step.registry.amend(&lease.id, |terms| terms.is_acknowledged = true);
+            }
             Reply::Later(Wait::Released(lease.id))
         }
         // The guard has done these by now.

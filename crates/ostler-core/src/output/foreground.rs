@@ -13,6 +13,7 @@ use crate::tree::kin::Kin;
 
 /// A server's own loop sleeps for a second at most, or as good as for ever.
 const PAUSE_OF_A_SCRIPT: RangeInclusive<Duration> = Duration::from_millis(1001)..=Duration::from_secs(120);
+const ENDING: [&str; 3] = ["timeout", "curl", "wget"];
 const TEST_WORDS: [&str; 16] = [
     "test", "tests", "spec", "e2e", "pytest", "unittest", "nextest", "ctest", "jest", "vitest", "mocha",
     "ava", "cypress", "rspec", "phpunit", "bats",
@@ -46,14 +47,16 @@ impl<'a> Foreground<'a> {
         Self { processes, sight }
     }
 
-    /// It is a test run, has a time limit, or is pausing between two steps.
+    /// It is a test run, has a time limit, awaits an answer, or is pausing between two steps.
     pub fn will_end(&self) -> bool {
         self.processes.iter().any(|process| {
             let is_pausing = matches!(
                 self.sight.waits(process).first(),
                 Some(Wait::Sleep(time) | Wait::SleepUntil(time)) if PAUSE_OF_A_SCRIPT.contains(time)
             );
-            is_pausing || process.name == "timeout" || runs_tests(&self.sight.arguments(process))
+            is_pausing
+                || ENDING.contains(&process.name.as_str())
+                || runs_tests(&self.sight.arguments(process))
         })
     }
 

@@ -66,7 +66,9 @@ impl<W: World> Scene<'_, W> {
                     by_marker
                 };
             }
-            if owners.any(|other| !is_own(other)) || self.world.is_on_spare_list(process) != Ok(false) {
+            // A keeper that was orphaned inside tmux would pass for a part of it.
+            let is_shared = !process.is_keeper() && self.world.is_on_spare_list(process) != Ok(false);
+            if is_shared || owners.any(|other| !is_own(other)) {
                 return Standing::Outside;
             }
             if let Some(lease) = claim {
