@@ -15,7 +15,7 @@ mod stage;
 mod stops;
 mod timing;
 
-const GROUPS: [(&str, fn()); 16] = [
+const GROUPS: [(&str, fn()); 17] = [
     ("exec", commands::exec),
     ("hook", commands::hook),
     ("seam", seams::seam),
