@@ -191,11 +191,9 @@ pub fn notices(context: &Context, session: Option<String>, acknowledged: Vec<Str
 pub fn notice(home: &Home, lease: &Lease) -> Option<Notice> {
     let captured = logs::logged(home, lease, 0, 3 * TAIL_CHARS);
     let tail = render::last_lines(render::last_chars(&captured.output, TAIL_CHARS), TAIL_LINES).to_owned();
-    Some(Notice {
-        summary: Summary::new(lease, lease.command()?, clock::now()),
-        tail,
-        log_path: captured.log_path,
-    })
+    let mut summary = Summary::new(lease, lease.command()?, clock::now());
+    summary.explanation = words::lost_leftovers(short_id(&lease.id), lease).or(summary.explanation);
+    Some(Notice { summary, tail, log_path: captured.log_path })
 }
 
 fn in_words(Notice { summary, tail, .. }: &Notice) -> String {

@@ -16,11 +16,13 @@ const IGNORED_VARIABLES = /^(OSTLER_(SESSION|LEASE)|\w+_(SESSION_ID|THREAD_ID|CA
 /** What a host makes up that is never the same twice. */
 const CHANCE = [
   /^(Chunk ID|Wall time|Process Group PGID): .*$/gm,
-  /(?<=No record of process )\d+|(?<=\/tool_)\w+/g,
+  /(?<=No record of process )\d+|(?<=\/(tool|sh)_)\w+/g,
   /[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g,
   /codex-arg0\w+/g,
   /\/tmp\/dsh-[^\s\]]+/g,
 ];
+/** It refuses a few scripts whatever the user allows. */
+const REFUSED_BY_GEMINI = 'Tool execution denied by policy.';
 /** Where Claude Code and DSH keep a result that is too long to tell. */
 const STORED = /(?:Full output saved to|Full formatted result stored at): (\S+\.txt)/;
 
@@ -100,8 +102,9 @@ function testHost(name, all, driverIn, declare) {
       const wrapped = await observe(world, driver, scripts);
       for (const [index, script] of scripts.entries()) {
         await context.test(`${script.name}, in ${name}`, () => {
-          assert.ok(bare[index].environment.length > 0, `the host has to run it: ${bare[index].told}`);
-          assert.ok(wrapped[index].isLeased);
+          const hasRun = bare[index].environment.length > 0;
+          assert.ok(hasRun || bare[index].told === REFUSED_BY_GEMINI, `the host has to run it: ${bare[index].told}`);
+          assert.equal(wrapped[index].isLeased, hasRun);
           assert.deepEqual({ ...wrapped[index], isLeased: false }, bare[index]);
         });
       }

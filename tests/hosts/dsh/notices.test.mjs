@@ -62,5 +62,5 @@ test('a leftover that crashes is told of at the next step', async (world) => {
   process.kill((await started('sleep 601')).pid, 'SIGSEGV');
   await leaseOf(world, 'sleep 601 >/dev/null 2>&1 &', 'closed');
   await use(bash('true'));
-  await noticeOf(world, /^What lease \w+ \(sleep 601 .*\) left running was ended by signal 11/);
+  await noticeOf(world, /^What lease \w+ \(sleep 601 .*\) left running was ended by signal 11/m);
 });
