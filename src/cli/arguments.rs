@@ -239,6 +239,8 @@ pub enum DaemonCommand {
     Stop,
     #[command(hide = true)]
     Resume,
+    #[command(hide = true)]
+    Yield,
 }
 
 #[derive(Args)]

@@ -41,7 +41,7 @@ use ostler_os::streams;
 
 use crate::adapters::{bridge, hook, mcp};
 use crate::daemon::control;
-use crate::daemon::guard::resumer;
+use crate::daemon::guard::{priorities, resumer};
 use crate::ipc::client;
 use crate::state::home::Home;
 use crate::state::journal;
@@ -191,6 +191,10 @@ fn dispatch(command: Option<Command>, output: Output) -> Result<ExitCode> {
         }
         Command::Daemon(DaemonCommand::Resume) => {
             resumer::keep_watch();
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Daemon(DaemonCommand::Yield) => {
+            priorities::keep_watch();
             Ok(ExitCode::SUCCESS)
         }
         Command::Completions { shell } => Ok(completions::script(shell)),

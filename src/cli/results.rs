@@ -116,6 +116,7 @@ pub fn result(
     let partial_stops = command.partial_stops.iter().map(Stop::explain);
     let notes = partial_stops
         .chain(summary.explanation.clone())
+        .chain(summary.note_on_lost_time())
         .chain(related.iter().map(|other| other.in_words(&view.ports)))
         .collect();
     let (policy, expires_at, ports, processes) = (view.policy, view.expires_at, view.ports, view.processes);

@@ -109,7 +109,10 @@ fn try_start_lock(home: &Home) -> Result<Option<File>> {
 
 /// The new daemon closes its output once it listens, or writes there why it cannot.
 fn start_daemon(home: &Home, deadline: Awake) -> Result<()> {
-    let mut output = detach::start_daemon(DAEMON_ARGUMENTS, home.variables()).doing("start the daemon")?;
+    // systemd's clients find the user's manager by it.
+    let runtime = std::env::var_os("XDG_RUNTIME_DIR").map(|folder| ("XDG_RUNTIME_DIR", folder));
+    let variables = home.variables().into_iter().chain(runtime).collect();
+    let mut output = detach::start_daemon(DAEMON_ARGUMENTS, variables).doing("start the daemon")?;
     if !Wait::for_one(&output, Interest::Read, Some(deadline)) {
         return Err(Code::System.because("the daemon is slow to start"));
     }

@@ -1,6 +1,7 @@
 //! What every keeper has around its lease: the record, the line to the daemon, the holders and the tree.
 
 use ostler_core::activity::diagnosis::diagnose;
+use ostler_core::guard::processor::waits;
 use ostler_core::guard::victim::MemoryStop;
 use ostler_core::keeper::churn::Churn;
 use ostler_core::keeper::{KeeperState, REDIAL_PERIOD};
@@ -227,7 +228,8 @@ impl OwnLease {
 
     /// Takes in new terms, the deaths of holders and the passing of the deadline.
     pub fn listen(&mut self) {
-        let Heard { newest_terms, is_asked_to_inspect } = self.hear_daemon();
+        let Heard { newest_terms, is_asked_to_inspect, cpu_wait_ms } = self.hear_daemon();
+        cpu_wait_ms.into_iter().for_each(|millis| self.note_cpu_wait(millis));
         if newest_terms.is_some_and(|terms| self.state.take_terms(terms)) {
             self.publish_order();
         }
@@ -260,6 +262,16 @@ impl OwnLease {
             (self.daemon, self.dialled) = (None, clock::awake());
         }
         heard
+    }
+
+    /// A new daemon counts anew, and may know of less.
+    fn note_cpu_wait(&mut self, millis: u64) {
+        let Some(command) = self.state.lease.command_mut().filter(|it| it.ended.is_none()) else { return };
+        let known = command.cpu_wait_ms.unwrap_or(0);
+        command.cpu_wait_ms = Some(millis.max(known));
+        if waits::is_news(known, millis) {
+            self.publish();
+        }
     }
 
     fn inspect(&mut self) {

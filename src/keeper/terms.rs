@@ -13,6 +13,7 @@ use crate::ipc::client;
 pub struct Heard {
     pub newest_terms: Option<Terms>,
     pub is_asked_to_inspect: bool,
+    pub cpu_wait_ms: Option<u64>,
 }
 
 pub fn hear(daemon: &mut Channel) -> Heard {
@@ -25,6 +26,7 @@ pub fn hear(daemon: &mut Channel) -> Heard {
                 heard.newest_terms = both.max_by_key(|terms| terms.revision);
             }
             Event::Inspect {} => heard.is_asked_to_inspect = true,
+            Event::Waited { millis } => heard.cpu_wait_ms = Some(millis),
             _ => {}
         }
     }

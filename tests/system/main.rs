@@ -54,3 +54,4 @@ mod terminal;
 mod top;
 mod troubles;
 mod upgrades;
+mod yielding;

@@ -6,6 +6,8 @@ mod freezing;
 mod grades;
 mod pacing;
 mod peaks;
+pub mod priorities;
+mod processor;
 mod rescue;
 pub mod resumer;
 mod usage;
@@ -38,6 +40,7 @@ use cgroups::Cgroups;
 use freezing::Freezer;
 use grades::Grades;
 use pacing::Turns;
+use processor::Processor;
 use rescue::Rescuer;
 use usage::Meter;
 
@@ -78,6 +81,7 @@ pub struct Guard {
     grades: Grades,
     rescuer: Rescuer,
     turns: Turns,
+    processor: Processor,
     freezer: Freezer,
     meter: Meter,
     next_sample: Awake,
@@ -91,6 +95,7 @@ impl Guard {
             grades: Grades::default(),
             rescuer: Rescuer::new(home, lock),
             turns: Turns::new(home),
+            processor: Processor::default(),
             freezer: Freezer::default(),
             meter: Meter::default(),
             next_sample: Awake::ZERO,
@@ -101,6 +106,7 @@ impl Guard {
     /// For a new daemon, once it has taken in the records.
     pub fn recover(&mut self, cx: &mut Context) {
         freezing::thaw_everything(cx);
+        self.processor.expect_work();
         for session in cx.registry.sessions() {
             self.rescuer.follow_session(&session.id, session.holder);
         }
@@ -131,12 +137,18 @@ impl Guard {
     /// With nothing to govern and nobody to tell, the daemon sleeps.
     pub fn next_sample(&self, registry: &Registry) -> Option<Awake> {
         let has_processes = |lease: &Lease| lease.state() == State::Active && lease.root().is_some();
-        (self.grades.has_hosts() || registry.leases().any(has_processes)).then_some(self.next_sample)
+        let has_work = self.grades.has_hosts() || self.processor.is_busy();
+        let due = self.processor.wake_at().map_or(self.next_sample, |due| due.min(self.next_sample));
+        (has_work || registry.leases().any(has_processes)).then_some(due)
     }
 
     pub fn sample_if_due(&mut self, cx: &mut Context) {
         let now = clock::awake();
-        if now < self.next_sample || self.next_sample(cx.registry).is_none() {
+        if self.next_sample(cx.registry).is_none_or(|due| now < due) {
+            return;
+        }
+        self.processor.look_if_due(cx);
+        if now < self.next_sample {
             return;
         }
         self.rescuer.start();
@@ -169,6 +181,7 @@ impl Guard {
 
     /// For a command that its keeper has not started yet. Only one that is known to be large costs a look.
     pub fn arrive(&mut self, cx: &mut Context, id: &str) {
+        self.processor.expect_work();
         if !cx.settings.pacing {
             return;
         }
@@ -192,6 +205,7 @@ impl Guard {
         if self.turns.follow(cx, &mut self.freezer, lease) {
             self.next_sample = Awake::ZERO;
         }
+        self.processor.follow(lease);
         self.freezer.follow(cx, lease);
     }
 

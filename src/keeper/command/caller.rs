@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use ostler_core::keeper::signals::{self, Meaning, Root, Route};
 use ostler_core::model::event::Cause;
-use ostler_core::model::lease::Reason;
+use ostler_core::model::lease::{Lease, Reason};
 use ostler_core::model::process::Exit;
+use ostler_core::protocol::result;
 use ostler_os::{clock, process, signal};
 
 use super::Keeper;
@@ -168,6 +169,11 @@ impl Keeper {
 
     pub(super) fn dismiss_front(&mut self) {
         let mut front = self.front.take();
+        if self.role == Role::Member {
+            after_suspension(self.own.lease())
+                .into_iter()
+                .for_each(|it| tell(&mut front, ToFront::Paced(it)));
+        }
         let (outcome, delay) = (self.own.lease().outcome.as_ref(), self.own.lease().delay());
         let summary = Summary {
             reclaimed: outcome
@@ -183,6 +189,12 @@ impl Keeper {
         };
         tell(&mut front, ToFront::Done(summary));
     }
+}
+
+/// A command that ostler has left alone gives its caller nothing but its own output.
+fn after_suspension(lease: &Lease) -> Option<String> {
+    let summary = result::Summary::new(lease, lease.command()?, clock::now());
+    summary.note_on_lost_time().filter(|_| summary.suspended_ms > 0)
 }
 
 pub(super) fn tell(front: &mut Option<Channel>, message: ToFront) {

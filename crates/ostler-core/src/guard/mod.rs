@@ -8,6 +8,7 @@ pub mod members;
 pub mod memory;
 pub mod meter;
 pub mod pacing;
+pub mod processor;
 pub mod rescue;
 pub mod rules;
 mod size_history;

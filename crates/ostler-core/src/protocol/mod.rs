@@ -268,6 +268,10 @@ pub enum Event {
     Terms(Box<Terms>),
     /// Asks a keeper what its processes wait for.
     Inspect {},
+    /// Tells a keeper how long its command has waited for a processor so far.
+    Waited {
+        millis: u64,
+    },
     /// Something that the person behind this connection should know.
     Warning {
         message: String,

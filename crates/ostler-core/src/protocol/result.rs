@@ -1,12 +1,14 @@
 //! A command's result and its notice, as `--json` prints them. Fields are only ever added.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::activity::Stall;
 use crate::guard::pacing::Pacing;
+use crate::guard::processor::waits;
 use crate::model::lease::{Command, Lease, Policy, Reason};
 use crate::model::process::{Exit, Named};
 use crate::model::time::Moment;
@@ -29,7 +31,7 @@ impl LeaseReport {
         let Self { lease, view: LeaseView { pulse, .. }, .. } = self;
         let waiting_for =
             pulse.waiting_for.as_ref().filter(|_| pulse.stalled && !lease.terms.is_stall_told)?;
-        Some(Stall::new(lease, waiting_for, std::time::Duration::from_millis(pulse.quiet_ms?)))
+        Some(Stall::new(lease, waiting_for, Duration::from_millis(pulse.quiet_ms?)))
     }
 }
 
@@ -55,6 +57,10 @@ pub struct Summary {
     pub stopped_by: Option<Reason>,
     pub explanation: Option<String>,
     pub duration_ms: u64,
+    #[serde(default)]
+    pub cpu_wait_ms: u64,
+    #[serde(default)]
+    pub suspended_ms: u64,
     pub peak_memory_bytes: u64,
     pub pacing: Option<Pacing>,
 }
@@ -84,6 +90,8 @@ impl Summary {
             stopped_by: stopped.map(|stop| stop.reason),
             explanation: stopped.map(|stop| stop.explain()),
             duration_ms: duration.as_millis() as u64,
+            cpu_wait_ms: command.cpu_wait_ms.unwrap_or(0),
+            suspended_ms: lease.suspended(now).as_millis() as u64,
             peak_memory_bytes: command.peak_memory_bytes,
             pacing: lease.pacing().filter(|_| status == Progress::Running).cloned(),
         }
@@ -93,13 +101,33 @@ impl Summary {
         if let Some(pacing) = &self.pacing {
             return format!("is {}", pacing.in_words());
         }
-        let time = text::duration(std::time::Duration::from_millis(self.duration_ms));
+        let mut time = text::duration(Duration::from_millis(self.duration_ms));
+        time.extend(self.lost_time().map(|lost| format!(", of which it {lost}")));
         match (self.status, self.exit_code, self.signal) {
             (Progress::Running, ..) => format!("is still running after {time}"),
             (_, Some(code), _) => format!("exited with {code} after {time}"),
             (_, _, Some(signal)) => format!("was ended by signal {signal} after {time}"),
             _ => "has ended, and its exit status is lost".to_owned(),
         }
+    }
+
+    /// The time in which it could not run, if it has failed and that may be why.
+    fn lost_time(&self) -> Option<String> {
+        let [all, waited, suspended] =
+            [self.duration_ms, self.cpu_wait_ms, self.suspended_ms].map(Duration::from_millis);
+        let parts = [
+            (!suspended.is_zero()).then(|| format!("was suspended for {}", text::duration(suspended))),
+            waits::is_telling(waited, all)
+                .then(|| format!("waited {} for a processor", text::duration(waited))),
+        ];
+        let has_failed = self.status == Progress::Finished && self.exit_code != Some(0);
+        let parts: Vec<String> = parts.into_iter().flatten().collect();
+        (has_failed && !parts.is_empty()).then(|| parts.join(" and "))
+    }
+
+    pub fn note_on_lost_time(&self) -> Option<String> {
+        let (lost, all) = (self.lost_time()?, text::duration(Duration::from_millis(self.duration_ms)));
+        Some(format!("In its {all} this command {lost}, so a time-out in it may be no fault of its own."))
     }
 }
 

@@ -35,6 +35,7 @@ pub struct Settings {
     pub kernel_cap: bool,
     pub refuse_broad_kills: bool,
     pub pacing: bool,
+    pub yield_cpu: bool,
     pub idle_exit: Duration,
 }
 
@@ -57,6 +58,7 @@ impl Default for Settings {
             kernel_cap: true,
             refuse_broad_kills: true,
             pacing: true,
+            yield_cpu: true,
             idle_exit: Duration::from_secs(60),
         }
     }
@@ -89,5 +91,6 @@ const KEYS: &[Key] = &[
     ("guard", "kernel_cap", |to, value| switch(value).map(|it| to.kernel_cap = it)),
     ("guard", "refuse_broad_kills", |to, value| switch(value).map(|it| to.refuse_broad_kills = it)),
     ("guard", "pacing", |to, value| switch(value).map(|it| to.pacing = it)),
+    ("guard", "yield_cpu", |to, value| switch(value).map(|it| to.yield_cpu = it)),
     ("daemon", "idle_exit", |to, value| duration(value).map(|it| to.idle_exit = it)),
 ];

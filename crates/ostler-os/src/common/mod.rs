@@ -17,6 +17,8 @@ pub mod output_files;
 pub mod pipes;
 #[cfg(not(target_os = "linux"))]
 pub mod ports;
+#[cfg(not(target_os = "linux"))]
+pub mod priority;
 pub(crate) mod reads;
 #[cfg(not(target_os = "linux"))]
 pub mod senses;

@@ -1,3 +1,4 @@
+mod autogroup;
 mod calls;
 mod cgroup;
 mod connections;
@@ -10,6 +11,7 @@ pub mod output_files;
 pub mod pipes;
 pub mod place;
 pub mod ports;
+pub mod priority;
 pub mod process;
 pub mod resident;
 pub mod senses;

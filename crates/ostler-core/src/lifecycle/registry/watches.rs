@@ -19,10 +19,15 @@ impl Registry {
         self.leases.get_mut(id).map(|entry| &mut entry.care.watch)
     }
 
+    pub fn keeper_of(&self, id: &str) -> Option<Peer> {
+        let Keeper::Connected { peer, .. } = self.leases.get(id)?.care.keeper else { return None };
+        Some(peer)
+    }
+
     /// The keeper to ask what this lease's processes wait for, if that is due. It counts as asked from here on.
     pub fn take_question(&mut self, id: &str, stall_after: Duration, now: Awake) -> Option<Peer> {
+        let peer = self.keeper_of(id)?;
         let Entry { lease, care } = self.leases.get_mut(id)?;
-        let Keeper::Connected { peer, .. } = care.keeper else { return None };
         care.watch.take_question(lease, stall_after, now).then_some(peer)
     }
 

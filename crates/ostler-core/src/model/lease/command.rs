@@ -57,6 +57,9 @@ pub struct Command {
     /// When the first process exited, or was found to be gone.
     pub ended: Option<Moment>,
     pub peak_memory_bytes: u64,
+    /// How long it has waited for a processor, as the daemon has told its keeper.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cpu_wait_ms: Option<u64>,
     /// The latest stops over memory that took only a part of its tree.
     pub partial_stops: Vec<Stop>,
     /// The kernel's cap over it, in the system's own terms, for whoever has to remove it.
@@ -99,6 +102,7 @@ impl Command {
             promoted_by: None,
             ended: None,
             peak_memory_bytes: 0,
+            cpu_wait_ms: None,
             partial_stops: Vec::new(),
             kernel_cap: None,
             orphans: Vec::new(),

@@ -311,9 +311,16 @@ impl Lease {
         self.ttl_start()?.awake.checked_add(self.terms.ttl?)
     }
 
+    /// How long its first process has been frozen in all. A wait to start is no part of that.
+    pub fn suspended(&self, now: Moment) -> Duration {
+        let end = self.command().and_then(|command| command.ended).unwrap_or(now);
+        let since = self.terms.frozen.filter(|_| !self.terms.is_queued());
+        self.terms.suspended + since.map_or(Duration::ZERO, |since| end.awake.saturating_sub(since.awake))
+    }
+
     /// The time that it was frozen does not count against its TTL.
     pub fn note_thaw(&mut self, now: Moment) {
-        self.terms.pacing = None;
+        (self.terms.suspended, self.terms.pacing) = (self.suspended(now), None);
         if let (Some(frozen), Some(start)) = (self.terms.frozen.take(), self.ttl_start()) {
             self.terms.renewed =
                 Some(start.later_by(now.awake.saturating_sub(frozen.awake.max(start.awake))));

@@ -53,6 +53,9 @@ pub struct Terms {
     pub is_stall_told: bool,
     /// Since when it is suspended, or kept from starting.
     pub frozen: Option<Moment>,
+    /// For how long it was frozen before, after it had started.
+    #[serde(skip_serializing_if = "Duration::is_zero")]
+    pub suspended: Duration,
     /// Why it is frozen, if nobody asked for that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pacing: Option<Pacing>,

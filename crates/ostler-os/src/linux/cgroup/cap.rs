@@ -123,7 +123,9 @@ impl Plan {
             Base::Own(base) => (base.clone(), aside(&base), base),
             Base::Scope(slice) => {
                 let scope = slice.join(format!("{stem}.scope"));
-                systemd::start_scope(&scope, [std::process::id(), process.pid])?;
+                let properties: [&[&str]; 2] =
+                    [&["Description", "s", "ostler session"], &["Delegate", "b", "true"]];
+                systemd::start_scope(&scope, &[std::process::id(), process.pid], &properties)?;
                 (scope.clone(), aside(&scope), scope)
             }
         };

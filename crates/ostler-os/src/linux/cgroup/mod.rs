@@ -3,6 +3,7 @@
 pub mod cap;
 mod systemd;
 mod tree;
+pub mod weight;
 
 use std::path::{Component, Path, PathBuf};
 

@@ -106,31 +106,40 @@ fn lifted_limit(own: &Location, slice: &Path, default_tasks: u64) -> Option<Path
 }
 
 /// Moves the processes to a new scope, which goes away with its last member.
-pub fn start_scope(scope: &Path, pids: [u32; 2]) -> io::Result<()> {
+pub fn start_scope(scope: &Path, pids: &[u32], more: &[&[&str]]) -> io::Result<()> {
     let deadline = Instant::now() + PATIENCE;
-    let [first, second] = pids.map(|pid| pid.to_string());
+    let numbers: Vec<String> = [pids.len() as u32].iter().chain(pids).map(u32::to_string).collect();
+    let members: Vec<&str> = ["PIDs", "au"].into_iter().chain(numbers.iter().map(String::as_str)).collect();
     let start = |properties: &[&[&str]]| {
         let count = properties.len().to_string();
         let call = ["StartTransientUnit", "ssa(sv)a(sa(sv))", tree::name(scope), "fail", &count];
         let arguments = [&["--user", "call"], &MANAGER[..], &call, &properties.concat(), &["0"]].concat();
         ask("busctl", &arguments, deadline)
     };
-    let properties: [&[&str]; 6] = [
+    let common: [&[&str]; 4] = [
         &["OOMPolicy", "s", "continue"],
-        &["PIDs", "au", "2", &first, &second],
-        &["Description", "s", "ostler session"],
+        &members,
         &["Slice", "s", SLICE],
-        &["Delegate", "b", "true"],
         &["CollectMode", "s", "inactive-or-failed"],
     ];
+    let properties = [&common, more].concat();
     // A systemd that refuses `OOMPolicy` on a scope is too old to stop one for an OOM kill.
     start(&properties).or_else(|error| match error.to_string().contains("OOMPolicy") {
         true => start(&properties[1..]),
         false => Err(error),
     })?;
     // The answer only says that the job is queued.
-    let have_moved = || pids.iter().all(|pid| tree::members(scope).contains(pid));
+    let have_moved = || {
+        let members = tree::members(scope);
+        pids.iter().all(|pid| members.contains(pid) || crate::unix::is_gone(*pid))
+    };
     until(deadline, || Ok(have_moved().then_some(())))
+}
+
+pub fn set_cpu_weight(scope: &Path, weight: u64) -> io::Result<()> {
+    let weight = weight.to_string();
+    let call = ["SetUnitProperties", "sba(sv)", tree::name(scope), "true", "1", "CPUWeight", "t", &weight];
+    ask("busctl", &[&["--user", "call"], &MANAGER[..], &call].concat(), Instant::now() + PATIENCE).map(drop)
 }
 
 /// Runs one of systemd's clients. Their own time limits do not cover connecting to the bus.
