@@ -145,6 +145,8 @@ impl Front {
                 is_request_to_end,
                 sender: sender_of(caught),
             });
+        } else if caught.is_request_to_end {
+            self.keeper.send(&ToKeeper::Interrupted);
         }
         if caught.is_hangup && self.role == Role::Holder && self.had_terminal {
             self.check_terminal();

@@ -8,6 +8,7 @@ use ostler_core::guard::victim::MemoryStop;
 use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::Awake;
 use ostler_os::cap::{CONTAINMENT, KernelCap, Plan};
+use ostler_os::memory_files::SystemFiles;
 use ostler_os::{clock, memory};
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +73,7 @@ impl Cap {
         self.condemned.retain(|id| members::processes(&snapshots).iter().any(|process| process.id == *id));
         let reading = self.watchdog.needs_reading().then(memory::read).and_then(Result::ok);
         self.watchdog.note_machine(reading.as_ref(), &own.settings.guard);
+        self.watchdog.note_files(&SystemFiles, &snapshots);
         let must_weigh = self.watchdog.glance(&Memory, &snapshots, now);
         let glanced = clock::worked();
         if must_weigh {

@@ -184,6 +184,8 @@ pub enum ToKeeper {
         is_request_to_end: bool,
         sender: Option<Named>,
     },
+    /// The terminal has asked the command to end, which it cannot hear while it is held back.
+    Interrupted,
     /// The terminal is gone.
     HungUp,
 }

@@ -94,15 +94,19 @@ impl Turn {
             self.given_up_on = Some(signal);
             self.news.push(News::Remark("this command never started: it was still queued for memory".into()));
         }
-        // A suspended command would not hear the request.
-        if own.state.lease.command_mut().is_some_and(|command| std::mem::take(&mut command.takes_turns)) {
-            own.publish();
-        }
+        leave(own);
     }
 
     /// Its first process has ended. Gives the exit to report.
     pub fn end(&mut self, exit: Exit) -> Exit {
         self.held = None;
         self.given_up_on.map_or(exit, Exit::Signal)
+    }
+}
+
+/// From here on it is not held back, since it has a request to end to hear.
+pub fn leave(own: &mut OwnLease) {
+    if own.state.lease.command_mut().is_some_and(|command| std::mem::take(&mut command.takes_turns)) {
+        own.publish();
     }
 }

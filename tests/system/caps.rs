@@ -274,3 +274,37 @@ fn with_no_cap_a_session_over_its_share_is_stopped_only_once_memory_is_critical(
     world.process("agent").kill();
     assert_explains(&run.finish().stderr, "memory was critical");
 }
+
+/// Its `memory` is a small file system in memory.
+fn world_with_tmpfs() -> World {
+    let world = World::with_made_up_processes();
+    world.ok("mkdir memory && mount -t tmpfs -o size=80m none memory");
+    world
+}
+
+/// Writes so many MiB to its output, and holds that open until there is a file `end`.
+fn writer(mebibytes: u32) -> String {
+    format!(
+        "python3 -ISc \"import os, time; [os.write(1, bytes(1 << 20)) for _ in range({mebibytes})]; open('written', 'w').write(chr(10))\nwhile not os.path.exists('end'): time.sleep(0.02)\""
+    )
+}
+
+#[test]
+fn files_in_memory_count_and_the_result_names_them() {
+    let world = world_with_tmpfs();
+    world.write("job", format!("{} >memory/large", writer(60)));
+    let result = world.sh("ostler start --json --wait 25s --memory 40M -- sh job").exits(137).json();
+    assert_eq!(result["stopped_by"], "memory_cap");
+    assert_contains(result["explanation"].as_str().unwrap(), world.path("memory/large").to_str().unwrap());
+    world.ok("test -s memory/large");
+}
+
+#[test]
+fn a_file_in_memory_costs_only_its_writer() {
+    let world = world_with_tmpfs();
+    world.write("job", format!("idle bystander & {} >memory/large; echo $? >code; hog later 4", writer(70)));
+    let mut agent = world.spawn("ostler run --memory 50M -- sh job");
+    assert_eq!(world.read("code"), "137");
+    world.read("later.full");
+    assert!(world.process("bystander").is_alive() && !agent.has_exited());
+}

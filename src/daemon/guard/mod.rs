@@ -179,13 +179,14 @@ impl Guard {
         activity::look(cx, round);
     }
 
-    /// For a command that its keeper has not started yet. Only one that is known to be large costs a look.
+    /// For a command that its keeper has not started yet. It costs a look only if it is known to be large, or
+    /// under a cap that it could fill before the next one.
     pub fn arrive(&mut self, cx: &mut Context, id: &str) {
         self.processor.expect_work();
         if !cx.settings.pacing {
             return;
         }
-        if self.turns.introduce(cx.registry, id, true) {
+        if self.turns.introduce(cx.registry, id, true) || is_under_a_cap(cx.registry, id) {
             match self.cgroups.read(&cx.tops()) {
                 Ok(limits) => {
                     let snapshots = cx.snapshots(|lease| lease.state() == State::Active);
@@ -260,4 +261,12 @@ impl Guard {
         let pressure = self.grades.pressure(cx, peer)?;
         Ok(self.meter.host_stats(peer, &usage::tree_of_host(cx.registry, host, root_pid), pressure))
     }
+}
+
+fn is_under_a_cap(registry: &Registry, id: &str) -> bool {
+    let has_cap = |lease: &&Lease| {
+        lease.is_running() && lease.command().is_some_and(|it| it.holds_session && it.cap_bytes.is_some())
+    };
+    let mut agents = registry.leases().filter(has_cap).filter_map(Lease::root);
+    agents.any(|agent| registry.lease(id).is_some_and(|it| it.terms.holders().any(|it| it == agent)))
 }

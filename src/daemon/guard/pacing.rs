@@ -16,6 +16,7 @@ use ostler_core::model::lease::{Command, Lease, State};
 use ostler_core::model::process::{Process, ProcessId};
 use ostler_core::model::time::Awake;
 use ostler_os::ports::Ports;
+use ostler_os::terminal::Terminal;
 use ostler_os::{clock, process};
 
 use super::Context;
@@ -72,7 +73,7 @@ impl Turns {
         let holders: HashSet<ProcessId> =
             cx.registry.sessions().filter_map(|session| session.holder).collect();
         let mut units = units::units(snapshots, &holders, room, weigh);
-        units.iter_mut().for_each(|unit| unit.confine(limits, room, &cx.settings.guard));
+        units.iter_mut().for_each(|unit| unit.confine(limits, &cx.settings.guard));
         let known = self.pacer.known();
         let adopted: Vec<&Unit> =
             units.iter().filter(|unit| !known.contains(unit.lease.id.as_str())).collect();
@@ -84,8 +85,11 @@ impl Turns {
 
         let (at_stake, mut ports) = (self.pacer.at_stake(room), Ports::default());
         let needed = units.iter().filter(|unit| at_stake.contains(&unit.lease.id.as_str())).filter(|unit| {
-            let listens = || unit.processes.iter().any(|process| !ports.of(process.id).is_empty());
-            exceptions::must_keep_running(unit.lease, listens)
+            let mut listens = || unit.processes.iter().any(|process| !ports.of(process.id).is_empty());
+            let reads_keys = |process: &&Process| {
+                process.has_terminal && Terminal::of(process.id).is_some_and(|it| it.is_raw())
+            };
+            exceptions::must_keep_running(unit.lease, || listens() || unit.processes.iter().any(reads_keys))
         });
         for unit in needed.collect::<Vec<_>>() {
             self.pacer.exempt(&unit.lease.id);

@@ -13,7 +13,7 @@ use ostler_os::{clock, process, signal};
 use super::Keeper;
 use crate::ipc::channel::Channel;
 use crate::keeper::output::Output;
-use crate::keeper::turn::News;
+use crate::keeper::turn::{self, News};
 use crate::keeper::{Role, Summary, ToFront, ToKeeper};
 use crate::machine::tree;
 use crate::state::{journal, records};
@@ -36,6 +36,7 @@ impl Keeper {
         let is_gone = front.is_broken();
         for message in lines.iter().filter_map(|line| serde_json::from_slice(line).ok()) {
             match message {
+                ToKeeper::Interrupted => turn::leave(&mut self.own),
                 ToKeeper::HungUp => {
                     self.own.stop_unless_protected(Reason::SessionEnd.by("the closing of its terminal"))
                 }

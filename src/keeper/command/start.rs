@@ -10,7 +10,7 @@ use ostler_core::model::time::Awake;
 use ostler_core::text::script::Script;
 use ostler_os::child::{self, Containment};
 use ostler_os::signal::Notices;
-use ostler_os::{detach, process, streams};
+use ostler_os::{detach, process, streams, terminal};
 
 use super::caller::{pass_on, tell};
 use super::{Keeper, Task};
@@ -33,7 +33,9 @@ impl Keeper {
         let sources = output::connect(&mut launch, is_captured).doing("make pipes for the command")?;
         let arguments = launch.arguments.clone();
         let program = launch.arguments.first().cloned().unwrap_or_default();
-        let takes_turns = !holds_session && !launch.shares_terminal && !parameters.is_service;
+        // Whoever waits for it at a terminal must be able to give up.
+        let can_be_given_up = !launch.shares_terminal || terminal::own_sends_signals();
+        let takes_turns = !holds_session && !parameters.is_service && can_be_given_up;
         let held = launch.hold().doing("start a process")?;
         // Only now, so that the command inherits neither the name nor the new session.
         process::set_own_name(KEEPER_NAME);

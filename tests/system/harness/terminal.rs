@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
+use std::os::unix::fs::{MetadataExt, fchown};
 
 use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 
@@ -20,6 +21,8 @@ impl Terminal {
         unlockpt(&master).unwrap();
         rustix::io::ioctl_fionbio(&master, true).unwrap();
         let stream = || ioctl_tiocgptpeer(&master, flags).unwrap();
+        // As a login gives it to its user.
+        fchown(stream(), Some(world.path("").metadata().unwrap().uid()), None).unwrap();
         let mut command = world.session_leader(&["--ctty"], script);
         let running = Running::start(command.stdin(stream()).stdout(stream()).stderr(stream()));
         (Self { master, unread: String::new() }, running)

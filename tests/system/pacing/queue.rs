@@ -65,6 +65,16 @@ fn a_known_command_waits_says_why_and_then_runs() {
 }
 
 #[test]
+fn a_command_on_a_terminal_waits_and_never_starts_after_ctrl_c() {
+    let (world, _first) = crowded();
+    let (mut terminal, call) = Terminal::open(&world, "NAME=typed exec ostler exec -- work");
+    terminal.expect("queued for memory");
+    terminal.type_in("\x03");
+    assert_eq!(std::os::unix::process::ExitStatusExt::signal(&call.finish().status), Some(2));
+    assert!(!has_started(&world, "typed"));
+}
+
+#[test]
 fn small_unknown_and_interactive_commands_do_not_wait() {
     let (world, _first) = crowded();
     queue(&world, "second", "", 1);
@@ -72,7 +82,7 @@ fn small_unknown_and_interactive_commands_do_not_wait() {
         assert_eq!(world.ok("ostler exec -- true").stderr, "");
     }
     assert_eq!(world.ok("mkdir other; cd other; touch x.end; NAME=x SIZE=1 ostler exec -- work").stderr, "");
-    let _terminal = Terminal::open(&world, "NAME=typed ostler exec -- work");
+    let _terminal = Terminal::open(&world, "stty raw; NAME=typed ostler exec -- work");
     world.read("typed.full");
 }
 

@@ -71,7 +71,7 @@ fn a_result_says_that_it_is_suspended_with_all_that_is_nested_in_it() {
 }
 
 #[test]
-fn servers_pins_agents_and_interactive_commands_are_never_suspended() {
+fn servers_pins_agents_and_commands_that_read_keys_are_never_suspended() {
     let world = contested();
     let calls = [
         "NAME=server PORT=0 ostler exec -- work",
@@ -79,12 +79,38 @@ fn servers_pins_agents_and_interactive_commands_are_never_suspended() {
         "NAME=agent ostler run -- work",
     ]
     .map(|script| world.spawn(script));
-    let _terminal = Terminal::open(&world, "NAME=typed ostler exec -- work");
+    let _terminal = Terminal::open(&world, "NAME=typed ostler exec -- sh -c 'stty raw; work'");
     for name in ["server", "pinned", "agent", "typed"] {
         wait_until_full(&world, name);
     }
     assert!(world.leases("").iter().all(|lease| lease["pacing"].is_null()));
     assert!(calls.iter().all(|call| !call.stderr.text().contains("suspended")));
+}
+
+#[test]
+fn a_command_on_a_terminal_is_suspended_and_hears_ctrl_c() {
+    let world = contested();
+    let (mut terminal, call) =
+        Terminal::open(&world, "NAME=younger SIZE=150 exec ostler exec --label younger -- work");
+    wait_until_suspended(&world, "younger");
+    terminal.expect("suspended until memory returns");
+    assert!(!call.process().is_stopped());
+    terminal.type_in("\x03");
+    terminal.expect("KeyboardInterrupt");
+    assert!(world.process("older").is_alive());
+}
+
+#[test]
+fn commands_take_turns_under_a_cap_that_is_small_for_the_machine() {
+    // Memory does not seem to move here, and 128 MiB is small.
+    let world = World::with_made_up_memory("");
+    let job = |name| format!("NAME={name} SIZE=90 ostler exec --label {name} -- work");
+    let script = format!("{} & await older.full; {} && wait $!", job("older"), job("younger"));
+    let agent = world.spawn(&format!("ostler run --memory 170M -- sh -c '{script}'"));
+    held(&world, "younger", "suspended", 1);
+    end(&world, "older");
+    end(&world, "younger");
+    assert_eq!(agent.finish().exits(0).stdout, "done\ndone\n");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::grade::Grade;
 use super::members::{self, Scale, Snapshots};
 use super::memory::Reading;
+use super::memory_files::{Files, MemoryFiles};
 use super::pause;
 use super::rules::Rules;
 use super::size_history::SizeHistory;
@@ -26,6 +27,7 @@ pub struct Watchdog {
     history: SizeHistory,
     /// By how much the summed sizes were too high at the last weighing.
     overcount_bytes: u64,
+    files: MemoryFiles,
     /// Pages can stop being shared with no change in those sizes, so a weighing goes stale.
     weigh_again_at: Awake,
     /// For the default share: how far the machine is from `critical`.
@@ -39,6 +41,7 @@ impl Watchdog {
             line_bytes: if is_backed_by_kernel { cap_bytes / 10 * 9 } else { cap_bytes },
             history: SizeHistory::default(),
             overcount_bytes: 0,
+            files: MemoryFiles::default(),
             weigh_again_at: Awake::ZERO,
             until_trouble_bytes: None,
         }
@@ -68,9 +71,16 @@ impl Watchdog {
         self.line_bytes
     }
 
+    /// Before a glance. The default share is left alone, since a stop would not end the machine's trouble.
+    pub fn note_files(&mut self, files: &impl Files, snapshots: &Snapshots) {
+        if self.until_trouble_bytes.is_none() {
+            self.files.look(files, snapshots);
+        }
+    }
+
     /// The cheap look. Returns whether the tree has to be weighed.
     pub fn glance(&mut self, scale: &impl Scale, snapshots: &Snapshots, now: Awake) -> bool {
-        self.history.note(scale, snapshots, 0, self.cap_bytes / CAUSE_SHARE, now);
+        self.history.note(&self.files.added_to(scale), snapshots, 0, self.cap_bytes / CAUSE_SHARE, now);
         if self.history.total() <= self.line_bytes {
             self.overcount_bytes = 0;
         }
@@ -87,15 +97,25 @@ impl Watchdog {
         snapshots: &'a Snapshots,
     ) -> Vec<(Victim<'a>, MemoryStop)> {
         let since = self.history.since(self.cap_bytes / CAUSE_SHARE);
-        let members = members::weigh(world, scale, snapshots, &[], &self.history, since);
+        let members =
+            members::weigh(world, &self.files.added_to(scale), snapshots, &[], &self.history, since);
         let total: u64 = members.iter().map(|member| member.bytes).sum();
         self.overcount_bytes = self.history.total().saturating_sub(total);
         let victims = victim::choose(&members, |_| true, total.saturating_sub(self.line_bytes));
         let explain = |victim: Victim<'a>| {
-            let memory_stop = victim.memory_stop(self.stop(&snapshots[0].0, &victim, total));
-            (victim, memory_stop)
+            let (mut stop, files) =
+                (self.stop(&snapshots[0].0, &victim, total), self.files.write_off(&victim));
+            if let Some(files) = files {
+                // Its end would not free them, and the next look tells whether it is over the cap without.
+                if victim.is_agent {
+                    return None;
+                }
+                stop.detail = Some(format!("{} {files}", stop.explain()));
+            }
+            let memory_stop = victim.memory_stop(stop);
+            Some((victim, memory_stop))
         };
-        victims.into_iter().map(explain).collect()
+        victims.into_iter().filter_map(explain).collect()
     }
 
     pub fn note_weighing(&mut self, work: Duration, now: Awake) {

@@ -6,6 +6,7 @@ pub mod gate;
 pub mod grade;
 pub mod members;
 pub mod memory;
+pub mod memory_files;
 pub mod meter;
 pub mod pacing;
 pub mod processor;

@@ -5,6 +5,8 @@ pub(crate) mod command_line;
 #[cfg(not(target_os = "macos"))]
 pub mod forks;
 #[cfg(not(target_os = "linux"))]
+pub mod memory_files;
+#[cfg(not(target_os = "linux"))]
 pub(crate) mod one_memory;
 #[cfg(not(target_os = "linux"))]
 pub(crate) mod one_namespace;

@@ -2,11 +2,19 @@
 
 use ostler_core::model::process::ProcessId;
 
+pub fn own_sends_signals() -> bool {
+    false
+}
+
 pub enum Terminal {}
 
 impl Terminal {
     pub fn of(_: ProcessId) -> Option<Self> {
         None
+    }
+
+    pub fn is_raw(&self) -> bool {
+        match *self {}
     }
 
     pub fn write(&self, _: &str) -> std::io::Result<()> {

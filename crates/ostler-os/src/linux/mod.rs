@@ -5,6 +5,7 @@ mod connections;
 pub mod cpu;
 pub mod crowd;
 pub mod memory;
+pub mod memory_files;
 pub(crate) mod native;
 pub mod origins;
 pub mod output_files;

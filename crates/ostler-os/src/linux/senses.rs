@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use ostler_core::model::process::ProcessId;
@@ -64,7 +65,8 @@ impl Senses for SystemSenses {
     /// The kernel's count misses a file system in memory, and the open files miss those that are soon closed.
     fn file_writes(&self, id: ProcessId) -> u64 {
         let counted = Io::from_file(path(id.pid, "io")).map_or(0, |io| io.write_bytes);
-        let stamps = open_for_writing(id.pid, 0).map(|file| file.len() ^ file.mtime_nsec().unsigned_abs());
+        let stamps =
+            open_for_writing(id.pid, 0).map(|(_, file)| file.len() ^ file.mtime_nsec().unsigned_abs());
         stamps.fold(counted, u64::wrapping_add)
     }
 
@@ -83,11 +85,12 @@ impl Senses for SystemSenses {
     }
 }
 
-fn open_for_writing(pid: u32, lowest: u32) -> impl Iterator<Item = fs::Metadata> {
+/// Each file with its link in `/proc`.
+pub(super) fn open_for_writing(pid: u32, lowest: u32) -> impl Iterator<Item = (PathBuf, fs::Metadata)> {
     let links = numbered_entries(path(pid, "fd"))
         .filter(move |fd| *fd >= lowest)
         .map(move |fd| path(pid, &format!("fd/{fd}")));
     // The link's permissions are the mode in which the file was opened.
     let writable = links.filter(|link| link.symlink_metadata().is_ok_and(|it| !it.permissions().readonly()));
-    writable.filter_map(|link| link.metadata().ok()).filter(fs::Metadata::is_file)
+    writable.filter_map(|link| link.metadata().ok().filter(fs::Metadata::is_file).map(|file| (link, file)))
 }

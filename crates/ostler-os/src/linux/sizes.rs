@@ -60,6 +60,10 @@ pub fn unbacked_bytes(id: ProcessId) -> u64 {
     private(id, &status) + status.or_zero("RssShmem:")
 }
 
+pub fn shared_bytes(id: ProcessId) -> u64 {
+    Sizes::status(id).or_zero("RssShmem:")
+}
+
 fn private(id: ProcessId, status: &Sizes) -> u64 {
     let from_statm = || {
         let pages: Vec<u64> = text(&path(id.pid, "statm")).split_whitespace().flat_map(str::parse).collect();

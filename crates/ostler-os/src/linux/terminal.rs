@@ -1,11 +1,14 @@
-//! Writing to the terminal of a process that has since exited.
+//! The terminal of another process, which can be written to after that process has exited.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt, OpenOptionsExt};
 use std::path::PathBuf;
 
 use ostler_core::model::process::ProcessId;
+use rustix::stdio::{stderr, stdin, stdout};
+use rustix::termios::{LocalModes, tcgetattr};
 
 use super::process::path;
 use super::table::SYSTEM;
@@ -19,6 +22,15 @@ pub struct Terminal {
 /// A later terminal may get the same number, and not the same time of creation.
 fn identity(file: &Metadata) -> (u64, i64, i64) {
     (file.rdev(), file.ctime(), file.ctime_nsec())
+}
+
+fn sends_signals(terminal: impl AsFd) -> Option<bool> {
+    Some(tcgetattr(terminal).ok()?.local_modes.contains(LocalModes::ISIG))
+}
+
+/// Whether Ctrl-C on the terminal of our own standard streams is known to be a signal.
+pub fn own_sends_signals() -> bool {
+    [stdin(), stdout(), stderr()].into_iter().find_map(sends_signals) == Some(true)
 }
 
 impl Terminal {
@@ -35,11 +47,20 @@ impl Terminal {
 
     /// It never waits.
     pub fn write(&self, text: &str) -> io::Result<()> {
-        let mut file =
+        self.open()?.write_all(text.as_bytes())
+    }
+
+    /// Whether Ctrl-C is a key like any other, as it is for an editor.
+    pub fn is_raw(&self) -> bool {
+        self.open().is_ok_and(|file| sends_signals(file) == Some(false))
+    }
+
+    fn open(&self) -> io::Result<File> {
+        let file =
             File::options().write(true).custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY).open(&self.path)?;
         if identity(&file.metadata()?) != self.identity {
             return Err(io::ErrorKind::NotFound.into());
         }
-        file.write_all(text.as_bytes())
+        Ok(file)
     }
 }

@@ -27,7 +27,7 @@ pub fn overruling(lease: &Lease, is_held: bool) -> Option<Overruling> {
     (is_held && lease.terms.is_queued() && !command.can_wait).then_some(Overruling::ThisOnce)
 }
 
-/// Someone may be waiting for its answer. `listens` is costly to find out.
+/// Someone may be waiting for its answer. `listens`, on a port or to single keys, is costly to find out.
 pub fn must_keep_running(lease: &Lease, listens: impl FnOnce() -> bool) -> bool {
     lease.is_protected() || listens()
 }

@@ -84,9 +84,9 @@ impl Job {
             self.growth.skip_to(now);
         }
         if let Some(sample) = sample {
-            self.growth.observe(sample, room.small / STEPS_PER_SMALL, now);
+            self.growth.observe(sample, self.small(room) / STEPS_PER_SMALL, now);
             // What holds much and rests for long is a server of some kind, even with no port.
-            self.is_exempt |= self.growth.held >= room.small && !self.is_active(REST, now);
+            self.is_exempt |= self.growth.held >= self.small(room) && !self.is_active(REST, now);
         }
     }
 
@@ -104,6 +104,11 @@ impl Job {
         [machine].into_iter().chain(self.cap)
     }
 
+    /// The size from which it is large in one of its rooms.
+    pub fn small(&self, room: Room) -> u64 {
+        self.cap.map_or(room.small, |cap| cap.small.min(room.small))
+    }
+
     pub fn has_started(&self) -> bool {
         !matches!(self.phase, Phase::Waiting { .. })
     }
@@ -114,7 +119,7 @@ impl Job {
     }
 
     pub fn is_large(&self, room: Room) -> bool {
-        self.is_counted && self.growth.highest.max(self.expected.unwrap_or(0)) >= room.small
+        self.is_counted && self.growth.highest.max(self.expected.unwrap_or(0)) >= self.small(room)
     }
 
     /// The memory that it is still expected to take.

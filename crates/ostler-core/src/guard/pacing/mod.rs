@@ -194,7 +194,8 @@ impl Pacer {
     }
 
     pub fn is_look_due(&self, now: Awake) -> bool {
-        self.holds_any() && now >= self.next_look
+        let under_cap = |job: &&Job| job.cap.is_some_and(Room::is_under_keeper) && job.is_active(STALL, now);
+        self.jobs.iter().filter(under_cap).count() >= 2 || (self.holds_any() && now >= self.next_look)
     }
 
     /// Memory has come back. Returns whether anyone is held back, so that a look is now due.
@@ -214,7 +215,8 @@ impl Pacer {
         let at_work =
             || self.jobs.iter().filter(|job| job.phase == Phase::Running && job.is_active(REST, now));
         let Some(machine) = self.last_room.filter(|_| at_work().count() >= 2) else { return longest };
-        let spare = at_work().filter_map(|job| job.cap).map(|room| room.spare).fold(machine.spare, u64::min);
-        super::pause((spare / LOOKS_PER_ROOM).max(machine.small), longest, work)
+        let rooms = at_work().flat_map(|job| job.rooms(machine));
+        let step = rooms.map(|room| (room.spare / LOOKS_PER_ROOM).max(room.small)).min();
+        super::pause(step.unwrap_or(u64::MAX), longest, work)
     }
 }

@@ -28,27 +28,31 @@ pub struct Room {
     pub(super) small: u64,
 }
 
+fn small_of(total: u64) -> u64 {
+    (total / 64).clamp(LEAST_SMALL, MOST_SMALL)
+}
+
 impl Room {
     /// By default the reserve is where the grade turns critical, so pacing alone does not close the gate.
     pub fn new(reading: &Reading, rules: &Rules) -> Self {
         let total = reading.total_bytes;
         let reserve = rules.rescue_free.bytes(total).saturating_add((total / 25).min(512 * MIB));
         let available = reading.available_bytes.min(reading.commit_available_bytes.unwrap_or(u64::MAX));
-        let small = (total / 64).clamp(LEAST_SMALL, MOST_SMALL);
-        Self { cap: None, available, spare: available.saturating_sub(reserve), small }
+        Self { cap: None, available, spare: available.saturating_sub(reserve), small: small_of(total) }
     }
 
-    pub(super) fn under_cap(self, keeper: ProcessId, available: u64) -> Self {
-        Self {
-            cap: Some(Cap::Keeper(keeper)),
-            available,
-            spare: available.saturating_sub(self.small),
-            ..self
-        }
+    pub(super) fn under_cap(self, keeper: ProcessId, cap: u64, held: u64) -> Self {
+        let (available, small) = (cap.saturating_sub(held), small_of(cap).min(self.small));
+        Self { cap: Some(Cap::Keeper(keeper)), available, spare: available.saturating_sub(small), small }
     }
 
-    pub(super) fn under_limit(self, id: u64, reading: &Reading, rules: &Rules) -> Self {
-        Self { cap: Some(Cap::Cgroup(id)), small: self.small, ..Self::new(reading, rules) }
+    pub(super) fn under_limit(id: u64, reading: &Reading, rules: &Rules) -> Self {
+        Self { cap: Some(Cap::Cgroup(id)), ..Self::new(reading, rules) }
+    }
+
+    /// A keeper's cap, unlike the machine's memory, shows only in a look at the processes.
+    pub(super) fn is_under_keeper(self) -> bool {
+        matches!(self.cap, Some(Cap::Keeper(_)))
     }
 
     pub(super) fn contains(self, job: &Job) -> bool {

@@ -226,9 +226,9 @@ impl Machine {
             id: at.to_string(),
             held_bytes: run.held,
             cpu_time: run.cpu_time,
-            cap: self
-                .left_under_cap(&run.script)
-                .map(|left| self.room().under_cap(id(run.script.session as u32), left)),
+            cap: run.script.cap.zip(self.left_under_cap(&run.script)).map(|(cap, left)| {
+                self.room().under_cap(id(run.script.session as u32), cap * MIB, cap * MIB - left)
+            }),
         };
         let (samples, room): (Vec<Sample>, _) = (live.map(sample).collect(), self.room());
         self.pacer.observe(&samples, room, self.now);

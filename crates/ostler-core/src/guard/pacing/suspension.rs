@@ -5,6 +5,10 @@ use super::room::Promises;
 use super::{LONGEST_HOLD, Pacer, REST, Room, STALL};
 use crate::model::time::Awake;
 
+/// No guess suspends anything until commands have taken this part of what was available. On a large machine the
+/// reserve can be most of that, and a guess would hold back what fits easily.
+const EARLY_SHARE: u64 = 3;
+
 impl Pacer {
     /// Suspends and resumes, and gives the suspended in their order.
     pub(super) fn take_turns(&mut self, machine: Room, now: Awake) -> Vec<usize> {
@@ -13,10 +17,19 @@ impl Pacer {
         line.sort_by_key(|at| seniority(&self.jobs[*at]));
 
         let (mut promised, mut leaders) = (Promises::default(), Vec::new());
+        let [held, known] = self.taken(machine, now);
         for at in &line {
             let job = &mut self.jobs[*at];
             let claim = live_claim(job, machine, now);
-            let is_short = |room: &Room| promised.of(*room).saturating_add(claim) > limit(job, *room);
+            let is_early = |room: Room| {
+                let taken = held.of(room) + known.of(room);
+                room.spare >= room.small + known.of(room)
+                    && taken * EARLY_SHARE < room.available + held.of(room)
+            };
+            let is_short = |room: &Room| {
+                promised.of(*room).saturating_add(claim) > limit(job, *room)
+                    && !(job.phase == Phase::Running && is_early(*room))
+            };
             let short: Vec<Room> = job.rooms(machine).filter(is_short).collect();
             if short.is_empty() || !may_be_held(job, machine) {
                 job.run(now);
@@ -38,6 +51,18 @@ impl Pacer {
         line
     }
 
+    /// What the large commands that are at work hold, and what the known ones among them are still to take.
+    fn taken(&self, machine: Room, now: Awake) -> [Promises; 2] {
+        let [mut held, mut known] = [Promises::default(), Promises::default()];
+        for job in
+            self.jobs.iter().filter(|it| it.has_started() && it.is_large(machine) && it.is_active(STALL, now))
+        {
+            held.add(job, machine, job.growth.held);
+            known.add(job, machine, job.known_peak().map_or(0, |_| job.claim(machine)));
+        }
+        [held, known]
+    }
+
     /// For a command that takes nothing from older commands, but may not fit until another has ended.
     fn had_better_wait(&self, at: usize, room: Room, now: Awake) -> bool {
         let job = &self.jobs[at];
@@ -56,7 +81,7 @@ impl Pacer {
 }
 
 fn age(job: &mut Job, room: Room, now: Awake) {
-    let has_claim = live_claim(job, room, now) >= room.small;
+    let has_claim = live_claim(job, room, now) >= job.small(room);
     job.claims_since = has_claim.then(|| job.claims_since.unwrap_or(now));
     if let Phase::Suspended { since } = job.phase {
         job.is_exempt |= job.suspended_for + now.saturating_sub(since) >= LONGEST_HOLD;
@@ -74,7 +99,7 @@ fn seniority(job: &Job) -> (bool, bool, Option<Awake>) {
 
 /// One that has stopped growing is best left to finish.
 fn may_be_held(job: &Job, room: Room) -> bool {
-    let grows = job.growth.is_growing && job.growth.held >= room.small;
+    let grows = job.growth.is_growing && job.growth.held >= job.small(room);
     job.is_counted && !job.is_exempt && (grows || job.phase != Phase::Running)
 }
 

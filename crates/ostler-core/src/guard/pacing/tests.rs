@@ -70,6 +70,28 @@ fn commands_take_turns_under_their_sessions_cap_and_hold_up_no_other_session() {
 }
 
 #[test]
+fn six_that_are_small_for_the_machine_take_turns_under_a_small_cap() {
+    for (size, cap) in [(100, 350), (400, 1400)] {
+        for over in [300, 1500] {
+            let steps = [Resize { to: size, over }, Work(2000)];
+            let scripts = [0, 1, 2, 3, 4, 5].map(|name| Script { cap: Some(cap), ..script(name, &steps) });
+            let mut machine = Machine::new(24_576, 20_000);
+            machine.run(&scripts);
+            assert_eq!(machine.lost(), 0, "{size} MiB in {over} ms");
+        }
+    }
+}
+
+#[test]
+fn two_that_take_a_quarter_of_what_is_free_are_not_held_on_a_guess() {
+    for total in [2048, 8192, 24_576] {
+        let mut machine = Machine::new(total, 1946);
+        machine.run(&[job(0, 270, 5000), job(1, 270, 5000)]);
+        assert_eq!(delays(&machine), [Duration::ZERO; 2], "on {total} MiB");
+    }
+}
+
+#[test]
 fn a_machine_that_always_sits_at_a_tenth_free_delays_nothing_that_fits() {
     let mut machine = Machine::new(32_768, 3276);
     machine.run(&[job(0, 300, 5000), job(1, 300, 5000), job(2, 100, 5000)]);

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use super::Room;
+use super::room::{LEAST_SMALL, Room};
 use crate::guard::members::Snapshots;
 use crate::guard::memory::Limits;
 use crate::guard::rules::Rules;
@@ -30,8 +30,8 @@ pub struct Unit<'a> {
 
 impl Unit<'_> {
     /// Narrows its room to that of a cgroup which does not hold every command.
-    pub fn confine(&mut self, limits: &Limits, machine: Room, rules: &Rules) {
-        let rooms = limits.only_around(&self.lease.id).map(|(id, it)| machine.under_limit(id, &it, rules));
+    pub fn confine(&mut self, limits: &Limits, rules: &Rules) {
+        let rooms = limits.only_around(&self.lease.id).map(|(id, it)| Room::under_limit(id, &it, rules));
         self.sample.cap = rooms.chain(self.sample.cap).min_by_key(|room| room.spare);
     }
 }
@@ -58,14 +58,13 @@ pub fn units<'a>(
             nested.extend(inner);
             let sample = Sample {
                 id: lease.id.clone(),
-                held_bytes: held_by(&processes, machine, &weigh),
+                held_bytes: held_by(&processes, &weigh),
                 cpu_time: processes.iter().map(|process| process.cpu_time).sum(),
                 cap: None,
             };
             units.push(Unit { sample, lease, processes });
         } else if let Some(cap) = command.cap_bytes.filter(|_| parts.len() > 1) {
-            let room =
-                machine.under_cap(command.keeper, cap.saturating_sub(held_by(&processes, machine, &weigh)));
+            let room = machine.under_cap(command.keeper, cap, held_by(&processes, &weigh));
             for id in inner {
                 let tightest: &mut Room = caps.entry(id).or_insert(room);
                 *tightest = std::cmp::min_by_key(*tightest, room, |room| room.spare);
@@ -80,9 +79,9 @@ pub fn units<'a>(
 }
 
 /// What is small even by its resident size costs no further look.
-fn held_by(processes: &[&Process], machine: Room, weigh: impl Fn(&Process, bool) -> u64) -> u64 {
+fn held_by(processes: &[&Process], weigh: impl Fn(&Process, bool) -> u64) -> u64 {
     let resident = processes.iter().map(|process| process.resident_bytes).sum();
-    if resident < machine.small {
+    if resident < LEAST_SMALL {
         return resident;
     }
     // A fork keeps its parent's name until it runs another program.

@@ -70,7 +70,7 @@ pub struct Command {
     /// The size at which its cap stops something.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cap_bytes: Option<u64>,
-    /// Its keeper knows of pacing, it has no terminal, and nobody has asked it to end.
+    /// Its keeper knows of pacing, Ctrl-C works on any terminal it has, and nobody has asked it to end.
     #[serde(default)]
     pub takes_turns: bool,
     /// Its keeper has not let it start yet, and does not while it is frozen.
