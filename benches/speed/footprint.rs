@@ -1,8 +1,12 @@
 //! What ostler's own processes cost while nothing happens.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
+use ostler_core::model::process::Process;
+use ostler_core::tree::senses::Senses;
 use ostler_os::process;
+use ostler_os::senses::SystemSenses;
 
 use crate::pueue::Pueue;
 use crate::stage::{Owned, Stage};
@@ -44,4 +48,35 @@ pub fn idle() {
         let rate = (wake_ups(pid).saturating_sub(before)) as f64 / WINDOW.as_secs_f64();
         report(name, format_args!("{resident} resident, {private} private, {rate:.2} wake-ups/s"));
     }
+}
+
+/// Each agent is a shell under `run`, whose one command is a browser.
+pub fn browsers() {
+    let stage = Stage::new();
+    let _agents = ["first", "second"].map(|name| {
+        let options =
+            format!("--headless --no-sandbox --remote-debugging-port=0 --user-data-dir={name} about:blank");
+        let script = format!("'{}' exec --label {name} -- chromium {options} & wait", stage.binary);
+        Owned(stage.ostler(&["run", "--", "sh", "-c", &script]).spawn().unwrap())
+    });
+    for name in ["first", "second"] {
+        stage.pids_of(name, 5);
+    }
+    std::thread::sleep(WINDOW / 2);
+    let home = stage.home.path().to_str();
+    let is_ours = |it: &Process| it.is_ostler() && process::variable(it.id, "OSTLER_HOME").as_deref() == home;
+    let mut ours: Vec<Process> = process::try_all().unwrap().into_iter().filter(is_ours).collect();
+    assert!(ours.len() > 4, "{ours:?}");
+    ours.sort_by(|one, other| one.name.cmp(&other.name));
+    let worked =
+        || ours.iter().map(|it| SystemSenses::default().exact_cpu_time(it.id).unwrap()).collect::<Vec<_>>();
+    let before = worked();
+    std::thread::sleep(WINDOW);
+    let mut shares = BTreeMap::<&str, f64>::new();
+    for ((process, after), before) in ours.iter().zip(worked()).zip(before) {
+        for name in [&process.name, "all of ostler"] {
+            *shares.entry(name).or_default() += 100.0 * (after - before).div_duration_f64(WINDOW);
+        }
+    }
+    shares.into_iter().for_each(|(name, share)| report(name, format_args!("{share:.3}% of a core")));
 }

@@ -8,13 +8,15 @@ mod compare;
 mod footprint;
 mod growth;
 mod output;
+mod person;
 mod pueue;
 mod rescue;
 mod stage;
 mod stops;
 mod timing;
+mod turns;
 
-const GROUPS: [(&str, fn()); 16] = [
+const GROUPS: [(&str, fn()); 20] = [
     ("exec", commands::exec),
     ("hook", commands::hook),
     ("status", commands::status),
@@ -31,6 +33,10 @@ const GROUPS: [(&str, fn()); 16] = [
     ("cap", stops::cap),
     ("rescue", rescue::all),
     ("idle", footprint::idle),
+    ("browsers", footprint::browsers),
+    ("person", person::spinners),
+    ("builds", person::builds),
+    ("turns", turns::capped),
 ];
 
 fn main() {

@@ -20,7 +20,7 @@ impl Drop for Owned {
 /// Its session is held by this process, so nothing outlives even a benchmark that is killed.
 pub struct Stage {
     pub home: TempDir,
-    binary: String,
+    pub binary: String,
 }
 
 impl Stage {

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use ostler_os::process;
 
 use crate::stage::{Owned, Stage};
-use crate::timing::{mebibytes, millis, report, spread, time};
+use crate::timing::{mebibytes, millis, race, report, spread, time};
 
 pub fn reclaim() {
     let stage = Stage::new();
-    let once = || {
+    let once = |knows_pids: bool| {
         let holder = Owned(stage.command("sleep", &["600"]).spawn().unwrap());
         let pid = holder.0.id().to_string();
         let script = "for i in $(seq 200); do setsid sleep 600 & done";
@@ -30,7 +30,11 @@ pub fn reclaim() {
         let members: Vec<_> = pids.into_iter().map(|pid| process::with_pid(pid).unwrap().id).collect();
         std::thread::sleep(Duration::from_millis(300));
         let began = Instant::now();
-        drop(holder);
+        if knows_pids {
+            members.iter().for_each(|member| kill(member.pid));
+        } else {
+            drop(holder);
+        }
         for member in members {
             while process::read(member).is_some() {
                 std::thread::sleep(Duration::from_micros(500));
@@ -38,7 +42,19 @@ pub fn reclaim() {
         }
         began.elapsed()
     };
-    spread("200 processes gone after their holder is killed", 11, once, millis);
+    race(
+        21,
+        &mut [
+            ("200 processes gone after a kill of each pid", &mut || once(true)),
+            ("after their holder is killed", &mut || once(false)),
+        ],
+    );
+}
+
+/// Its parent is a keeper that has not collected it, so the pid is still its own.
+fn kill(pid: u32) {
+    let pid = rustix::process::Pid::from_raw(pid.cast_signed()).unwrap();
+    rustix::process::kill_process(pid, rustix::process::Signal::TERM).unwrap();
 }
 
 pub fn forks() {

@@ -33,12 +33,14 @@ pack() {
 # that a busy host does not decide a race between a runaway and a guard.
 boot() {
   local file=$1 qemu=$GUEST_TOOLS/qemu
+  local clock=(-icount shift=0)
+  [[ $(option "$file" clock instructions) != host ]] || clock=()
   truncate --size "$(option "$file" swap 1)M" "$scratch/swap"
   QEMU_MODULE_DIR=$qemu/usr/lib/x86_64-linux-gnu/qemu \
     timeout --foreground "$(option "$file" limit 900)" \
     "$qemu/usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2" --library-path "$qemu/usr/lib/x86_64-linux-gnu" \
     "$qemu/usr/bin/qemu-system-x86_64" -L "$qemu/usr/share/qemu" -L "$qemu/usr/share/seabios" \
-    -accel tcg -icount shift=0 -m "$(option "$file" memory 512)" -smp "$(option "$file" cores 1)" \
+    -accel tcg "${clock[@]}" -m "$(option "$file" memory 512)" -smp "$(option "$file" cores 1)" \
     -nodefaults -nic none -display none -no-reboot -serial "file:$scratch/console" -serial stdio \
     -device nvme,serial=guest \
     -drive "id=root,if=none,format=raw,snapshot=on,file=$GUEST_TOOLS/root.img" -device nvme-ns,drive=root \
