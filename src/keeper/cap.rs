@@ -69,18 +69,22 @@ impl Cap {
         }
         let began = clock::worked();
         self.hear_kernel(own, false);
-        let snapshots = members::with_nested(&own.machine(false), own.lease(), &[own.keeper]);
-        self.condemned.retain(|id| members::processes(&snapshots).iter().any(|process| process.id == *id));
         let reading = self.watchdog.needs_reading().then(memory::read).and_then(Result::ok);
         self.watchdog.note_machine(reading.as_ref(), &own.settings.guard);
-        self.watchdog.note_files(&SystemFiles, &snapshots);
-        let must_weigh = self.watchdog.glance(&Memory, &snapshots, now);
+        let must_weigh = self.watchdog.needs_glance() && self.glance(own, now);
         let glanced = clock::worked();
         if must_weigh {
             self.weigh(own);
             self.watchdog.note_weighing(clock::worked() - glanced, clock::awake());
         }
         self.due = clock::awake() + self.watchdog.pause(glanced - began);
+    }
+
+    fn glance(&mut self, own: &OwnLease, now: Awake) -> bool {
+        let snapshots = members::with_nested(&own.machine(false), own.lease(), &[own.keeper]);
+        self.condemned.retain(|id| members::processes(&snapshots).iter().any(|process| process.id == *id));
+        self.watchdog.note_files(&SystemFiles, &snapshots);
+        self.watchdog.glance(&Memory, &snapshots, now)
     }
 
     fn weigh(&mut self, own: &mut OwnLease) {

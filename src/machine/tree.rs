@@ -11,6 +11,7 @@ use ostler_core::tree::senses::Senses;
 use ostler_core::tree::snapshot::{Snapshot, World};
 use ostler_core::tree::spare::SpareList;
 use ostler_core::tree::{servers, wrappers};
+use ostler_os::environments::Environments;
 use ostler_os::ports::Ports;
 use ostler_os::process::{self, Family};
 use ostler_os::senses::SystemSenses;
@@ -22,6 +23,7 @@ use crate::state::{journal, records};
 /// The machine for the length of one look.
 pub struct Machine<'a, Claims> {
     family: Family,
+    environments: Environments,
     senses: SystemSenses,
     /// A look that signals nothing can do without, which makes it much cheaper.
     spare: Option<&'a SpareList>,
@@ -31,7 +33,8 @@ pub struct Machine<'a, Claims> {
 
 impl<'a, Claims: Fn(&Process) -> Seen<Option<Lease>>> Machine<'a, Claims> {
     pub fn new(spare: Option<&'a SpareList>, claims: Claims) -> Self {
-        Self { family: Family::default(), senses: SystemSenses::default(), spare, claims, home: None }
+        let (family, environments, senses) = Default::default();
+        Self { family, environments, senses, spare, claims, home: None }
     }
 
     /// For a reclaim, which also looks up in the records whose a process is.
@@ -58,7 +61,7 @@ impl<Claims: Fn(&Process) -> Seen<Option<Lease>>> World for Machine<'_, Claims> 
     }
 
     fn variable(&self, process: &Process, name: &str) -> Seen<Option<String>> {
-        process::try_variable(process.id, name)
+        self.environments.variable(process.id, name)
     }
 
     fn lease(&self, id: &str) -> Seen<Option<Lease>> {

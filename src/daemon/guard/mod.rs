@@ -11,6 +11,7 @@ mod processor;
 mod rescue;
 pub mod resumer;
 mod usage;
+mod weights;
 
 use std::time::Duration;
 
@@ -18,7 +19,7 @@ use ostler_core::guard::gate::{Ruling, ToolCall};
 use ostler_core::guard::grade::Grade;
 use ostler_core::guard::members::Snapshots;
 use ostler_core::guard::memory::Limits;
-use ostler_core::guard::rescue::{is_look_due, usual_pause};
+use ostler_core::guard::rescue::{has_moved, is_look_due, usual_pause};
 use ostler_core::guard::rules::Overrides;
 use ostler_core::lifecycle::Peer;
 use ostler_core::lifecycle::registry::Registry;
@@ -166,9 +167,10 @@ impl Guard {
 
     fn look_at_processes(&mut self, cx: &mut Context, limits: &Limits) {
         let reading = limits.common();
-        let has_moved = is_look_due(self.available_at_look, &reading, &cx.settings.guard);
-        let mut round = None;
-        if has_moved || self.meter.is_due() || self.turns.is_look_due() {
+        let is_due = is_look_due(self.available_at_look, &reading, &cx.settings.guard)
+            || (has_moved(self.available_at_look, &reading) && self.turns.is_any_at_work());
+        let (mut round, began) = (None, clock::worked());
+        if is_due || self.meter.is_due() || self.turns.is_look_due() {
             self.available_at_look = reading.available_bytes;
             let snapshots = cx.snapshots(|lease| lease.state() == State::Active);
             self.turns.pace(cx, &mut self.freezer, &snapshots, limits);
@@ -176,7 +178,11 @@ impl Guard {
             peaks::note_all(cx.registry, &snapshots);
             round = is_round.then_some(snapshots);
         }
+        let is_round = round.is_some();
         activity::look(cx, round);
+        if is_round {
+            self.meter.rest_after(clock::worked() - began);
+        }
     }
 
     /// For a command that its keeper has not started yet. It costs a look only if it is known to be large, or

@@ -4,7 +4,6 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use ostler_core::guard::members::Footprint;
 use ostler_core::guard::members::Snapshots;
 use ostler_core::guard::memory::Limits;
 use ostler_core::guard::pacing::exceptions::{self, Overruling};
@@ -15,30 +14,33 @@ use ostler_core::model::event::Cause;
 use ostler_core::model::lease::{Command, Lease, State};
 use ostler_core::model::process::{Process, ProcessId};
 use ostler_core::model::time::Awake;
+use ostler_os::clock;
 use ostler_os::ports::Ports;
 use ostler_os::terminal::Terminal;
-use ostler_os::{clock, process};
 
 use super::Context;
 use super::freezing::{Freezer, with_nested};
 use super::peaks::PeakFile;
+use super::weights::Weights;
 use crate::state::home::Home;
-
-/// Below this, what a fork shares is not worth the cost of finding out.
-const WORTH_WEIGHING_BYTES: u64 = 8 << 20;
 
 pub struct Turns {
     pacer: Pacer,
     peaks: PeakFile,
+    weights: Weights,
 }
 
 impl Turns {
     pub fn new(home: &Home) -> Self {
-        Self { pacer: Pacer::default(), peaks: PeakFile::open(home) }
+        Self { pacer: Pacer::default(), peaks: PeakFile::open(home), weights: Weights::default() }
     }
 
     pub fn is_look_due(&self) -> bool {
         self.pacer.is_look_due(clock::awake())
+    }
+
+    pub fn is_any_at_work(&self) -> bool {
+        self.pacer.is_any_at_work(clock::awake())
     }
 
     pub fn pause(&self, longest: Duration, work: Duration, now: Awake) -> Duration {
@@ -72,7 +74,7 @@ impl Turns {
         let (room, now) = (Room::new(&limits.common(), &cx.settings.guard), clock::awake());
         let holders: HashSet<ProcessId> =
             cx.registry.sessions().filter_map(|session| session.holder).collect();
-        let mut units = units::units(snapshots, &holders, room, weigh);
+        let mut units = units::units(snapshots, &holders, room, self.weights.scale(snapshots));
         units.iter_mut().for_each(|unit| unit.confine(limits, &cx.settings.guard));
         let known = self.pacer.known();
         let adopted: Vec<&Unit> =
@@ -177,14 +179,5 @@ fn let_go(cx: &mut Context, freezer: &mut Freezer, outer: &Lease, warning: Optio
         if cx.registry.lease(&lease.id).is_some_and(|known| known.terms.pacing.is_some()) {
             freezer.thaw_one(cx, &lease.id, &Cause::new("it need not wait any longer", "pacing"));
         }
-    }
-}
-
-fn weigh(process: &Process, has_fork: bool) -> u64 {
-    if !has_fork || process.resident_bytes < WORTH_WEIGHING_BYTES {
-        return process::private_bytes(process.id);
-    }
-    match process::footprint(process.id) {
-        Footprint::Confirmed { proportional_bytes: bytes, .. } | Footprint::Unconfirmed { bytes } => bytes,
     }
 }

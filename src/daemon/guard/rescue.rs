@@ -29,6 +29,8 @@ use crate::state::{journal, memory_stops, records};
 
 /// While memory stands still, going through the processes takes at most this part of one processor.
 const QUIET_SHARE: u32 = 200;
+/// Far from the line it takes this part, as long as that leaves a look in each such period.
+const FAR_SHARE: (u32, Duration) = (2000, Duration::from_secs(10));
 /// In sample intervals. It rests this long only where memory could not run out in that time.
 const LONGEST_REST: u32 = 2;
 
@@ -196,7 +198,10 @@ impl Watch {
                     break;
                 }
             }
-            self.next_quiet_look = now + rules.sample_interval.max((clock::worked() - began) * QUIET_SHARE);
+            let work = clock::worked() - began;
+            let is_near = places.iter().any(|(_, reading, _)| rescue::is_near(reading, rules));
+            let rest = if is_near { Duration::ZERO } else { (work * FAR_SHARE.0).min(FAR_SHARE.1) };
+            self.next_quiet_look = now + rules.sample_interval.max(work * QUIET_SHARE).max(rest);
             shared.looks.fetch_add(1, Ordering::Release);
         }
 

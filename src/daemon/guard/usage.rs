@@ -19,7 +19,9 @@ use ostler_os::{clock, cpu};
 use super::Context;
 use crate::machine::tree;
 
-const PERIOD: Duration = Duration::from_secs(5);
+/// Between these, a round takes one part in [`REST_PER_WORK`] of a processor. A tally goes stale after 15 s.
+const PERIOD: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(12));
+const REST_PER_WORK: u32 = 1000;
 
 #[derive(Default)]
 pub struct Meter {
@@ -50,6 +52,11 @@ impl Meter {
         self.due <= clock::awake()
     }
 
+    /// After each round, with what all of it has cost.
+    pub fn rest_after(&mut self, work: Duration) {
+        self.due = clock::awake() + (work * REST_PER_WORK).clamp(PERIOD.0, PERIOD.1);
+    }
+
     pub fn forget(&mut self, peer: Peer) {
         self.by_host.remove(&peer);
     }
@@ -58,7 +65,6 @@ impl Meter {
     pub fn note(&mut self, registry: &Registry, snapshots: &Snapshots, reading: &Reading) -> bool {
         let is_due = self.is_due();
         if is_due {
-            self.due = clock::awake() + PERIOD;
             self.measure_cpu(snapshots, &loose_holders(registry, snapshots));
             let held: u64 = members::processes(snapshots).iter().map(|process| process.resident_bytes).sum();
             self.history.note((reading.available_bytes + held).min(reading.total_bytes), clock::awake());

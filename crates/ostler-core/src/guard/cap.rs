@@ -6,10 +6,10 @@ use super::grade::Grade;
 use super::members::{self, Scale, Snapshots};
 use super::memory::Reading;
 use super::memory_files::{Files, MemoryFiles};
-use super::pause;
 use super::rules::Rules;
 use super::size_history::SizeHistory;
 use super::victim::{self, MemoryStop, Victim};
+use super::{is_telling_move, pause};
 use crate::model::lease::{Lease, Reason, Stop};
 use crate::model::time::Awake;
 use crate::text;
@@ -32,6 +32,7 @@ pub struct Watchdog {
     weigh_again_at: Awake,
     /// For the default share: how far the machine is from `critical`.
     until_trouble_bytes: Option<u64>,
+    until_trouble_at_glance: u64,
 }
 
 impl Watchdog {
@@ -44,6 +45,7 @@ impl Watchdog {
             files: MemoryFiles::default(),
             weigh_again_at: Awake::ZERO,
             until_trouble_bytes: None,
+            until_trouble_at_glance: 0,
         }
     }
 
@@ -67,6 +69,11 @@ impl Watchdog {
         self.until_trouble_bytes = self.until_trouble_bytes.and(Some(reading.map_or(u64::MAX, distance)));
     }
 
+    /// The default share matters only as the machine comes nearer to trouble.
+    pub fn needs_glance(&self) -> bool {
+        self.until_trouble_bytes.is_none_or(|now| is_telling_move(self.until_trouble_at_glance, now, now))
+    }
+
     pub fn line_bytes(&self) -> u64 {
         self.line_bytes
     }
@@ -80,6 +87,7 @@ impl Watchdog {
 
     /// The cheap look. Returns whether the tree has to be weighed.
     pub fn glance(&mut self, scale: &impl Scale, snapshots: &Snapshots, now: Awake) -> bool {
+        self.until_trouble_at_glance = self.until_trouble_bytes.unwrap_or(0);
         self.history.note(&self.files.added_to(scale), snapshots, 0, self.cap_bytes / CAUSE_SHARE, now);
         if self.history.total() <= self.line_bytes {
             self.overcount_bytes = 0;

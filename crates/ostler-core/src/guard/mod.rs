@@ -22,6 +22,12 @@ const FASTEST_GROWTH_PER_SECOND: f64 = (4_u64 << 30) as f64;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(10);
 /// Looking takes at most a tenth of one processor.
 const REST_PER_WORK: u32 = 9;
+const LOOKS_PER_HEADROOM: u64 = 16;
+
+/// Other programs move memory all the time. Far from trouble, that is worth a look at the processes only now and then.
+fn is_telling_move(from: u64, to: u64, headroom_bytes: u64) -> bool {
+    from.abs_diff(to) >= headroom_bytes / LOOKS_PER_HEADROOM
+}
 
 /// How long it is safe to look away from so much headroom, after a look that cost `work` of processor time.
 fn pause(headroom_bytes: u64, longest: Duration, work: Duration) -> Duration {

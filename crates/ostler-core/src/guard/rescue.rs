@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use super::members::{self, Scale, Snapshots, lineage};
-use super::pause;
 use super::rules::Rules;
 use super::size_history::{Mark, SizeHistory};
 use super::victim::{self, MemoryStop, Victim};
+use super::{is_telling_move, pause};
 use crate::guard::memory::Reading;
 use crate::model::lease::{Reason, Stop};
 use crate::model::process::ProcessId;
@@ -44,9 +44,17 @@ pub fn is_near(reading: &Reading, rules: &Rules) -> bool {
     line > 0 && reading.available_bytes.saturating_sub(line) < NEAR_BYTES
 }
 
+/// Whether memory has moved at all, since a look at which so much was available.
+pub fn has_moved(was_available: u64, reading: &Reading) -> bool {
+    was_available.abs_diff(reading.available_bytes) >= least_growth(reading) / 4
+}
+
 /// Whether the processes are worth a look, after one at which so much was available.
 pub fn is_look_due(was_available: u64, reading: &Reading, rules: &Rules) -> bool {
-    is_needed(reading, rules) || was_available.abs_diff(reading.available_bytes) >= least_growth(reading) / 4
+    let headroom = reading.available_bytes.saturating_sub(rules.rescue_free.bytes(reading.total_bytes));
+    is_needed(reading, rules)
+        || (has_moved(was_available, reading)
+            && is_telling_move(was_available, reading.available_bytes, headroom))
 }
 
 /// How long memory that stands still need not be read, after a look that cost `work`.
@@ -231,6 +239,13 @@ mod tests {
             rescue.pause((&reading(16_384, available), ms(at)), &rules, ms(1000), ms(5)).as_millis()
         };
         assert_eq!([pause(654, 0), pause(554, 50), pause(500, 77), pause(500, 82)], [45, 25, 5, 45]);
+    }
+
+    #[test]
+    fn the_nearer_the_line_the_smaller_the_move_that_is_worth_a_look() {
+        let is_due = |was: u64, now| is_look_due(was << 20, &reading(16_384, now), &Rules::default());
+        assert_eq!([is_due(12_500, 12_000), is_due(13_000, 12_000)], [false, true]);
+        assert_eq!([is_due(710, 700), is_due(720, 700), is_due(500, 500)], [false, true, true]);
     }
 
     #[test]

@@ -43,9 +43,10 @@ fn server_beside(table: &impl Table, orphan: &Process) -> Seen<Option<Process>> 
 
 /// The servers beside an orphan that give their commands a variable which it has, and its adopter has not.
 fn marking_servers(table: &impl Table, orphan: &Process) -> Seen<Vec<u32>> {
-    let (adopter, mut found) = (Unreadable::unless_hidden(table.with_pid(orphan.parent))?, Vec::new());
+    let mut found = Vec::new();
     for (variable, program) in MARKS {
         let Some(value) = table.variable(orphan, variable)? else { continue };
+        let adopter = Unreadable::unless_hidden(table.with_pid(orphan.parent))?;
         if adopter.as_ref().map(|it| table.variable(it, variable)).transpose()?.flatten() != Some(value) {
             let is_it =
                 |it: &&Process| it.parent == orphan.parent && it.name.to_lowercase().starts_with(program);

@@ -14,9 +14,11 @@ pub fn among<Namespaces: PartialEq>(
     namespaces: impl Fn(ProcessId) -> Namespaces,
     would_die: impl Fn(ProcessId) -> bool,
 ) -> Vec<ProcessId> {
-    let places: HashMap<u32, Namespaces> = members.iter().map(|it| (it.id.pid, namespaces(it.id))).collect();
+    let parents: HashSet<u32> = members.iter().map(|it| it.parent).collect();
+    let parents = members.iter().filter(|it| parents.contains(&it.id.pid));
+    let places: HashMap<u32, Namespaces> = parents.map(|it| (it.id.pid, namespaces(it.id))).collect();
     let is_confined =
-        |child: &&Process| places.get(&child.parent).is_some_and(|outer| *outer != places[&child.id.pid]);
+        |child: &&Process| places.get(&child.parent).is_some_and(|outer| *outer != namespaces(child.id));
     let mut pids: HashSet<u32> = members.iter().filter(is_confined).map(|child| child.parent).collect();
     pids.extend(Vec::from_iter(members.iter().filter(|it| pids.contains(&it.id.pid)).map(|it| it.parent)));
     members.iter().map(|it| it.id).filter(|id| pids.contains(&id.pid) && would_die(*id)).collect()

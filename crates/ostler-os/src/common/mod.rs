@@ -2,6 +2,8 @@
 
 #[cfg(any(test, windows))]
 pub(crate) mod command_line;
+#[cfg(not(target_os = "linux"))]
+pub mod environments;
 #[cfg(not(target_os = "macos"))]
 pub mod forks;
 #[cfg(not(target_os = "linux"))]

@@ -4,6 +4,8 @@ mod cgroup;
 mod connections;
 pub mod cpu;
 pub mod crowd;
+mod disposition;
+pub mod environments;
 pub mod memory;
 pub mod memory_files;
 pub(crate) mod native;

@@ -30,9 +30,7 @@ impl SystemScheduler {
     /// A process that begins a new session leaves an autogroup, but not a scope.
     fn group_of(&self, pid: u32) -> Option<u32> {
         let scope = self.has_scopes.then(|| Scope::around(pid)).flatten();
-        // SAFETY: it takes only a number. A session that began outside our pid namespace is 0.
-        let session = || u32::try_from(unsafe { libc::getsid(pid.cast_signed()) }).ok();
-        scope.map(|scope| scope.group).or_else(session)
+        scope.map(|scope| scope.group).or_else(|| process::session(pid))
     }
 }
 

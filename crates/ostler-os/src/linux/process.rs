@@ -13,12 +13,14 @@ use ostler_core::model::process::{
     Children, Details, Liveness, OWN_NAMES, Process, ProcessId, Seen, Unreadable,
 };
 use procfs::FromRead;
-use procfs::process::{Stat, StatFlags, Status};
+use procfs::process::{Stat, StatFlags};
 
+use super::disposition::Disposition;
 pub use super::sizes::{footprint, held_bytes, private_bytes, proportional_bytes, unbacked_bytes};
 use super::table::SYSTEM;
 use crate::child;
 pub use crate::common::reads::*;
+use crate::environments::Environments;
 
 /// Forty-eight bits of the boot id, which any JSON reader keeps exactly.
 static BOOT: LazyLock<u64> = LazyLock::new(|| {
@@ -45,10 +47,6 @@ pub(super) fn path(pid: u32, file: &str) -> PathBuf {
 
 fn stat(pid: u32) -> Option<Stat> {
     SYSTEM.stat(pid).ok()?
-}
-
-fn status(pid: u32) -> Option<Status> {
-    SYSTEM.status(pid).ok()?
 }
 
 /// A zombie whose other threads still run is alive.
@@ -199,12 +197,7 @@ pub fn namespaces(id: ProcessId) -> Option<[u64; 2]> {
 
 /// Whether a signal that ends a process by default would end this one. The first of a pid namespace is immune.
 pub fn would_die_of(id: ProcessId, signal: i32) -> bool {
-    status(id.pid).is_some_and(|status| would_die(&status, signal))
-}
-
-pub(super) fn would_die(status: &Status, signal: i32) -> bool {
-    (status.sigcgt | status.sigign | status.sigblk) & (1 << (signal - 1)) == 0
-        && status.nspid.as_ref().is_none_or(|pids| pids.last() != Some(&1))
+    Disposition::of(id.pid).is_some_and(|it| it.would_die_of(signal))
 }
 
 /// Every live process that is not hidden from us.
@@ -271,8 +264,7 @@ pub fn try_arguments(id: ProcessId) -> Seen<Vec<String>> {
 
 /// A variable as it was when the process started.
 pub fn try_variable(id: ProcessId, name: &str) -> Seen<Option<String>> {
-    let entries = SYSTEM.strings(id.pid, "environ")?;
-    Ok(entries.iter().find_map(|entry| Some(entry.strip_prefix(name)?.strip_prefix('=')?.to_owned())))
+    Environments::default().variable(id, name)
 }
 
 pub fn directory(id: ProcessId) -> Option<PathBuf> {
@@ -283,14 +275,19 @@ pub(super) fn open_files(pid: u32) -> impl Iterator<Item = PathBuf> {
     SYSTEM.open_files(pid).into_iter().flatten()
 }
 
+/// That of its process session, which is 0 if that began outside our pid namespace.
+pub(super) fn session(pid: u32) -> Option<u32> {
+    // SAFETY: it takes only a number. For 0 it would answer about this process.
+    u32::try_from(unsafe { libc::getsid(pid.cast_signed()) }).ok().filter(|_| pid != 0)
+}
+
 pub fn try_details(process: &Process) -> Seen<Details> {
-    let session = |pid| Unreadable::unless_hidden(SYSTEM.stat(pid)).map(|stat| stat.map(|stat| stat.session));
     let serves_a_mount = SYSTEM.open_files(process.id.pid)?.any(|file| file == Path::new("/dev/fuse"));
     Ok(Details {
         arguments: try_arguments(process.id)?,
         serves_a_mount,
         has_headless_environment: try_variable(process.id, "MOZ_HEADLESS")?.is_some(),
-        is_detached: session(process.id.pid)? != session(process.parent)?,
+        is_detached: session(process.id.pid) != session(process.parent),
     })
 }
 

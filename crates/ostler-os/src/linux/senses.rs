@@ -13,12 +13,10 @@ use procfs::FromRead;
 use procfs::process::Io;
 
 use super::connections::Connections;
+use super::disposition::Disposition;
 use super::process::{self, path};
-use super::table::SYSTEM;
 use super::{calls, pipes, ports};
 use crate::unix::numbered_entries;
-
-const TERM: u64 = 1 << (libc::SIGTERM - 1);
 
 /// Reads the machine's sockets at most once. Use a new one for each look.
 #[derive(Default)]
@@ -26,12 +24,12 @@ pub struct SystemSenses(OnceCell<Connections>);
 
 impl Senses for SystemSenses {
     fn manner(&self, id: ProcessId) -> Manner {
-        let Ok(Some(status)) = SYSTEM.status(id.pid) else { return Manner::default() };
+        let Some(disposition) = Disposition::of(id.pid) else { return Manner::default() };
         Manner {
-            handles_term: (status.sigcgt | status.sigblk) & TERM != 0,
-            would_die_of_term: process::would_die(&status, libc::SIGTERM),
-            is_runnable: status.state.starts_with('R'),
-            waits_for_disk: status.state.starts_with('D'),
+            handles_term: disposition.handles(libc::SIGTERM),
+            would_die_of_term: disposition.would_die_of(libc::SIGTERM),
+            is_runnable: disposition.state == 'R',
+            waits_for_disk: disposition.state == 'D',
         }
     }
 

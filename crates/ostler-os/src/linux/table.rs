@@ -54,8 +54,12 @@ impl Table<'_> {
     }
 
     /// Empty for a process that is gone, or that forbids being inspected.
+    pub fn bytes(self, pid: u32, file: &str) -> Seen<Vec<u8>> {
+        Ok(Unreadable::unless_hidden(self.get(pid, file, read_whole))?.unwrap_or_default())
+    }
+
     pub fn strings(self, pid: u32, file: &str) -> Seen<Vec<String>> {
-        let bytes = Unreadable::unless_hidden(self.get(pid, file, fs::read))?.unwrap_or_default();
+        let bytes = self.bytes(pid, file)?;
         let text = String::from_utf8_lossy(&bytes);
         Ok(text.split('\0').filter(|word| !word.is_empty()).map(str::to_owned).collect())
     }

@@ -198,6 +198,11 @@ impl Pacer {
         self.jobs.iter().filter(under_cap).count() >= 2 || (self.holds_any() && now >= self.next_look)
     }
 
+    /// Whether a command has made progress of late, so that its size is worth following closely.
+    pub fn is_any_at_work(&self, now: Awake) -> bool {
+        self.jobs.iter().any(|job| job.is_active(STALL, now))
+    }
+
     /// Memory has come back. Returns whether anyone is held back, so that a look is now due.
     pub fn hasten(&mut self) -> bool {
         self.next_look = Awake::ZERO;
@@ -217,6 +222,12 @@ impl Pacer {
         let Some(machine) = self.last_room.filter(|_| at_work().count() >= 2) else { return longest };
         let rooms = at_work().flat_map(|job| job.rooms(machine));
         let step = rooms.map(|room| (room.spare / LOOKS_PER_ROOM).max(room.small)).min();
-        super::pause(step.unwrap_or(u64::MAX), longest, work)
+        // Growth cannot last, so it is followed closely whatever that costs.
+        let grows = at_work().any(|job| job.growth.is_growing);
+        super::pause(
+            step.unwrap_or(u64::MAX),
+            longest,
+            if grows { work / super::REST_PER_WORK } else { work },
+        )
     }
 }
