@@ -11,14 +11,16 @@ mod output;
 mod person;
 mod pueue;
 mod rescue;
+mod seams;
 mod stage;
 mod stops;
 mod timing;
 mod turns;
 
-const GROUPS: [(&str, fn()); 20] = [
+const GROUPS: [(&str, fn()); 21] = [
     ("exec", commands::exec),
     ("hook", commands::hook),
+    ("seam", seams::seam),
     ("status", commands::status),
     ("overview", commands::overview),
     ("scale", commands::scale),

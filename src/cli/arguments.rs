@@ -245,9 +245,10 @@ pub enum DaemonCommand {
 
 #[derive(Args)]
 pub struct Setup {
+    /// [default: every one that is installed]
     #[arg(ignore_case = true)]
     #[arg(value_parser = host_parser())]
-    pub host: Host,
+    pub host: Option<Host>,
     /// A profile of DSH; may be repeated [default: web, headless, and any other that has the plugin]
     #[arg(long, value_name = "P")]
     pub profile: Vec<String>,
@@ -299,8 +300,16 @@ pub struct Hook {
     /// Run this script of Claude Code's under a lease
     #[arg(long, hide = true, allow_hyphen_values = true)]
     pub shell: Option<OsString>,
+    /// Say whether the calling shell, which is reading our start-up file, can be given a lease
+    #[arg(long, hide = true)]
+    pub may_restart: bool,
+    #[arg(long, hide = true)]
+    pub conversation: Option<String>,
     #[arg(long, hide = true)]
     pub holder: Option<u32>,
+    /// A shell with its script, to run under a lease
+    #[arg(last = true, hide = true)]
+    pub words: Vec<OsString>,
 }
 
 #[derive(Args)]
@@ -389,6 +398,8 @@ pub struct Exec {
     pub service: bool,
     #[arg(skip)]
     pub hides_from_caller: bool,
+    #[arg(skip)]
+    pub ends_group: bool,
     #[arg(skip)]
     pub unwrapped: Option<String>,
     /// In place of the caller's own.

@@ -3,10 +3,12 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use ostler_core::hosts::words;
 use ostler_core::keeper::signals::{self, Meaning, Root, Route};
 use ostler_core::model::event::Cause;
-use ostler_core::model::lease::{Lease, Reason};
+use ostler_core::model::lease::{Lease, Reason, short_id};
 use ostler_core::model::process::Exit;
+use ostler_core::output::promotion::STILL_RUNNING;
 use ostler_core::protocol::result;
 use ostler_os::{clock, process, signal};
 
@@ -160,12 +162,38 @@ impl Keeper {
         }
     }
 
+    /// Does what the caller would have done. Only what is pinned or spared fares better than without ostler.
+    pub(super) fn end_group_if_due(&mut self) {
+        if self.group_ends_at.take_if(|due| *due <= clock::awake()).is_none()
+            || self.own.lease().is_protected()
+        {
+            return;
+        }
+        let members = self.own.snapshot(None).members;
+        let group = members.iter().filter(|member| member.group == self.root.pid).map(|member| member.id);
+        let cause = Cause::unasked("its host ends a command's process group with the command");
+        journal::signal(group, &[signal::KILL], self.own.lease(), cause);
+    }
+
     pub(super) fn dismiss_front_if_done(&mut self) {
         let awaits_reclaim =
             self.role == Role::Holder && self.own.order().is_some() && self.own.lease().delay().is_none();
-        if self.front.is_some() && self.exit.is_some() && !self.awaits_output() && !awaits_reclaim {
+        let is_awaited = self.awaits_output() || awaits_reclaim || self.group_ends_at.is_some();
+        if self.front.is_some() && self.exit.is_some() && !is_awaited {
             self.dismiss_front();
         }
+    }
+
+    /// The host's tool gets its answer, and the command runs on.
+    pub(super) fn leave_host(&mut self, urls: &[String]) {
+        self.output.leave_caller();
+        self.output.adopt_file_of(self.root);
+        tell(&mut self.front, ToFront::Exited(Exit::Code(STILL_RUNNING.into())));
+        let moved = words::moved(short_id(&self.own.lease().id), urls);
+        tell(
+            &mut self.front.take(),
+            ToFront::Done(Summary { explanations: vec![moved], ..Summary::default() }),
+        );
     }
 
     pub(super) fn dismiss_front(&mut self) {
@@ -186,6 +214,7 @@ impl Keeper {
             spared: self.spared.clone(),
             failure: outcome.and_then(|outcome| outcome.failure.clone()),
             explanations: self.own.lease().explanations(),
+            stopped: self.own.lease().command().and_then(|command| command.stopped.clone()),
             keeper_is_leaving: self.is_finished(),
         };
         tell(&mut front, ToFront::Done(summary));

@@ -69,6 +69,9 @@ struct Keeper {
     /// The caller's signal, if a reclaim was begun in place of passing it on.
     withheld: Option<i32>,
     settled_at: Awake,
+    /// See [`Parameters::ends_group`].
+    ends_group: bool,
+    group_ends_at: Option<Awake>,
     spared: Vec<Named>,
 }
 
@@ -102,6 +105,7 @@ impl Keeper {
             self.continue_reclaim();
             self.promote_if_due();
             self.publish_result_if_whole();
+            self.end_group_if_due();
             self.dismiss_front_if_done();
         }
     }
@@ -137,6 +141,7 @@ impl Keeper {
             self.turn.due(&self.own),
             self.next_step_of_reclaim(),
             self.filters.due(),
+            self.group_ends_at,
             self.stderr_closes_at(),
             (self.is_root_stopped && !child::TELLS_OF_CONTINUING).then(|| clock::awake() + SETTLE),
         ];
@@ -178,6 +183,12 @@ impl Keeper {
         let (had_exited, root) = (self.exit.is_some(), self.root.pid);
         for (_, change) in changes.by_pid.iter().filter(|(pid, _)| !had_exited && *pid == root) {
             self.hear_root(*change);
+        }
+        let are_known = self.own.lease().terms.are_leftovers_told;
+        for (_, change) in changes.by_pid.iter().filter(|_| are_known) {
+            if let Change::Ended(exit) = change {
+                self.own.note(|command| command.note_leftover_end(*exit));
+            }
         }
         if self.exit.is_none() || !changes.has_news || self.own.lease().state() == State::Closed {
             return;
@@ -278,6 +289,7 @@ impl Keeper {
             return;
         }
         self.filters.watch_from(clock::awake() + SETTLE);
+        self.group_ends_at = (self.ends_group && self.front.is_some()).then(|| clock::awake() + SETTLE);
     }
 
     /// The end of a session waits for filters. Any other stop was asked for, and does not.
@@ -334,18 +346,25 @@ impl Keeper {
     }
 
     fn may_be_promoted(&self) -> bool {
+        if matches!(self.role, Role::Awaited { .. }) {
+            return self.exit.is_none() && self.front.is_some() && self.own.order().is_none();
+        }
         self.exit.is_none() || (self.filters.are_at_work() && self.output.is_draining())
     }
 
     /// Only the keeper decides between an inline result and a promotion, so a command has exactly one.
     fn promote_if_due(&mut self) {
-        if self.may_be_promoted()
-            && self.window.as_mut().is_some_and(|window| promotion::look(window, &mut self.own))
-        {
-            self.window = None;
-            if matches!(self.role, Role::Captured { keeps_front: false, .. }) {
-                self.dismiss_front();
-            }
+        if !self.may_be_promoted() {
+            return;
+        }
+        let Some(urls) = self.window.as_mut().and_then(|it| promotion::look(it, &mut self.own)) else {
+            return;
+        };
+        self.window = None;
+        match self.role {
+            Role::Captured { keeps_front: false, .. } => self.dismiss_front(),
+            Role::Awaited { .. } => self.leave_host(&urls),
+            Role::Captured { .. } | Role::Holder | Role::Member => {}
         }
     }
 }

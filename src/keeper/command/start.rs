@@ -26,8 +26,9 @@ use crate::machine::project;
 impl Keeper {
     pub(super) fn start(mut parameters: Parameters, task: Task, front: &mut Option<Channel>) -> Result<Self> {
         let Task { mut launch, role, front: front_id } = task;
-        let (holds_session, window) = (role == Role::Holder, promotion::window_of(role));
-        let is_captured = window.is_some();
+        let (holds_session, window) =
+            (role == Role::Holder, promotion::window_of(role, launch.shares_terminal));
+        let is_captured = matches!(role, Role::Captured { .. });
         let notices = Notices::for_keeper().doing("watch for signals")?;
         let (containment, has_own_group) = (child::contain(), !launch.shares_terminal);
         let sources = output::connect(&mut launch, is_captured).doing("make pipes for the command")?;
@@ -51,7 +52,7 @@ impl Keeper {
         (command.takes_turns, command.can_wait) = (takes_turns, takes_turns);
         let origin = note_script(&mut command, &mut parameters, &arguments);
         let lease = Lease { origin, ..parameters.lease(Resource::Command(Box::new(command))) };
-        let limit = parameters.limit.take();
+        let (limit, ends_group) = (parameters.limit.take(), parameters.ends_group);
         let Admission { mut own, is_recorded, warning } = match OwnLease::begin(parameters, keeper, lease) {
             Ok(admission) => admission,
             Err(failure) => {
@@ -104,6 +105,8 @@ impl Keeper {
             is_root_stopped: false,
             is_front_stopped: false,
             withheld: None,
+            ends_group,
+            group_ends_at: None,
             settled_at: Awake::ZERO,
             spared: Vec::new(),
         })
