@@ -12,11 +12,11 @@ use ostler_core::guard::pacing::{Arrival, Hold, Order, Pacer, Pacing, Room};
 use ostler_core::lifecycle::registry::Registry;
 use ostler_core::model::event::Cause;
 use ostler_core::model::lease::{Command, Lease, State};
-use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::Awake;
-use ostler_os::clock;
 use ostler_os::ports::Ports;
 use ostler_os::terminal::Terminal;
+use ostler_os::{clock, process};
 
 use super::Context;
 use super::freezing::{Freezer, with_nested};
@@ -88,10 +88,7 @@ impl Turns {
         let (at_stake, mut ports) = (self.pacer.at_stake(room), Ports::default());
         let needed = units.iter().filter(|unit| at_stake.contains(&unit.lease.id.as_str())).filter(|unit| {
             let mut listens = || unit.processes.iter().any(|process| !ports.of(process.id).is_empty());
-            let reads_keys = |process: &&Process| {
-                process.has_terminal && Terminal::of(process.id).is_some_and(|it| it.is_raw())
-            };
-            exceptions::must_keep_running(unit.lease, || listens() || unit.processes.iter().any(reads_keys))
+            exceptions::must_keep_running(unit.lease, || listens() || is_interactive(unit))
         });
         for unit in needed.collect::<Vec<_>>() {
             self.pacer.exempt(&unit.lease.id);
@@ -180,4 +177,14 @@ fn let_go(cx: &mut Context, freezer: &mut Freezer, outer: &Lease, warning: Optio
             freezer.thaw_one(cx, &lease.id, &Cause::new("it need not wait any longer", "pacing"));
         }
     }
+}
+
+/// It has taken the keyboard from its front, as an editor or a shell does, so Ctrl-C could not end a suspension.
+fn is_interactive(unit: &Unit) -> bool {
+    let front = unit.lease.command().and_then(|command| process::read(command.front?));
+    let Some(front) = front.filter(|front| front.has_terminal) else { return false };
+    unit.processes.iter().any(|member| {
+        Terminal::of(member.id)
+            .is_some_and(|it| it.is_raw() || (member.group != front.group && it.is_held_by(member.group)))
+    })
 }

@@ -80,7 +80,8 @@ fn servers_pins_agents_and_commands_that_read_keys_are_never_suspended() {
     ]
     .map(|script| world.spawn(script));
     let _terminal = Terminal::open(&world, "NAME=typed ostler exec -- sh -c 'stty raw; work'");
-    for name in ["server", "pinned", "agent", "typed"] {
+    let _shell = Terminal::open(&world, "NAME=job ostler exec -- bash -mc 'work; true'");
+    for name in ["server", "pinned", "agent", "typed", "job"] {
         wait_until_full(&world, name);
     }
     assert!(world.leases("").iter().all(|lease| lease["pacing"].is_null()));

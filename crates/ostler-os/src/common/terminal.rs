@@ -17,6 +17,10 @@ impl Terminal {
         match *self {}
     }
 
+    pub fn is_held_by(&self, _group: u32) -> bool {
+        match *self {}
+    }
+
     pub fn write(&self, _: &str) -> std::io::Result<()> {
         match *self {}
     }

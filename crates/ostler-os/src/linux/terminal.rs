@@ -17,6 +17,7 @@ use super::table::SYSTEM;
 pub struct Terminal {
     path: PathBuf,
     identity: (u64, i64, i64),
+    foreground: i32,
 }
 
 /// A later terminal may get the same number, and not the same time of creation.
@@ -36,12 +37,13 @@ pub fn own_sends_signals() -> bool {
 impl Terminal {
     /// Its controlling terminal, if one of its standard streams is that.
     pub fn of(id: ProcessId) -> Option<Self> {
-        let device = u64::from(SYSTEM.stat(id.pid).ok()??.tty_nr.cast_unsigned());
+        let stat = SYSTEM.stat(id.pid).ok()??;
+        let device = u64::from(stat.tty_nr.cast_unsigned());
         (0..3).find_map(|fd| {
             let link = path(id.pid, &format!("fd/{fd}"));
             let file =
                 link.metadata().ok().filter(|it| it.file_type().is_char_device() && it.rdev() == device)?;
-            Some(Self { path: fs::read_link(link).ok()?, identity: identity(&file) })
+            Some(Self { path: fs::read_link(link).ok()?, identity: identity(&file), foreground: stat.tpgid })
         })
     }
 
@@ -53,6 +55,11 @@ impl Terminal {
     /// Whether Ctrl-C is a key like any other, as it is for an editor.
     pub fn is_raw(&self) -> bool {
         self.open().is_ok_and(|file| sends_signals(file) == Some(false))
+    }
+
+    /// Whether Ctrl-C went to this process group when the terminal was found.
+    pub fn is_held_by(&self, group: u32) -> bool {
+        self.foreground == group.cast_signed()
     }
 
     fn open(&self) -> io::Result<File> {
