@@ -13,13 +13,14 @@ tasks() {
   done | sort --numeric-sort | sed -n '20p;38p' | xargs
 }
 
-# The same beside eight commands, which are started behind these words.
+# The same beside eight commands, which are started behind these words, and then how many of those yield.
+# systemd takes seconds for each under emulation.
 tasks_beside() {
   for _ in {1..8}; do
     "$@" sh -c 'while [ ! -e end ]; do :; done' >/dev/null &
   done
-  sleep 15
-  tasks
+  if [[ $1 == ostler ]]; then sleep 30; else sleep 2; fi
+  echo "$(tasks) $(find /sys/fs/cgroup -path '*/ostler-busy-*/cpu.weight' -exec cat {} + | grep --count '^1$')"
   touch end
   wait
   rm end
@@ -34,7 +35,7 @@ measure() {
   idle=$(tasks)
   printf '%s\n' "idle $idle" "unmanaged $(tasks_beside setsid)" "ostler $(tasks_beside ostler exec --)" |
     awk '{ if (NR == 1) { median = $2; slow = $3 }
-      printf "%-10s %6.1f ms %.2f× median; %6.1f ms %.2f× at the 95th percentile\n", $1, $2 / 1000, $2 / median, $3 / 1000, $3 / slow }' >>/run/notes
+      printf "%-10s %6.1f ms %.2f× median; %6.1f ms %.2f× at the 95th percentile; %d yield\n", $1, $2 / 1000, $2 / median, $3 / 1000, $3 / slow, $4 }' >>/run/notes
   ostler daemon stop
 }
 

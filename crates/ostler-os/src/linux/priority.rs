@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ostler_core::guard::processor::Scheduler;
 use ostler_core::model::process::ProcessId;
@@ -14,6 +14,8 @@ use super::process::{self, path};
 use crate::unix::numbered_entries;
 
 pub const CAN_BE_LOWERED: bool = true;
+/// How long until systemd is asked for a scope again. It may only have been slow.
+const AFTER_A_REFUSAL: Duration = Duration::from_secs(30);
 
 /// Use a new one for each look.
 pub struct SystemScheduler {
@@ -57,12 +59,12 @@ pub fn is_lowered(id: ProcessId) -> bool {
 pub struct Priority {
     group: u32,
     usual_niceness: i32,
-    may_get_scope: bool,
+    refused_at: Option<Instant>,
 }
 
 impl Priority {
     pub fn of(group: u32) -> Self {
-        Self { group, usual_niceness: 0, may_get_scope: true }
+        Self { group, usual_niceness: 0, refused_at: None }
     }
 
     /// It does only what is still to do, so call it again with the members that the group has then.
@@ -78,7 +80,9 @@ impl Priority {
                 }
             }
             scopes.iter().for_each(|scope| _ = scope.set_low(true));
-            self.may_get_scope = self.may_get_scope && weight::move_to_low_scope(self.group, &outside);
+            if self.refused_at.is_none_or(|at| at.elapsed() >= AFTER_A_REFUSAL) {
+                self.refused_at = (!weight::move_to_low_scope(self.group, &outside)).then(Instant::now);
+            }
         } else if let Some(group) = members.find_map(Autogroup::of)
             // A niceness below 0 took a privilege, and could not be given back.
             && (0..LOWEST).contains(&group.niceness)

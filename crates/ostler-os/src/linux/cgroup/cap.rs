@@ -60,7 +60,9 @@ pub fn plan() -> Result<Plan, String> {
         if !systemd::is_running() {
             return Err(obstacle);
         }
-        systemd::slice_for_scope(&own).map(Base::Scope).map_err(|other| format!("{obstacle}, and {other}"))
+        systemd::slice_for_scope(&own, systemd::PATIENCE)
+            .map(Base::Scope)
+            .map_err(|other| format!("{obstacle}, and {other}"))
     });
     base.map(Plan)
 }
@@ -125,7 +127,12 @@ impl Plan {
                 let scope = slice.join(format!("{stem}.scope"));
                 let properties: [&[&str]; 2] =
                     [&["Description", "s", "ostler session"], &["Delegate", "b", "true"]];
-                systemd::start_scope(&scope, &[std::process::id(), process.pid], &properties)?;
+                systemd::start_scope(
+                    &scope,
+                    &[std::process::id(), process.pid],
+                    &properties,
+                    systemd::PATIENCE,
+                )?;
                 (scope.clone(), aside(&scope), scope)
             }
         };

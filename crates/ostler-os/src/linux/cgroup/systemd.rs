@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use super::{Location, number, text, tree};
 use crate::process;
 
-/// For one question, or for starting a scope.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// For one question, or for starting a scope, while a command waits to start.
+pub const PATIENCE: Duration = Duration::from_secs(1);
 const MANAGER: [&str; 3] =
     ["org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager"];
 const SLICE: &str = "app.slice";
@@ -47,9 +47,9 @@ pub fn has_delegated(own: &Location) -> bool {
 }
 
 /// The slice in which the user's manager would start a scope, if we may move there.
-pub fn slice_for_scope(own: &Location) -> Result<PathBuf, String> {
+pub fn slice_for_scope(own: &Location, patience: Duration) -> Result<PathBuf, String> {
     let question = [&["--user", "get-property"], &MANAGER[..], &["ControlGroup", "DefaultTasksMax"]].concat();
-    let answer = ask("busctl", &question, Instant::now() + PATIENCE)
+    let answer = ask("busctl", &question, Instant::now() + patience)
         .map_err(|error| format!("no systemd user manager answers ({error})"))?;
     let (manager, default_tasks) =
         parse_properties(&answer).ok_or_else(|| format!("systemd gave an unknown answer: {answer:?}"))?;
@@ -70,7 +70,7 @@ pub fn slice_for_scope(own: &Location) -> Result<PathBuf, String> {
         return Err("a systemd user scope would take the command out of its service or login".into());
     }
     // A login's own scope outlives the logout, and the user's manager does so only if it lingers.
-    if !own.folder.starts_with(&manager) && !lingers() {
+    if !own.folder.starts_with(&manager) && !lingers(patience) {
         return Err(
             "a systemd user scope would end pins at your logout; `loginctl enable-linger` prevents that"
                 .into(),
@@ -83,10 +83,10 @@ pub fn slice_for_scope(own: &Location) -> Result<PathBuf, String> {
     }
 }
 
-fn lingers() -> bool {
+fn lingers(patience: Duration) -> bool {
     let user = rustix::process::getuid().as_raw().to_string();
     let question = ["show-user", "--property=Linger", &user];
-    ask("loginctl", &question, Instant::now() + PATIENCE).is_ok_and(|answer| answer == "Linger=yes")
+    ask("loginctl", &question, Instant::now() + patience).is_ok_and(|answer| answer == "Linger=yes")
 }
 
 fn parse_properties(answer: &str) -> Option<(&str, u64)> {
@@ -106,8 +106,8 @@ fn lifted_limit(own: &Location, slice: &Path, default_tasks: u64) -> Option<Path
 }
 
 /// Moves the processes to a new scope, which goes away with its last member.
-pub fn start_scope(scope: &Path, pids: &[u32], more: &[&[&str]]) -> io::Result<()> {
-    let deadline = Instant::now() + PATIENCE;
+pub fn start_scope(scope: &Path, pids: &[u32], more: &[&[&str]], patience: Duration) -> io::Result<()> {
+    let deadline = Instant::now() + patience;
     let numbers: Vec<String> = [pids.len() as u32].iter().chain(pids).map(u32::to_string).collect();
     let members: Vec<&str> = ["PIDs", "au"].into_iter().chain(numbers.iter().map(String::as_str)).collect();
     let start = |properties: &[&[&str]]| {
@@ -136,10 +136,10 @@ pub fn start_scope(scope: &Path, pids: &[u32], more: &[&[&str]]) -> io::Result<(
     until(deadline, || Ok(have_moved().then_some(())))
 }
 
-pub fn set_cpu_weight(scope: &Path, weight: u64) -> io::Result<()> {
+pub fn set_cpu_weight(scope: &Path, weight: u64, patience: Duration) -> io::Result<()> {
     let weight = weight.to_string();
     let call = ["SetUnitProperties", "sba(sv)", tree::name(scope), "true", "1", "CPUWeight", "t", &weight];
-    ask("busctl", &[&["--user", "call"], &MANAGER[..], &call].concat(), Instant::now() + PATIENCE).map(drop)
+    ask("busctl", &[&["--user", "call"], &MANAGER[..], &call].concat(), Instant::now() + patience).map(drop)
 }
 
 /// Runs one of systemd's clients. Their own time limits do not cover connecting to the bus.

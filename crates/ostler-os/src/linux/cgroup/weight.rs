@@ -5,6 +5,7 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use ostler_core::model::process::ProcessId;
 
@@ -15,6 +16,8 @@ const MOUNT: &str = "/sys/fs/cgroup";
 const PREFIX: &str = "ostler-busy-";
 const LEAST: u64 = 1;
 const USUAL: u64 = 100;
+/// systemd is asked just when the machine is at its busiest.
+const PATIENCE: Duration = Duration::from_secs(5);
 
 pub fn is_in_force() -> bool {
     let controllers = || text(&Path::new(MOUNT).join("cgroup.subtree_control"));
@@ -46,12 +49,12 @@ impl Scope {
     /// Through systemd, which would otherwise put back the weight that it knows of.
     pub fn set_low(&self, is_low: bool) -> io::Result<()> {
         let weight = if is_low { LEAST } else { USUAL };
-        if self.is_low() == is_low { Ok(()) } else { systemd::set_cpu_weight(&self.folder, weight) }
+        if self.is_low() == is_low { Ok(()) } else { systemd::set_cpu_weight(&self.folder, weight, PATIENCE) }
     }
 }
 
 /// Moves those that are still in the cgroup of their keeper. Any other has a place that someone chose for it.
-/// Gives `false` if a scope cannot be had there, so that there is no use in trying again.
+/// Gives `false` if no scope could be had.
 pub fn move_to_low_scope(group: u32, processes: &[ProcessId]) -> bool {
     let is_with_keeper = |id: &ProcessId| {
         let keeper = process::ancestry(*id).into_iter().find(|it| it.is_keeper());
@@ -60,7 +63,8 @@ pub fn move_to_low_scope(group: u32, processes: &[ProcessId]) -> bool {
     let mut movable: Vec<ProcessId> = processes.iter().copied().filter(is_with_keeper).collect();
     let Some(first) = movable.first().copied() else { return true };
     let Some(place) = Location::of(Path::new("/"), first.pid) else { return true };
-    let slice = (place.version == Version::V2).then(|| systemd::slice_for_scope(&place).ok()).flatten();
+    let slice =
+        (place.version == Version::V2).then(|| systemd::slice_for_scope(&place, PATIENCE).ok()).flatten();
     let Some(slice) = slice else { return false };
     let scope = slice.join(format!("{PREFIX}{group}-{}-{}.scope", first.pid, first.start));
     let (weight, tasks) = (LEAST.to_string(), number(&place.folder.join("pids.max")).unwrap_or(u64::MAX));
@@ -73,10 +77,6 @@ pub fn move_to_low_scope(group: u32, processes: &[ProcessId]) -> bool {
     movable.retain(|id| process::read(*id).is_some() && cgroup_of(id.pid).as_ref() == Some(&place.folder));
     let pids: Vec<u32> = movable.iter().map(|id| id.pid).collect();
     // systemd refuses them all if one has just ended. The first is the least likely to, and the rest can follow later.
-    if let Some(first) = pids.first()
-        && systemd::start_scope(&scope, &pids, &properties).is_err()
-    {
-        let _ = systemd::start_scope(&scope, &[*first], &properties);
-    }
-    true
+    let start = |pids: &[u32]| systemd::start_scope(&scope, pids, &properties, PATIENCE).is_ok();
+    pids.is_empty() || start(&pids) || start(&pids[..1])
 }
