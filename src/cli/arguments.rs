@@ -6,10 +6,14 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, Parser, Subcommand};
-use ostler_core::hosts::{self, profile::Profile};
+use ostler_core::hosts::{
+    self,
+    profile::{Habits, Profile},
+};
 use ostler_core::settings::parse_duration;
 
 use super::limits::{Memory, parse_memory};
+use super::self_test;
 
 /// Looks after what AI coding agents start
 #[derive(Parser)]
@@ -192,8 +196,15 @@ Example:
   echo '{"hook_event_name": "PreToolUse", "tool_name": "Bash"}' | ostler hook claude"#)]
     Hook(Hook),
     /// Check this machine, and say what ostler can enforce on it
-    #[command(after_help = "Example:\n  ostler doctor")]
-    Doctor,
+    #[command(after_help = "Examples:\n  ostler doctor\n  ostler doctor --self-test")]
+    Doctor {
+        /// Try the promises on real processes, in a temporary home
+        #[arg(long)]
+        self_test: bool,
+        /// For a machine that is too busy to finish the self-test in time
+        #[arg(long, hide = true, value_parser = parse_duration, default_value = self_test::PATIENCE)]
+        patience: Duration,
+    },
     /// Run or stop the daemon, which otherwise comes and goes by itself
     #[command(subcommand, after_help = "Example:\n  ostler daemon stop")]
     Daemon(DaemonCommand),
@@ -226,6 +237,9 @@ Example:
     /// Print what a shell may complete a TARGET to
     #[command(hide = true)]
     Targets,
+    /// Play a part in `doctor --self-test`
+    #[command(hide = true)]
+    SelfTestActor { role: self_test::actor::Role },
 }
 
 #[derive(Subcommand)]
@@ -397,9 +411,7 @@ pub struct Exec {
     #[arg(long, hide = true)]
     pub service: bool,
     #[arg(skip)]
-    pub hides_from_caller: bool,
-    #[arg(skip)]
-    pub ends_group: bool,
+    pub habits: Habits,
     #[arg(skip)]
     pub unwrapped: Option<String>,
     /// In place of the caller's own.

@@ -23,14 +23,14 @@ use crate::state::home::Home;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Level {
+pub enum Level {
     Ok,
     Warning,
     Error,
 }
 
 #[derive(Serialize)]
-struct Check {
+pub struct Check {
     name: &'static str,
     level: Level,
     message: String,
@@ -44,7 +44,7 @@ struct Diagnosis {
     checks: Vec<Check>,
 }
 
-fn check(name: &'static str, level: Level, message: impl ToString) -> Check {
+pub fn check(name: &'static str, level: Level, message: impl ToString) -> Check {
     Check { name, level, message: message.to_string(), promises: None }
 }
 
@@ -74,6 +74,10 @@ pub fn examine(output: Output) -> Result<ExitCode> {
         )
     }));
 
+    Ok(report(containment, checks, output))
+}
+
+pub fn report(containment: &'static str, checks: Vec<Check>, output: Output) -> ExitCode {
     let diagnosis = Diagnosis { containment, checks };
     output.show(&diagnosis, || {
         let row = |check: &Check| {
@@ -83,7 +87,7 @@ pub fn examine(output: Output) -> Result<ExitCode> {
         tables::table(["CHECK", "RESULT", "DETAIL"], diagnosis.checks.iter().map(row))
     });
     let has_error = diagnosis.checks.iter().any(|check| check.level == Level::Error);
-    Ok(if has_error { FAILURE.into() } else { ExitCode::SUCCESS })
+    if has_error { FAILURE.into() } else { ExitCode::SUCCESS }
 }
 
 fn containment(has_kernel_cap: bool) -> (&'static str, Check) {
@@ -96,7 +100,7 @@ fn containment(has_kernel_cap: bool) -> (&'static str, Check) {
         "subreaper" => "a keeper adopts every orphan of its command; scan takes over if it is killed",
         "job" => "each command is in a Job Object before it runs, within that of its `run`",
         _ => {
-            "a keeper follows its command's forks and marker; what detaches at once and hides the marker escapes"
+            "a keeper follows its command's forks, process sessions and marker; what leaves all three unseen escapes"
         }
     };
     (name, check("containment", Level::Ok, format_args!("{name}: {how}")))

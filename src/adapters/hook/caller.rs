@@ -96,7 +96,7 @@ impl Caller {
     pub fn stays(&self, launch: ProcessId) -> bool {
         self.host.can_wake(&Launch {
             arguments: &process::arguments(launch),
-            has_terminal: process::read(launch).is_some_and(|it| it.has_terminal),
+            has_terminal: cfg!(unix).then(|| process::read(launch).is_some_and(|it| it.has_terminal)),
             variable: &|name| env::var(name).ok(),
         })
     }

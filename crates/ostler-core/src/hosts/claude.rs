@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::profile::{
-    Conversations, Denial, Folder, HookFile, Installation, Launch, Marks, Profile, Seam, Variables, WakeBy,
-    Waking,
+    Conversations, Denial, Folder, Habits, HookFile, Installation, Launch, Marks, Profile, Seam, Variables,
+    WakeBy, Waking,
 };
 use super::start_up;
 use crate::guard::grade::Grade;
@@ -54,8 +54,7 @@ pub static PROFILE: Profile = Profile {
     plain_mode: Some("CLAUDE_CODE_SIMPLE"),
     seam: Seam::SessionScript,
     command_in,
-    kills_descendants: true,
-    ends_group: false,
+    habits: Habits { kills_descendants: true, ends_group: false, waits_for_output: false },
     tested_versions: &["2.1.358"],
     hides_scripts_from_pgrep: true,
     shows_messages: true,
@@ -70,9 +69,10 @@ const LINE_END: &str = "; fi # ostler\n";
 
 /// It is also headless when its output is not a terminal, and then says so itself.
 fn is_headless(launch: &Launch) -> bool {
-    !launch.has_terminal
+    let entry = (launch.variable)("CLAUDE_CODE_ENTRYPOINT").unwrap_or_default();
+    !launch.has_terminal.unwrap_or(entry == "cli")
         || launch.has_any(&["-p", "--print"])
-        || (launch.variable)("CLAUDE_CODE_ENTRYPOINT").is_some_and(|it| it.starts_with("sdk"))
+        || entry.starts_with("sdk")
 }
 
 /// Claude Code runs the scripts in a session's folder in the order of their events and numbers. Ours has
