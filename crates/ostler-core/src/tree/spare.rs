@@ -198,6 +198,8 @@ fn is_application(path: &str) -> bool {
 struct Program {
     name: String,
     words: Vec<String>,
+    /// By its name, its program and its script.
+    known_as: [Option<String>; 3],
 }
 
 impl Program {
@@ -207,17 +209,18 @@ impl Program {
         if let [title] = words.as_slice() {
             words = title.split_whitespace().map(str::to_owned).collect();
         }
-        Self { name: process.name.to_lowercase(), words }
-    }
-
-    fn is(&self, name: &str) -> bool {
-        let word = |index: usize| self.words.get(index).map_or("", |word| file_name(word));
+        let word = |index: usize| words.get(index).map_or("", |word| file_name(word));
         let unversioned = word(0).trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.');
         // What follows `-c` is code, and not the name of a script.
         let script = (1..).find(|index| !word(*index).starts_with('-') || word(*index).ends_with('c'));
-        self.name.split(':').next() == Some(name)
-            || word(0) == name
-            || (INTERPRETERS.contains(&unversioned) && script.map(word) == Some(name))
+        let script = script.filter(|_| INTERPRETERS.contains(&unversioned)).map(word);
+        let name = process.name.to_lowercase();
+        let known_as = [name.split(':').next(), Some(word(0)), script].map(|it| it.map(str::to_owned));
+        Self { name, words, known_as }
+    }
+
+    fn is(&self, name: &str) -> bool {
+        self.known_as.iter().flatten().any(|known| known == name)
     }
 
     fn has(&self, argument: &str) -> bool {
