@@ -8,14 +8,16 @@ mod compare;
 mod footprint;
 mod growth;
 mod output;
+mod person;
 mod pueue;
 mod rescue;
 mod seams;
 mod stage;
 mod stops;
 mod timing;
+mod turns;
 
-const GROUPS: [(&str, fn()); 17] = [
+const GROUPS: [(&str, fn()); 21] = [
     ("exec", commands::exec),
     ("hook", commands::hook),
     ("seam", seams::seam),
@@ -33,6 +35,10 @@ const GROUPS: [(&str, fn()); 17] = [
     ("cap", stops::cap),
     ("rescue", rescue::all),
     ("idle", footprint::idle),
+    ("browsers", footprint::browsers),
+    ("person", person::spinners),
+    ("builds", person::builds),
+    ("turns", turns::capped),
 ];
 
 fn main() {

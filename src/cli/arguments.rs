@@ -253,6 +253,8 @@ pub enum DaemonCommand {
     Stop,
     #[command(hide = true)]
     Resume,
+    #[command(hide = true)]
+    Yield,
 }
 
 #[derive(Args)]

@@ -55,3 +55,4 @@ mod terminal;
 mod top;
 mod troubles;
 mod upgrades;
+mod yielding;

@@ -6,9 +6,12 @@ mod freezing;
 mod grades;
 mod pacing;
 mod peaks;
+pub mod priorities;
+mod processor;
 mod rescue;
 pub mod resumer;
 mod usage;
+mod weights;
 
 use std::time::Duration;
 
@@ -16,7 +19,7 @@ use ostler_core::guard::gate::{Ruling, ToolCall};
 use ostler_core::guard::grade::Grade;
 use ostler_core::guard::members::Snapshots;
 use ostler_core::guard::memory::Limits;
-use ostler_core::guard::rescue::{is_look_due, usual_pause};
+use ostler_core::guard::rescue::{has_moved, is_look_due, usual_pause};
 use ostler_core::guard::rules::Overrides;
 use ostler_core::lifecycle::Peer;
 use ostler_core::lifecycle::registry::Registry;
@@ -38,6 +41,7 @@ use cgroups::Cgroups;
 use freezing::Freezer;
 use grades::Grades;
 use pacing::Turns;
+use processor::Processor;
 use rescue::Rescuer;
 use usage::Meter;
 
@@ -78,6 +82,7 @@ pub struct Guard {
     grades: Grades,
     rescuer: Rescuer,
     turns: Turns,
+    processor: Processor,
     freezer: Freezer,
     meter: Meter,
     next_sample: Awake,
@@ -91,6 +96,7 @@ impl Guard {
             grades: Grades::default(),
             rescuer: Rescuer::new(home, lock),
             turns: Turns::new(home),
+            processor: Processor::default(),
             freezer: Freezer::default(),
             meter: Meter::default(),
             next_sample: Awake::ZERO,
@@ -101,6 +107,7 @@ impl Guard {
     /// For a new daemon, once it has taken in the records.
     pub fn recover(&mut self, cx: &mut Context) {
         freezing::thaw_everything(cx);
+        self.processor.expect_work();
         for session in cx.registry.sessions() {
             self.rescuer.follow_session(&session.id, session.holder);
         }
@@ -131,12 +138,18 @@ impl Guard {
     /// With nothing to govern and nobody to tell, the daemon sleeps.
     pub fn next_sample(&self, registry: &Registry) -> Option<Awake> {
         let has_processes = |lease: &Lease| lease.state() == State::Active && lease.root().is_some();
-        (self.grades.has_hosts() || registry.leases().any(has_processes)).then_some(self.next_sample)
+        let has_work = self.grades.has_hosts() || self.processor.is_busy();
+        let due = self.processor.wake_at().map_or(self.next_sample, |due| due.min(self.next_sample));
+        (has_work || registry.leases().any(has_processes)).then_some(due)
     }
 
     pub fn sample_if_due(&mut self, cx: &mut Context) {
         let now = clock::awake();
-        if now < self.next_sample || self.next_sample(cx.registry).is_none() {
+        if self.next_sample(cx.registry).is_none_or(|due| now < due) {
+            return;
+        }
+        self.processor.look_if_due(cx);
+        if now < self.next_sample {
             return;
         }
         self.rescuer.start();
@@ -154,9 +167,10 @@ impl Guard {
 
     fn look_at_processes(&mut self, cx: &mut Context, limits: &Limits) {
         let reading = limits.common();
-        let has_moved = is_look_due(self.available_at_look, &reading, &cx.settings.guard);
-        let mut round = None;
-        if has_moved || self.meter.is_due() || self.turns.is_look_due() {
+        let is_due = is_look_due(self.available_at_look, &reading, &cx.settings.guard)
+            || (has_moved(self.available_at_look, &reading) && self.turns.is_any_at_work());
+        let (mut round, began) = (None, clock::worked());
+        if is_due || self.meter.is_due() || self.turns.is_look_due() {
             self.available_at_look = reading.available_bytes;
             let snapshots = cx.snapshots(|lease| lease.state() == State::Active);
             self.turns.pace(cx, &mut self.freezer, &snapshots, limits);
@@ -164,15 +178,21 @@ impl Guard {
             peaks::note_all(cx.registry, &snapshots);
             round = is_round.then_some(snapshots);
         }
+        let is_round = round.is_some();
         activity::look(cx, round);
+        if is_round {
+            self.meter.rest_after(clock::worked() - began);
+        }
     }
 
-    /// For a command that its keeper has not started yet. Only one that is known to be large costs a look.
+    /// For a command that its keeper has not started yet. It costs a look only if it is known to be large, or
+    /// under a cap that it could fill before the next one.
     pub fn arrive(&mut self, cx: &mut Context, id: &str) {
+        self.processor.expect_work();
         if !cx.settings.pacing {
             return;
         }
-        if self.turns.introduce(cx.registry, id, true) {
+        if self.turns.introduce(cx.registry, id, true) || is_under_a_cap(cx.registry, id) {
             match self.cgroups.read(&cx.tops()) {
                 Ok(limits) => {
                     let snapshots = cx.snapshots(|lease| lease.state() == State::Active);
@@ -192,6 +212,7 @@ impl Guard {
         if self.turns.follow(cx, &mut self.freezer, lease) {
             self.next_sample = Awake::ZERO;
         }
+        self.processor.follow(lease);
         self.freezer.follow(cx, lease);
     }
 
@@ -246,4 +267,12 @@ impl Guard {
         let pressure = self.grades.pressure(cx, peer)?;
         Ok(self.meter.host_stats(peer, &usage::tree_of_host(cx.registry, host, root_pid), pressure))
     }
+}
+
+fn is_under_a_cap(registry: &Registry, id: &str) -> bool {
+    let has_cap = |lease: &&Lease| {
+        lease.is_running() && lease.command().is_some_and(|it| it.holds_session && it.cap_bytes.is_some())
+    };
+    let mut agents = registry.leases().filter(has_cap).filter_map(Lease::root);
+    agents.any(|agent| registry.lease(id).is_some_and(|it| it.terms.holders().any(|it| it == agent)))
 }

@@ -4,7 +4,6 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use ostler_core::guard::members::Footprint;
 use ostler_core::guard::members::Snapshots;
 use ostler_core::guard::memory::Limits;
 use ostler_core::guard::pacing::exceptions::{self, Overruling};
@@ -13,31 +12,35 @@ use ostler_core::guard::pacing::{Arrival, Hold, Order, Pacer, Pacing, Room};
 use ostler_core::lifecycle::registry::Registry;
 use ostler_core::model::event::Cause;
 use ostler_core::model::lease::{Command, Lease, State};
-use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::model::process::ProcessId;
 use ostler_core::model::time::Awake;
 use ostler_os::ports::Ports;
+use ostler_os::terminal::Terminal;
 use ostler_os::{clock, process};
 
 use super::Context;
 use super::freezing::{Freezer, with_nested};
 use super::peaks::PeakFile;
+use super::weights::Weights;
 use crate::state::home::Home;
-
-/// Below this, what a fork shares is not worth the cost of finding out.
-const WORTH_WEIGHING_BYTES: u64 = 8 << 20;
 
 pub struct Turns {
     pacer: Pacer,
     peaks: PeakFile,
+    weights: Weights,
 }
 
 impl Turns {
     pub fn new(home: &Home) -> Self {
-        Self { pacer: Pacer::default(), peaks: PeakFile::open(home) }
+        Self { pacer: Pacer::default(), peaks: PeakFile::open(home), weights: Weights::default() }
     }
 
     pub fn is_look_due(&self) -> bool {
         self.pacer.is_look_due(clock::awake())
+    }
+
+    pub fn is_any_at_work(&self) -> bool {
+        self.pacer.is_any_at_work(clock::awake())
     }
 
     pub fn pause(&self, longest: Duration, work: Duration, now: Awake) -> Duration {
@@ -71,8 +74,8 @@ impl Turns {
         let (room, now) = (Room::new(&limits.common(), &cx.settings.guard), clock::awake());
         let holders: HashSet<ProcessId> =
             cx.registry.sessions().filter_map(|session| session.holder).collect();
-        let mut units = units::units(snapshots, &holders, room, weigh);
-        units.iter_mut().for_each(|unit| unit.confine(limits, room, &cx.settings.guard));
+        let mut units = units::units(snapshots, &holders, room, self.weights.scale(snapshots));
+        units.iter_mut().for_each(|unit| unit.confine(limits, &cx.settings.guard));
         let known = self.pacer.known();
         let adopted: Vec<&Unit> =
             units.iter().filter(|unit| !known.contains(unit.lease.id.as_str())).collect();
@@ -84,8 +87,8 @@ impl Turns {
 
         let (at_stake, mut ports) = (self.pacer.at_stake(room), Ports::default());
         let needed = units.iter().filter(|unit| at_stake.contains(&unit.lease.id.as_str())).filter(|unit| {
-            let listens = || unit.processes.iter().any(|process| !ports.of(process.id).is_empty());
-            exceptions::must_keep_running(unit.lease, listens)
+            let mut listens = || unit.processes.iter().any(|process| !ports.of(process.id).is_empty());
+            exceptions::must_keep_running(unit.lease, || listens() || is_interactive(unit))
         });
         for unit in needed.collect::<Vec<_>>() {
             self.pacer.exempt(&unit.lease.id);
@@ -176,11 +179,12 @@ fn let_go(cx: &mut Context, freezer: &mut Freezer, outer: &Lease, warning: Optio
     }
 }
 
-fn weigh(process: &Process, has_fork: bool) -> u64 {
-    if !has_fork || process.resident_bytes < WORTH_WEIGHING_BYTES {
-        return process::private_bytes(process.id);
-    }
-    match process::footprint(process.id) {
-        Footprint::Confirmed { proportional_bytes: bytes, .. } | Footprint::Unconfirmed { bytes } => bytes,
-    }
+/// It has taken the keyboard from its front, as an editor or a shell does, so Ctrl-C could not end a suspension.
+fn is_interactive(unit: &Unit) -> bool {
+    let front = unit.lease.command().and_then(|command| process::read(command.front?));
+    let Some(front) = front.filter(|front| front.has_terminal) else { return false };
+    unit.processes.iter().any(|member| {
+        Terminal::of(member.id)
+            .is_some_and(|it| it.is_raw() || (member.group != front.group && it.is_held_by(member.group)))
+    })
 }

@@ -6,15 +6,16 @@ use std::time::Duration;
 use ostler_core::hosts::words;
 use ostler_core::keeper::signals::{self, Meaning, Root, Route};
 use ostler_core::model::event::Cause;
-use ostler_core::model::lease::{Reason, short_id};
+use ostler_core::model::lease::{Lease, Reason, short_id};
 use ostler_core::model::process::Exit;
 use ostler_core::output::promotion::STILL_RUNNING;
+use ostler_core::protocol::result;
 use ostler_os::{clock, process, signal};
 
 use super::Keeper;
 use crate::ipc::channel::Channel;
 use crate::keeper::output::Output;
-use crate::keeper::turn::News;
+use crate::keeper::turn::{self, News};
 use crate::keeper::{Role, Summary, ToFront, ToKeeper};
 use crate::machine::tree;
 use crate::state::{journal, records};
@@ -37,6 +38,7 @@ impl Keeper {
         let is_gone = front.is_broken();
         for message in lines.iter().filter_map(|line| serde_json::from_slice(line).ok()) {
             match message {
+                ToKeeper::Interrupted => turn::leave(&mut self.own),
                 ToKeeper::HungUp => {
                     self.own.stop_unless_protected(Reason::SessionEnd.by("the closing of its terminal"))
                 }
@@ -196,6 +198,11 @@ impl Keeper {
 
     pub(super) fn dismiss_front(&mut self) {
         let mut front = self.front.take();
+        if self.role == Role::Member {
+            after_suspension(self.own.lease())
+                .into_iter()
+                .for_each(|it| tell(&mut front, ToFront::Paced(it)));
+        }
         let (outcome, delay) = (self.own.lease().outcome.as_ref(), self.own.lease().delay());
         let summary = Summary {
             reclaimed: outcome
@@ -212,6 +219,12 @@ impl Keeper {
         };
         tell(&mut front, ToFront::Done(summary));
     }
+}
+
+/// A command that ostler has left alone gives its caller nothing but its own output.
+fn after_suspension(lease: &Lease) -> Option<String> {
+    let summary = result::Summary::new(lease, lease.command()?, clock::now());
+    summary.note_on_lost_time().filter(|_| summary.suspended_ms > 0)
 }
 
 pub(super) fn tell(front: &mut Option<Channel>, message: ToFront) {

@@ -5,10 +5,11 @@ use std::time::Duration;
 use super::grade::Grade;
 use super::members::{self, Scale, Snapshots};
 use super::memory::Reading;
-use super::pause;
+use super::memory_files::{Files, MemoryFiles};
 use super::rules::Rules;
 use super::size_history::SizeHistory;
 use super::victim::{self, MemoryStop, Victim};
+use super::{is_telling_move, pause};
 use crate::model::lease::{Lease, Reason, Stop};
 use crate::model::time::Awake;
 use crate::text;
@@ -26,10 +27,12 @@ pub struct Watchdog {
     history: SizeHistory,
     /// By how much the summed sizes were too high at the last weighing.
     overcount_bytes: u64,
+    files: MemoryFiles,
     /// Pages can stop being shared with no change in those sizes, so a weighing goes stale.
     weigh_again_at: Awake,
     /// For the default share: how far the machine is from `critical`.
     until_trouble_bytes: Option<u64>,
+    until_trouble_at_glance: u64,
 }
 
 impl Watchdog {
@@ -39,8 +42,10 @@ impl Watchdog {
             line_bytes: if is_backed_by_kernel { cap_bytes / 10 * 9 } else { cap_bytes },
             history: SizeHistory::default(),
             overcount_bytes: 0,
+            files: MemoryFiles::default(),
             weigh_again_at: Awake::ZERO,
             until_trouble_bytes: None,
+            until_trouble_at_glance: 0,
         }
     }
 
@@ -64,13 +69,26 @@ impl Watchdog {
         self.until_trouble_bytes = self.until_trouble_bytes.and(Some(reading.map_or(u64::MAX, distance)));
     }
 
+    /// The default share matters only as the machine comes nearer to trouble.
+    pub fn needs_glance(&self) -> bool {
+        self.until_trouble_bytes.is_none_or(|now| is_telling_move(self.until_trouble_at_glance, now, now))
+    }
+
     pub fn line_bytes(&self) -> u64 {
         self.line_bytes
     }
 
+    /// Before a glance. The default share is left alone, since a stop would not end the machine's trouble.
+    pub fn note_files(&mut self, files: &impl Files, snapshots: &Snapshots) {
+        if self.until_trouble_bytes.is_none() {
+            self.files.look(files, snapshots);
+        }
+    }
+
     /// The cheap look. Returns whether the tree has to be weighed.
     pub fn glance(&mut self, scale: &impl Scale, snapshots: &Snapshots, now: Awake) -> bool {
-        self.history.note(scale, snapshots, 0, self.cap_bytes / CAUSE_SHARE, now);
+        self.until_trouble_at_glance = self.until_trouble_bytes.unwrap_or(0);
+        self.history.note(&self.files.added_to(scale), snapshots, 0, self.cap_bytes / CAUSE_SHARE, now);
         if self.history.total() <= self.line_bytes {
             self.overcount_bytes = 0;
         }
@@ -87,15 +105,25 @@ impl Watchdog {
         snapshots: &'a Snapshots,
     ) -> Vec<(Victim<'a>, MemoryStop)> {
         let since = self.history.since(self.cap_bytes / CAUSE_SHARE);
-        let members = members::weigh(world, scale, snapshots, &[], &self.history, since);
+        let members =
+            members::weigh(world, &self.files.added_to(scale), snapshots, &[], &self.history, since);
         let total: u64 = members.iter().map(|member| member.bytes).sum();
         self.overcount_bytes = self.history.total().saturating_sub(total);
         let victims = victim::choose(&members, |_| true, total.saturating_sub(self.line_bytes));
         let explain = |victim: Victim<'a>| {
-            let memory_stop = victim.memory_stop(self.stop(&snapshots[0].0, &victim, total));
-            (victim, memory_stop)
+            let (mut stop, files) =
+                (self.stop(&snapshots[0].0, &victim, total), self.files.write_off(&victim));
+            if let Some(files) = files {
+                // Its end would not free them, and the next look tells whether it is over the cap without.
+                if victim.is_agent {
+                    return None;
+                }
+                stop.detail = Some(format!("{} {files}", stop.explain()));
+            }
+            let memory_stop = victim.memory_stop(stop);
+            Some((victim, memory_stop))
         };
-        victims.into_iter().map(explain).collect()
+        victims.into_iter().filter_map(explain).collect()
     }
 
     pub fn note_weighing(&mut self, work: Duration, now: Awake) {

@@ -4,8 +4,12 @@
 pub(crate) mod absent;
 #[cfg(any(test, windows))]
 pub(crate) mod command_line;
+#[cfg(not(target_os = "linux"))]
+pub mod environments;
 #[cfg(not(target_os = "macos"))]
 pub mod forks;
+#[cfg(not(target_os = "linux"))]
+pub mod memory_files;
 #[cfg(not(target_os = "linux"))]
 pub(crate) mod one_memory;
 #[cfg(not(target_os = "linux"))]
@@ -19,6 +23,8 @@ pub mod output_files;
 pub mod pipes;
 #[cfg(not(target_os = "linux"))]
 pub mod ports;
+#[cfg(not(target_os = "linux"))]
+pub mod priority;
 pub(crate) mod reads;
 #[cfg(not(target_os = "linux"))]
 pub mod senses;

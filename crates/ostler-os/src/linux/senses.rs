@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use ostler_core::model::process::ProcessId;
@@ -12,12 +13,10 @@ use procfs::FromRead;
 use procfs::process::Io;
 
 use super::connections::Connections;
+use super::disposition::Disposition;
 use super::process::{self, path};
-use super::table::SYSTEM;
 use super::{calls, pipes, ports};
 use crate::unix::numbered_entries;
-
-const TERM: u64 = 1 << (libc::SIGTERM - 1);
 
 /// Reads the machine's sockets at most once. Use a new one for each look.
 #[derive(Default)]
@@ -25,12 +24,12 @@ pub struct SystemSenses(OnceCell<Connections>);
 
 impl Senses for SystemSenses {
     fn manner(&self, id: ProcessId) -> Manner {
-        let Ok(Some(status)) = SYSTEM.status(id.pid) else { return Manner::default() };
+        let Some(disposition) = Disposition::of(id.pid) else { return Manner::default() };
         Manner {
-            handles_term: (status.sigcgt | status.sigblk) & TERM != 0,
-            would_die_of_term: process::would_die(&status, libc::SIGTERM),
-            is_runnable: status.state.starts_with('R'),
-            waits_for_disk: status.state.starts_with('D'),
+            handles_term: disposition.handles(libc::SIGTERM),
+            would_die_of_term: disposition.would_die_of(libc::SIGTERM),
+            is_runnable: disposition.state == 'R',
+            waits_for_disk: disposition.state == 'D',
         }
     }
 
@@ -69,7 +68,8 @@ impl Senses for SystemSenses {
     /// The kernel's count misses a file system in memory, and the open files miss those that are soon closed.
     fn file_writes(&self, id: ProcessId) -> u64 {
         let counted = Io::from_file(path(id.pid, "io")).map_or(0, |io| io.write_bytes);
-        let stamps = open_for_writing(id.pid, 0).map(|file| file.len() ^ file.mtime_nsec().unsigned_abs());
+        let stamps =
+            open_for_writing(id.pid, 0).map(|(_, file)| file.len() ^ file.mtime_nsec().unsigned_abs());
         stamps.fold(counted, u64::wrapping_add)
     }
 
@@ -88,11 +88,12 @@ impl Senses for SystemSenses {
     }
 }
 
-fn open_for_writing(pid: u32, lowest: u32) -> impl Iterator<Item = fs::Metadata> {
+/// Each file with its link in `/proc`.
+pub(super) fn open_for_writing(pid: u32, lowest: u32) -> impl Iterator<Item = (PathBuf, fs::Metadata)> {
     let links = numbered_entries(path(pid, "fd"))
         .filter(move |fd| *fd >= lowest)
         .map(move |fd| path(pid, &format!("fd/{fd}")));
     // The link's permissions are the mode in which the file was opened.
     let writable = links.filter(|link| link.symlink_metadata().is_ok_and(|it| !it.permissions().readonly()));
-    writable.filter_map(|link| link.metadata().ok()).filter(fs::Metadata::is_file)
+    writable.filter_map(|link| link.metadata().ok().filter(fs::Metadata::is_file).map(|file| (link, file)))
 }

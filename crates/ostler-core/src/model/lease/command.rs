@@ -60,6 +60,9 @@ pub struct Command {
     /// When the first process exited, or was found to be gone.
     pub ended: Option<Moment>,
     pub peak_memory_bytes: u64,
+    /// How long it has waited for a processor, as the daemon has told its keeper.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cpu_wait_ms: Option<u64>,
     /// The latest stops over memory that took only a part of its tree.
     pub partial_stops: Vec<Stop>,
     /// The kernel's cap over it, in the system's own terms, for whoever has to remove it.
@@ -70,7 +73,7 @@ pub struct Command {
     /// The size at which its cap stops something.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cap_bytes: Option<u64>,
-    /// Its keeper knows of pacing, it has no terminal, and nobody has asked it to end.
+    /// Its keeper knows of pacing, Ctrl-C works on any terminal it has, and nobody has asked it to end.
     #[serde(default)]
     pub takes_turns: bool,
     /// Its keeper has not let it start yet, and does not while it is frozen.
@@ -103,6 +106,7 @@ impl Command {
             promoted_by: None,
             ended: None,
             peak_memory_bytes: 0,
+            cpu_wait_ms: None,
             partial_stops: Vec::new(),
             kernel_cap: None,
             orphans: Vec::new(),

@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 use super::{Location, number, text, tree};
 use crate::process;
 
-/// For one question, or for starting a scope.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// For one question, or for starting a scope, while a command waits to start.
+pub const PATIENCE: Duration = Duration::from_secs(1);
 const MANAGER: [&str; 3] =
     ["org.freedesktop.systemd1", "/org/freedesktop/systemd1", "org.freedesktop.systemd1.Manager"];
 const SLICE: &str = "app.slice";
@@ -47,9 +47,9 @@ pub fn has_delegated(own: &Location) -> bool {
 }
 
 /// The slice in which the user's manager would start a scope, if we may move there.
-pub fn slice_for_scope(own: &Location) -> Result<PathBuf, String> {
+pub fn slice_for_scope(own: &Location, patience: Duration) -> Result<PathBuf, String> {
     let question = [&["--user", "get-property"], &MANAGER[..], &["ControlGroup", "DefaultTasksMax"]].concat();
-    let answer = ask("busctl", &question, Instant::now() + PATIENCE)
+    let answer = ask("busctl", &question, Instant::now() + patience)
         .map_err(|error| format!("no systemd user manager answers ({error})"))?;
     let (manager, default_tasks) =
         parse_properties(&answer).ok_or_else(|| format!("systemd gave an unknown answer: {answer:?}"))?;
@@ -70,7 +70,7 @@ pub fn slice_for_scope(own: &Location) -> Result<PathBuf, String> {
         return Err("a systemd user scope would take the command out of its service or login".into());
     }
     // A login's own scope outlives the logout, and the user's manager does so only if it lingers.
-    if !own.folder.starts_with(&manager) && !lingers() {
+    if !own.folder.starts_with(&manager) && !lingers(patience) {
         return Err(
             "a systemd user scope would end pins at your logout; `loginctl enable-linger` prevents that"
                 .into(),
@@ -83,10 +83,10 @@ pub fn slice_for_scope(own: &Location) -> Result<PathBuf, String> {
     }
 }
 
-fn lingers() -> bool {
+fn lingers(patience: Duration) -> bool {
     let user = rustix::process::getuid().as_raw().to_string();
     let question = ["show-user", "--property=Linger", &user];
-    ask("loginctl", &question, Instant::now() + PATIENCE).is_ok_and(|answer| answer == "Linger=yes")
+    ask("loginctl", &question, Instant::now() + patience).is_ok_and(|answer| answer == "Linger=yes")
 }
 
 fn parse_properties(answer: &str) -> Option<(&str, u64)> {
@@ -106,31 +106,40 @@ fn lifted_limit(own: &Location, slice: &Path, default_tasks: u64) -> Option<Path
 }
 
 /// Moves the processes to a new scope, which goes away with its last member.
-pub fn start_scope(scope: &Path, pids: [u32; 2]) -> io::Result<()> {
-    let deadline = Instant::now() + PATIENCE;
-    let [first, second] = pids.map(|pid| pid.to_string());
+pub fn start_scope(scope: &Path, pids: &[u32], more: &[&[&str]], patience: Duration) -> io::Result<()> {
+    let deadline = Instant::now() + patience;
+    let numbers: Vec<String> = [pids.len() as u32].iter().chain(pids).map(u32::to_string).collect();
+    let members: Vec<&str> = ["PIDs", "au"].into_iter().chain(numbers.iter().map(String::as_str)).collect();
     let start = |properties: &[&[&str]]| {
         let count = properties.len().to_string();
         let call = ["StartTransientUnit", "ssa(sv)a(sa(sv))", tree::name(scope), "fail", &count];
         let arguments = [&["--user", "call"], &MANAGER[..], &call, &properties.concat(), &["0"]].concat();
         ask("busctl", &arguments, deadline)
     };
-    let properties: [&[&str]; 6] = [
+    let common: [&[&str]; 4] = [
         &["OOMPolicy", "s", "continue"],
-        &["PIDs", "au", "2", &first, &second],
-        &["Description", "s", "ostler session"],
+        &members,
         &["Slice", "s", SLICE],
-        &["Delegate", "b", "true"],
         &["CollectMode", "s", "inactive-or-failed"],
     ];
+    let properties = [&common, more].concat();
     // A systemd that refuses `OOMPolicy` on a scope is too old to stop one for an OOM kill.
     start(&properties).or_else(|error| match error.to_string().contains("OOMPolicy") {
         true => start(&properties[1..]),
         false => Err(error),
     })?;
     // The answer only says that the job is queued.
-    let have_moved = || pids.iter().all(|pid| tree::members(scope).contains(pid));
+    let have_moved = || {
+        let members = tree::members(scope);
+        pids.iter().all(|pid| members.contains(pid) || crate::unix::is_gone(*pid))
+    };
     until(deadline, || Ok(have_moved().then_some(())))
+}
+
+pub fn set_cpu_weight(scope: &Path, weight: u64, patience: Duration) -> io::Result<()> {
+    let weight = weight.to_string();
+    let call = ["SetUnitProperties", "sba(sv)", tree::name(scope), "true", "1", "CPUWeight", "t", &weight];
+    ask("busctl", &[&["--user", "call"], &MANAGER[..], &call].concat(), Instant::now() + patience).map(drop)
 }
 
 /// Runs one of systemd's clients. Their own time limits do not cover connecting to the bus.
