@@ -145,7 +145,7 @@ impl Front {
                 is_request_to_end,
                 sender: sender_of(caught),
             });
-        } else if caught.is_request_to_end {
+        } else if caught.is_request_to_end || caught.is_request_to_stop {
             self.keeper.send(&ToKeeper::Interrupted);
         }
         if caught.is_hangup && self.role == Role::Holder && self.had_terminal {

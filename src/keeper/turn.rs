@@ -104,7 +104,7 @@ impl Turn {
     }
 }
 
-/// From here on it is not held back, since it has a request to end to hear.
+/// From here on it is not held back, since it has a signal or a key to hear.
 pub fn leave(own: &mut OwnLease) {
     if own.state.lease.command_mut().is_some_and(|command| std::mem::take(&mut command.takes_turns)) {
         own.publish();

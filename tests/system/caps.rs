@@ -308,3 +308,14 @@ fn a_file_in_memory_costs_only_its_writer() {
     world.read("later.full");
     assert!(world.process("bystander").is_alive() && !agent.has_exited());
 }
+
+#[test]
+fn what_others_append_to_a_commands_log_in_memory_is_not_its_own() {
+    let world = world_with_tmpfs();
+    let noisy = "head -c 70M /dev/zero >/dev/null; head -c 2M /dev/zero >/dev/null";
+    world.write("job", format!("{noisy}; echo >began; await appended; {noisy}; sleep 1"));
+    let job =
+        world.spawn("echo >memory/log; sleep 0.1; exec ostler exec --memory 40M -- sh job >>memory/log");
+    world.ok("await began; sleep 0.5; head -c 60M /dev/zero >>memory/log; echo >appended");
+    job.finish().exits(0);
+}

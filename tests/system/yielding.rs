@@ -133,3 +133,36 @@ fn a_failure_after_a_suspension_says_how_long_that_was_and_a_success_does_not() 
         assert!((200..=all).contains(&suspended), "{result}");
     }
 }
+
+#[test]
+fn a_terminal_that_a_command_opens_and_a_niceness_of_the_persons_own_are_left_alone() {
+    if !has_autogroups() {
+        return;
+    }
+    let world = World::new();
+    world.write("spin", SPIN);
+    let lower = "until echo 19 >/proc/self/autogroup; do sleep 0.05; done 2>/dev/null";
+    let _terminal = Terminal::open(&world, &format!("{lower}; ostler exec -- idle chosen; true"));
+    let chosen = world.process("chosen");
+    world.start_job(
+        "",
+        "editor",
+        "exec python3 -c 'import pty; pty.spawn([\"mark\", \"typed\", \"sh\", \"spin\"])'",
+    );
+    let typed = world.process("typed");
+    yielding(&world, "later");
+    assert_eq!([&chosen, &typed].map(niceness), [19, 0]);
+}
+
+#[test]
+fn priority_comes_back_to_a_command_that_has_since_forbidden_inspection() {
+    if !has_autogroups() {
+        return;
+    }
+    let world = World::new();
+    world.start_job("", "agent", "until [ -e go ]; do :; done; exec ssh-agent -D -a socket");
+    let agent = world.process("agent");
+    wait_for_niceness(&agent, 19);
+    world.write("go", "");
+    wait_for_niceness(&agent, 0);
+}

@@ -67,7 +67,10 @@ impl Processor {
         for (number, group) in groups {
             if cx.settings.yield_cpu && self.yielding.yields(number) {
                 low.insert(number, group.members);
-            } else if is_first && group.members.iter().copied().any(priority::is_lowered) {
+            } else if is_first
+                && group.is_a_commands
+                && group.members.iter().copied().any(priority::is_lowered)
+            {
                 low.insert(number, Vec::new());
             }
         }

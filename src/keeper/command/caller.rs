@@ -198,7 +198,7 @@ impl Keeper {
 
     pub(super) fn dismiss_front(&mut self) {
         let mut front = self.front.take();
-        if self.role == Role::Member {
+        if matches!(self.role, Role::Member | Role::Awaited { .. }) {
             after_suspension(self.own.lease())
                 .into_iter()
                 .for_each(|it| tell(&mut front, ToFront::Paced(it)));

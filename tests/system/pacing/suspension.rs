@@ -164,3 +164,13 @@ fn thaw_lets_it_run_for_good_and_freeze_keeps_it_frozen() {
     world.json(&format!("thaw {id}"));
     wait_until_full(&world, "younger");
 }
+
+#[test]
+fn ctrl_z_ends_a_suspension_so_that_the_keyboard_works_again() {
+    let world = contested();
+    let (mut terminal, _call) =
+        Terminal::open(&world, "NAME=younger SIZE=150 exec ostler exec --label younger -- work");
+    wait_until_suspended(&world, "younger");
+    terminal.type_in("\x1a");
+    wait_until("it to go on", || world.lease("younger", "active")["pacing"].is_null());
+}

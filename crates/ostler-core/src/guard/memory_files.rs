@@ -27,6 +27,8 @@ pub struct OpenFile {
     /// Reaches it through its writer, even if it has no name.
     pub handle: PathBuf,
     pub created: Option<Timestamp>,
+    /// It is open for appending, as a log is that several programs share.
+    pub appends: bool,
 }
 
 pub trait Files {
@@ -89,8 +91,9 @@ impl MemoryFiles {
     }
 
     fn add(&mut self, files: &impl Files, file: OpenFile, lease: &Lease, owner: ProcessId) {
-        if self.known.len() < MAX_FILES && !self.known.contains_key(&file.identity) {
-            let is_new = file.created.is_some_and(|created| created >= lease.created.wall);
+        let is_new = file.created.is_some_and(|created| created >= lease.created.wall);
+        let may_be_shared = file.appends && !is_new;
+        if !may_be_shared && self.known.len() < MAX_FILES && !self.known.contains_key(&file.identity) {
             let earlier_bytes = if is_new { 0 } else { files.bytes(&file).unwrap_or(u64::MAX) };
             let known = Known { file, lease: lease.id.clone(), owner, earlier_bytes, counted_bytes: 0 };
             self.known.insert(known.file.identity, known);
@@ -122,7 +125,7 @@ impl MemoryFiles {
         its.into_iter().for_each(|known| (known.earlier_bytes, known.counted_bytes) = (u64::MAX, 0));
         let size = text::size(bytes);
         (bytes > 0).then(|| {
-            format!("It had written {size} to files that take up memory until they are deleted: {names}.")
+            format!("It had written {size} to files in memory, which any that still has a name goes on holding: {names}.")
         })
     }
 }
@@ -188,6 +191,7 @@ mod tests {
                 handle: path.clone(),
                 path,
                 created,
+                appends: false,
             }))
         }
 

@@ -120,7 +120,9 @@ impl Summary {
             waits::is_telling(waited, all)
                 .then(|| format!("waited {} for a processor", text::duration(waited))),
         ];
-        let has_failed = self.status == Progress::Finished && self.exit_code != Some(0);
+        const INTERRUPT: i32 = 2;
+        let has_failed =
+            self.status == Progress::Finished && self.exit_code != Some(0) && self.signal != Some(INTERRUPT);
         let parts: Vec<String> = parts.into_iter().flatten().collect();
         (has_failed && !parts.is_empty()).then(|| parts.join(" and "))
     }

@@ -100,6 +100,8 @@ pub struct Caught {
     /// It asks the front's caller's job to end.
     pub is_request_to_end: bool,
     pub is_hangup: bool,
+    /// Ctrl-Z, or the like.
+    pub is_request_to_stop: bool,
     /// Where the system says.
     pub sender: Option<u32>,
 }

@@ -18,6 +18,7 @@ const ATTEMPTS: u32 = 50;
 /// It stays that of one process, whoever gets its pid.
 pub struct Autogroup {
     file: File,
+    pub process: ProcessId,
     pub niceness: i32,
 }
 
@@ -28,7 +29,7 @@ impl Autogroup {
         let mut line = [0; 64];
         let length = file.read_at(&mut line, 0).ok()?;
         let niceness = str::from_utf8(&line[..length]).ok()?.trim_end().rsplit(' ').next()?.parse().ok()?;
-        (liveness(id) == Liveness::Alive).then_some(Self { file, niceness })
+        (liveness(id) == Liveness::Alive).then_some(Self { file, process: id, niceness })
     }
 
     pub fn set(&self, niceness: i32) -> io::Result<()> {

@@ -2,10 +2,12 @@
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use ostler_core::guard::memory_files::{Files, OpenFile};
 use ostler_core::model::process::ProcessId;
 
+use super::process::path;
 use super::senses::open_for_writing;
 use super::{pipes, sizes};
 
@@ -22,9 +24,14 @@ impl Files for SystemFiles {
         let in_memory = open_for_writing(id.pid, 0).filter(|(handle, _)| {
             rustix::fs::statfs(handle).is_ok_and(|it| it.f_type == libc::TMPFS_MAGIC as rustix::fs::FsWord)
         });
-        let describe = |(handle, file): (_, fs::Metadata)| {
+        let describe = |(handle, file): (PathBuf, fs::Metadata)| {
             let created = file.created().ok().and_then(|time| time.try_into().ok());
+            let details = fs::read_to_string(path(id.pid, "fdinfo").join(handle.file_name()?)).ok()?;
+            let flags = details
+                .lines()
+                .find_map(|line| i32::from_str_radix(line.strip_prefix("flags:")?.trim(), 8).ok());
             Some(OpenFile {
+                appends: flags? & libc::O_APPEND != 0,
                 identity: (file.dev(), file.ino()),
                 path: fs::read_link(&handle).ok()?,
                 handle,

@@ -58,13 +58,14 @@ pub fn is_lowered(id: ProcessId) -> bool {
 /// That of one group. Its calls may wait for systemd or the kernel for seconds.
 pub struct Priority {
     group: u32,
-    usual_niceness: i32,
+    /// As it was before. It stays open, since its process may later forbid being inspected.
+    lowered: Option<Autogroup>,
     refused_at: Option<Instant>,
 }
 
 impl Priority {
     pub fn of(group: u32) -> Self {
-        Self { group, usual_niceness: 0, refused_at: None }
+        Self { group, lowered: None, refused_at: None }
     }
 
     /// It does only what is still to do, so call it again with the members that the group has then.
@@ -87,8 +88,8 @@ impl Priority {
             // A niceness below 0 took a privilege, and could not be given back.
             && (0..LOWEST).contains(&group.niceness)
         {
-            self.usual_niceness = group.niceness;
             let _ = group.set(LOWEST);
+            self.lowered = Some(group);
         }
     }
 
@@ -99,9 +100,12 @@ impl Priority {
         if scheduler.has_scopes {
             return members.filter_map(Scope::around).all(|scope| scope.set_low(false).is_ok());
         }
+        let usual = self.lowered.as_ref().map_or(0, |it| it.niceness);
         members.all(|pid| {
-            let group = process::with_pid(pid).and_then(|member| Autogroup::of(member.id));
-            let set = group.filter(|it| it.niceness == LOWEST).map(|it| it.set(self.usual_niceness));
+            let set = process::with_pid(pid).and_then(|member| match Autogroup::of(member.id) {
+                Some(group) => (group.niceness == LOWEST).then(|| group.set(usual)),
+                None => self.lowered.as_ref().filter(|it| it.process == member.id).map(|it| it.set(usual)),
+            });
             !matches!(set, Some(Err(error)) if error.kind() == ErrorKind::WouldBlock)
         })
     }

@@ -53,6 +53,7 @@ impl StandIn {
                 && (is_from_terminal || getpgrp() == getpid() || sender.is_some_and(signals_our_group)),
             is_request_to_end: is_ending && is_heeded,
             is_hangup: signal == libc::SIGHUP && is_heeded,
+            is_request_to_stop: signal == libc::SIGTSTP && is_heeded,
             sender: sender.filter(|pid| *pid != 0),
         }
     }

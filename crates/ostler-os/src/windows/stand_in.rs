@@ -54,8 +54,14 @@ impl StandIn {
     /// A command on our console has had the key too.
     pub fn take(&self, _: u32) -> Vec<Caught> {
         let forward = (!self.shares_terminal).then_some(signal::INTERRUPT);
-        let caught =
-            Caught { forward, is_for_group: true, is_request_to_end: true, is_hangup: false, sender: None };
+        let caught = Caught {
+            forward,
+            is_for_group: true,
+            is_request_to_end: true,
+            is_hangup: false,
+            is_request_to_stop: false,
+            sender: None,
+        };
         self.interrupts.take().then_some(caught).into_iter().collect()
     }
 

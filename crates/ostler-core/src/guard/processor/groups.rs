@@ -18,7 +18,7 @@ pub struct Group {
     /// The longest wait of any of its threads since the last look.
     pub waited: Duration,
     /// It began within a command, so it holds nothing of the person's.
-    pub(super) is_a_commands: bool,
+    pub is_a_commands: bool,
     pub(super) has_exempt_member: bool,
 }
 
@@ -55,7 +55,7 @@ pub fn groups(
             group.members.push(process.id);
             group.cpu_time += process.cpu_time;
             group.waited = group.waited.max(waited.get(&process.id).copied().unwrap_or_default());
-            group.is_a_commands |= is_its_own(number);
+            group.is_a_commands |= is_its_own(number, process);
             group.has_exempt_member |= is_exempt || is_agent(process);
         }
         for number in snapshot.spared.iter().chain(&snapshot.pinned).filter_map(|it| scheduler.group(it.id)) {
@@ -66,12 +66,13 @@ pub fn groups(
 }
 
 /// On a terminal a command stays in its caller's group. That is its own only if the front began it, as when a host
-/// makes a terminal for the command. Once the front has gone, only the first process's own is sure.
-fn own_groups(scheduler: &impl Scheduler, lease: &Lease) -> impl Fn(u32) -> bool {
+/// makes a terminal for the command. Once the front has gone, only the first process's own is sure. A terminal that
+/// the command opens may be one that the person types in, as in an editor.
+fn own_groups(scheduler: &impl Scheduler, lease: &Lease) -> impl Fn(u32, &Process) -> bool {
     let (root, front) = (lease.root(), lease.command().and_then(|command| command.front));
     let callers = front.and_then(|front| scheduler.group(front));
-    move |number| {
+    move |number, member| {
         [root, front].into_iter().flatten().any(|leader| leader.pid == number)
-            || callers.is_some_and(|callers| callers != number)
+            || (callers.is_some_and(|callers| callers != number) && !member.has_terminal)
     }
 }
