@@ -30,6 +30,7 @@ pub struct ScannedTree {
     pub doubt: Option<Unreadable>,
     rests_until: Option<Awake>,
     next_search: Awake,
+    looked_at: Awake,
 }
 
 impl ScannedTree {
@@ -68,7 +69,7 @@ impl ScannedTree {
         }
         self.sessions.follow(scan, &found);
         let has_shrunk = !self.members.is_subset(&seen);
-        self.members = seen;
+        (self.members, self.looked_at) = (seen, clock::awake());
         self.rests_until = Some(clock::awake() + (clock::worked() - began) * REST_PER_WORK);
         has_shrunk
     }
@@ -84,7 +85,8 @@ impl ScannedTree {
         let former = self.members.difference(seen).filter_map(|id| process::try_read(*id).transpose());
         let mut lost = former.collect::<Seen<Vec<_>>>()?;
         if must_search || self.next_search <= clock::awake() || self.sessions.is_search_due(found) {
-            self.sessions.prepare_search(scan, &[found, &lost].concat());
+            let unseen_for = clock::awake().saturating_sub(self.looked_at);
+            self.sessions.prepare_search(scan, &[found, &lost].concat(), unseen_for);
             let is_leader_gone = self.group.is_some_and(|leader| process::read(leader).is_none());
             let marked = scan.marked(self.group.map(|leader| leader.pid), &self.sessions);
             self.group.take_if(|_| is_leader_gone);

@@ -4,9 +4,13 @@
 //! So it shows whose an orphan is, even if the system hides that one's marker.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use crate::model::process::{Process, ProcessId};
 use crate::tree::scan::{Scan, Table};
+
+/// The pids are taken not to come round again within this time.
+const TOO_SOON_FOR_REUSE: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Default)]
 pub struct ProcessSessions(BTreeMap<u32, Session>);
@@ -14,6 +18,8 @@ pub struct ProcessSessions(BTreeMap<u32, Session>);
 #[derive(Debug)]
 struct Session {
     leader: ProcessId,
+    /// At the last look. A leader leaves only by ending, which is reported. Any other member can leave unnoticed.
+    has_leader: bool,
     /// It may hold the work of a person or of a shared program, so being in it proves nothing.
     is_shared: bool,
 }
@@ -21,7 +27,12 @@ struct Session {
 impl ProcessSessions {
     /// The first process may end before it has been seen to lead one.
     pub fn led_by(first: Option<ProcessId>) -> Self {
-        Self(first.map(|leader| (leader.pid, Session { leader, is_shared: false })).into_iter().collect())
+        Self(
+            first
+                .map(|leader| (leader.pid, Session { leader, has_leader: true, is_shared: false }))
+                .into_iter()
+                .collect(),
+        )
     }
 
     pub(super) fn have(&self, process: &Process) -> bool {
@@ -33,12 +44,16 @@ impl ProcessSessions {
         self.0.iter().any(|(number, session)| !session.is_shared && !is_held(*number, session, members))
     }
 
-    /// Sets aside those that a search may not rely on.
-    pub fn prepare_search(&mut self, scan: &Scan<impl Table>, members: &[Process]) {
+    /// Sets aside those that a search may not rely on. `unseen_for` is the time since the last look.
+    pub fn prepare_search(&mut self, scan: &Scan<impl Table>, members: &[Process], unseen_for: Duration) {
         for (number, session) in self.0.iter_mut().filter(|(_, session)| !session.is_shared) {
             let is_reused = |it: Option<Process>| it.is_some_and(|it| it.id != session.leader);
             let mut inside = members.iter().filter(|member| member.session == *number);
-            session.is_shared = scan.table.with_pid(*number).map_or(true, is_reused)
+            // A stranger that has forked twice leaves no leader to show that the number was used again.
+            let may_have_lapsed =
+                !session.has_leader && unseen_for > TOO_SOON_FOR_REUSE && !is_held(*number, session, members);
+            session.is_shared = may_have_lapsed
+                || scan.table.with_pid(*number).map_or(true, is_reused)
                 || inside.any(|member| scan.table.is_listed(member) != Ok(false));
         }
     }
@@ -46,9 +61,13 @@ impl ProcessSessions {
     /// Takes in all the members that a look has found.
     pub fn follow(&mut self, scan: &Scan<impl Table>, members: &[Process]) {
         self.0.retain(|number, session| is_held(*number, session, members));
+        for session in self.0.values_mut() {
+            session.has_leader = members.iter().any(|member| member.id == session.leader);
+        }
         for leader in members.iter().filter(|it| it.session == it.id.pid && !it.is_ostler()) {
             self.0.entry(leader.session).or_insert_with(|| Session {
                 leader: leader.id,
+                has_leader: true,
                 is_shared: scan.is_within_shared(leader) != Ok(false),
             });
         }
@@ -90,7 +109,7 @@ mod tests {
     }
 
     fn search(sessions: &mut ProcessSessions, world: &FakeWorld, members: &[Process]) -> Vec<u32> {
-        sessions.prepare_search(&scan(world), members);
+        sessions.prepare_search(&scan(world), members, Duration::ZERO);
         scan(world).marked(None, sessions).unwrap().iter().map(|it| it.id.pid).collect()
     }
 
@@ -131,6 +150,22 @@ mod tests {
         let stranger = Process { id: ProcessId { start: 25, ..id(20) }, ..in_session(20, 20, 1, "sh") };
         let world = world_of(&[stranger, in_session(20, 30, 1, "sleep")]);
         assert_eq!(search(&mut ProcessSessions::led_by(Some(id(20))), &world, &[]), [0; 0]);
+    }
+
+    #[test]
+    fn a_session_that_may_have_been_empty_for_long_may_be_a_strangers() {
+        let (leader, heir) = (in_session(20, 20, 10, "sh"), in_session(20, 21, 1, "sh"));
+        let finds_orphan = |before: &Process, now: &[Process], seconds| {
+            let world = world_of(&[now, &[in_session(20, 30, 1, "sleep")]].concat());
+            let mut sessions = ProcessSessions::led_by(Some(id(20)));
+            sessions.follow(&scan(&world), std::slice::from_ref(before));
+            sessions.prepare_search(&scan(&world), now, Duration::from_secs(seconds));
+            scan(&world).marked(None, &sessions).unwrap().iter().any(|it| it.id.pid == 30)
+        };
+        assert!(finds_orphan(&leader, &[], 3600) && finds_orphan(&heir, &[], 1));
+        assert!(finds_orphan(&heir, std::slice::from_ref(&heir), 3600));
+        assert!(!finds_orphan(&heir, &[in_session(21, 21, 1, "sh")], 3600));
+        assert!(!finds_orphan(&heir, &[], 3600));
     }
 
     #[test]
