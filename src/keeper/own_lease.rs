@@ -397,7 +397,7 @@ impl OwnLease {
         let mut changes = std::mem::take(&mut self.collected);
         let is_spared = |process: &_| self.settings.spare.matches(process, &process::details(process));
         let spared = changes.exposed.iter().copied().filter_map(process::with_pid).filter(is_spared);
-        spared.for_each(|process| child::shield(process.id));
+        spared.for_each(|process| child::shield_newborn(&process));
         if self.scanned.as_mut().is_some_and(|scanned| scanned.is_due() || changes.has_news) {
             changes.has_news |= self.look_around(!changes.has_children);
         }

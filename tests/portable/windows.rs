@@ -39,6 +39,7 @@ crate::tests![
     an_idle_claude_is_woken_only_in_a_terminal,
     a_hook_starts_with_no_quote_whatever_its_path,
     what_a_pinned_node_detaches_outlives_it,
+    a_server_that_nodes_shared_child_detaches_outlives_node,
     a_script_that_fits_no_command_line_is_refused,
 ];
 
@@ -67,6 +68,13 @@ pub fn act(verb: &str, word: &str, rest: &mut impl Iterator<Item = String>) {
         "join-own-job" => {
             let flags = JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK | JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
             put_in_job(unsafe { GetCurrentProcess() }, flags);
+        }
+        // As Node runs a child. The job ends with this process.
+        "run-in-own-job" => {
+            let mut child = Command::new(word).args(rest).spawn().unwrap();
+            let flags = JOB_OBJECT_LIMIT_SILENT_BREAKAWAY_OK | JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
+            put_in_job(child.as_raw_handle(), flags);
+            child.wait().unwrap();
         }
         _ => panic!("no such verb: {verb}"),
     }
@@ -268,6 +276,18 @@ fn what_a_pinned_node_detaches_outlives_it(world: &World) {
     world.touch("go");
     node.wait_until_gone();
     world.actor("browser").wait_for_ticks(20);
+}
+
+fn a_server_that_nodes_shared_child_detaches_outlives_node(world: &World) {
+    let mut start = world.command("ostler start --wait 0s --session s -- act spawn");
+    start.arg(world.impersonate("node")).args(["act", "mark", "node", "run-in-own-job"]);
+    let steps = "act child clock await go detach server await server.id ; idle job";
+    Ran::of(start.arg(world.impersonate("watchman")).args(steps.split(' ')).spawn().unwrap()).exits(124);
+    // The keeper gets time to notice the client.
+    world.actor("clock").wait_for_ticks(50);
+    world.touch("go");
+    world.actor("node").wait_until_gone();
+    world.actor("server").wait_for_ticks(20);
 }
 
 fn a_script_that_fits_no_command_line_is_refused(world: &World) {

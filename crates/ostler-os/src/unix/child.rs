@@ -8,7 +8,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use ostler_core::model::process::{Exit, ProcessId};
+use ostler_core::model::process::{Exit, Process, ProcessId};
 use rustix::process::{WaitOptions, setsid, wait, waitpid};
 
 use super::{as_pid, check, inherited};
@@ -148,6 +148,8 @@ pub fn contain() -> Containment {
 
 /// Keeps a process from dying with a keeper. Here none does.
 pub fn shield(_: ProcessId) {}
+
+pub fn shield_newborn(_: &Process) {}
 
 /// Waits for a child that is about to end. Not every container has a first process that would.
 pub fn collect(pid: u32) {

@@ -9,7 +9,7 @@ use std::os::windows::process::CommandExt;
 use std::process::Command;
 use std::sync::OnceLock;
 
-use ostler_core::model::process::{Exit, ProcessId};
+use ostler_core::model::process::{Exit, Process, ProcessId};
 use ostler_core::tree::runners;
 use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
 use windows_sys::Win32::System::Threading::{
@@ -129,11 +129,26 @@ pub fn contain() -> Containment {
 
 /// Keeps a process, and the job that it keeps if it is a keeper, from dying with any keeper.
 pub fn shield(id: ProcessId) {
-    let (around, own) = (process::keepers_around(id), Job::of(id));
-    around.iter().map(|(_, job)| job).chain(&own).for_each(Job::disarm);
-    if own.is_none() && !around.is_empty() && process::read(id).is_some_and(|it| !runners::has_own_job(&it)) {
+    if disarm_around(id) && process::read(id).is_some_and(|it| !runners::has_own_job(&it)) {
         let _ = enclose(id);
     }
+}
+
+/// The same for a shared program that has just started. Node takes its children into its own job, and
+/// this one may be a client that is about to detach its server.
+pub fn shield_newborn(child: &Process) {
+    if process::parent_of(child).is_some_and(|it| runners::has_own_job(&it)) {
+        disarm_around(child.id);
+    } else {
+        shield(child.id);
+    }
+}
+
+/// Returns whether it is in a keeper's job, with none of its own.
+fn disarm_around(id: ProcessId) -> bool {
+    let (around, own) = (process::keepers_around(id), Job::of(id));
+    around.iter().map(|(_, job)| job).chain(&own).for_each(Job::disarm);
+    own.is_none() && !around.is_empty()
 }
 
 /// Gives a process a job of its own, so that its orphans count as its children. Under Git Bash

@@ -21,8 +21,8 @@ pub use crate::common::one_namespace::{
     directory, is_exiting, is_foreign, is_in_inner_namespace, namespaces, try_localize, would_die_of,
 };
 pub use crate::common::reads::*;
-pub(super) use family::keepers_around;
 pub use family::{Family, ancestry, may_adopt, pids, try_all};
+pub(super) use family::{keepers_around, parent_of};
 pub(super) use handle::{Handle, has_ended};
 pub(super) use parameters::own_command_line;
 
