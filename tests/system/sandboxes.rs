@@ -84,3 +84,14 @@ fn one_that_ignores_the_request_is_killed_with_its_wrapper() {
     assert_eq!(world.json(&format!("release {id}"))["state"], "closed");
     world.wait_until_empty();
 }
+
+/// The sandbox of macOS hides no process, and only refuses what is done to files.
+#[test]
+fn a_hosts_command_that_may_not_write_the_state_gets_no_lease() {
+    let world = World::new();
+    let line = r#"ostler hook opencode -- sh -c 'echo "${OSTLER_LEASE:+leased}"'"#;
+    world.json("status");
+    assert_eq!(world.sh(line).exits(0).stdout, "leased\n");
+    world.sh(r#"chmod a-w "$OSTLER_HOME"/state/calls/*"#).exits(0);
+    assert_eq!(world.sh(line).exits(0).stdout, "\n");
+}

@@ -1,7 +1,7 @@
 //! The file in which each session has its [notes on calls](ostler_core::hosts::calls).
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -22,14 +22,14 @@ fn folder(home: &Home) -> PathBuf {
 }
 
 /// If this fails, a command is only left inline.
-pub fn note(caller: &Caller, note: Note) {
+pub fn note(caller: &Caller, note: Note) -> io::Result<()> {
     let path = folder(&caller.home).join(&caller.session);
-    let _ = in_folder(&path, || files::private().append(true).open(&path)).and_then(|mut file| {
+    in_folder(&path, || files::private().append(true).open(&path)).and_then(|mut file| {
         if matches!(note, Note::Asked { .. }) && file.metadata()?.len() > MAX_BYTES {
             file.set_len(0)?;
         }
         file.write_all(note.line().as_bytes())
-    });
+    })
 }
 
 pub fn notes(caller: &Caller) -> String {

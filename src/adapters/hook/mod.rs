@@ -139,7 +139,7 @@ fn prompt(caller: &Caller, input: &Input) -> Result<()> {
 
 fn before_tool(caller: &Caller, input: &Input) -> Result<()> {
     if let Some((command, waiter)) = &input.shell_call() {
-        calls::note(caller, Note::Asked { command, waiter: *waiter });
+        let _ = calls::note(caller, Note::Asked { command, waiter: *waiter });
     }
     let request = super::gate::request(input.tool_call(&caller.session));
     let ruling = caller.open().and_then(|mut daemon| daemon.ask::<Ruling>(&request));
@@ -155,7 +155,7 @@ fn before_tool(caller: &Caller, input: &Input) -> Result<()> {
 fn after_tool(caller: &Caller, input: &Input) -> Result<()> {
     let is_shell = input.shell_call().is_some();
     if is_shell {
-        calls::note(caller, Note::Returned);
+        let _ = calls::note(caller, Note::Returned);
     }
     let mut daemon = caller.open()?;
     if !is_shell || returned_count(&calls::notes(caller)) <= EARLY_CALLS {

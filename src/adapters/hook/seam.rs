@@ -2,6 +2,7 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use ostler_core::hosts;
@@ -35,7 +36,10 @@ pub fn run(
         return Ok(launch::run_unkept(words, None));
     };
     let waiter = calls::waiter_for(&command, &super::calls::notes(&caller));
-    super::calls::note(&caller, Note::Leased);
+    // The sandbox of macOS leaves the host in sight. A keeper in it could reach neither the daemon nor a log.
+    if super::calls::note(&caller, Note::Leased).is_err_and(|it| it.kind() == ErrorKind::PermissionDenied) {
+        return Ok(launch::run_unkept(words, None));
+    }
     let options = Exec {
         habits: host.habits,
         owner: OwnerOptions {
