@@ -187,7 +187,7 @@ impl Keeper {
         self.output.leave_caller();
         self.output.adopt_file_of(self.root);
         tell(&mut self.front, ToFront::Exited(Exit::Code(STILL_RUNNING.into())));
-        let moved = words::moved(short_id(&self.own.lease().id), urls);
+        let moved = words::moved(short_id(&self.own.lease().id), urls, self.output.is_logged());
         tell(
             &mut self.front.take(),
             ToFront::Done(Summary { explanations: vec![moved], ..Summary::default() }),

@@ -209,6 +209,11 @@ impl Output {
         self.adopted = output_files::of(root).pop().map(|(_, file)| file);
     }
 
+    /// For a command that has left its caller. Not every system lets its file be adopted.
+    pub fn is_logged(&self) -> bool {
+        self.is_open() || self.adopted.is_some()
+    }
+
     pub fn restore_log(&mut self) {
         self.log.restore();
     }

@@ -174,14 +174,19 @@ pub fn lost_leftovers(id: &str, lease: &Lease) -> Option<String> {
 }
 
 /// For a command that a host's own tool was waiting for.
-pub fn moved(id: &str, urls: &[String]) -> String {
+pub fn moved(id: &str, urls: &[String], is_logged: bool) -> String {
     let (at, then) = match urls {
         [] => (String::new(), format!("you are told when it ends, and `ostler wait {id}` waits for that")),
         _ => (format!(" at {}", urls.join(" and ")), format!("`ostler release {id}` stops it")),
     };
+    let output = if is_logged {
+        format!("`ostler logs {id}` prints its later output")
+    } else {
+        "its later output is not kept (`ostler start` keeps a command's)".to_owned()
+    };
     format!(
         "the command is still running{at}, in the background as lease {id}, until this session ends; \
-         `ostler logs {id}` prints its later output, {then}."
+         {output}, {then}."
     )
 }
 

@@ -10,7 +10,7 @@ const INSTEAD: [&str; 9] = [
     "no stall is reported",
     "`leftovers` refuses to run, and `restart` runs only what ostler started",
     "a filter such as `> >(tee f)` is not waited for",
-    "`logs` shows only the output that ostler captured",
+    "`logs` shows only the output that ostler captured, and not what a host's own shell tool sends to a file",
     "without the launcher, no line on the terminal says what was stopped",
 ];
 
