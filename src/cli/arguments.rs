@@ -240,6 +240,8 @@ Example:
     /// Play a part in `doctor --self-test`
     #[command(hide = true)]
     SelfTestActor { role: self_test::actor::Role },
+    #[command(hide = true)]
+    SelfTestSweeper { id: String, seconds: u32 },
 }
 
 #[derive(Subcommand)]

@@ -183,6 +183,7 @@ fn dispatch(command: Option<Command>, output: Output) -> Result<ExitCode> {
         Command::Doctor { self_test: true, patience } => Ok(self_test::run(patience, output)),
         Command::Doctor { .. } => doctor::examine(output),
         Command::SelfTestActor { role } => self_test::actor::play(role),
+        Command::SelfTestSweeper { id, seconds } => self_test::sweep(&id, seconds),
         Command::Daemon(DaemonCommand::Run { detached: true }) => Ok(run_detached_daemon()),
         Command::Daemon(DaemonCommand::Run { .. }) => {
             control::run(context()?.home, || {}).map(|()| ExitCode::SUCCESS)

@@ -3,6 +3,7 @@
 pub mod actor;
 mod stage;
 
+use std::io;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -27,6 +28,13 @@ pub fn run(patience: Duration, output: Output) -> ExitCode {
         Err(failure) => vec![judge("setup", Err(failure))],
     };
     doctor::report(limits::containment(false), checks, output)
+}
+
+/// Tidies up after a test that was interrupted or killed. The test holds our input open.
+pub fn sweep(id: &str, seconds: u32) -> Result<ExitCode> {
+    let stage = Stage::named(id, Duration::from_secs(seconds.into()))?;
+    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    stage.clear().map(|()| ExitCode::SUCCESS)
 }
 
 fn try_promises(stage: Stage) -> Vec<Check> {

@@ -1,6 +1,6 @@
 //! The folder of a self-test, and the running of ostler in it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::env::{self, consts::EXE_SUFFIX};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -9,10 +9,11 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use ostler_core::model::failure::{Doing, Failure, Result};
+use ostler_core::model::lease;
 use ostler_core::model::session::{LEASE_VARIABLE, SESSION_VARIABLE};
 use ostler_core::model::time::Awake;
 use ostler_core::protocol::view::Leases;
-use ostler_os::{clock, files};
+use ostler_os::{clock, detach, files};
 use serde::de::DeserializeOwned;
 
 use super::actor::{OSTLER_VARIABLE, RUNNING, Role, TICK, is_locked};
@@ -21,13 +22,17 @@ use crate::state::home::HOME_VARIABLE;
 
 /// Tidying up has two steps, and each gets this share of the test's own time.
 const TIDYING_SHARE: u32 = 5;
+/// Each call of ostler shares the lock on this file. One that outlived the test could start the daemon anew.
+const CALLING: &str = "calling";
 
 pub struct Stage {
     folder: PathBuf,
     ostler: PathBuf,
     /// This program under another name, so that it counts as a user's.
     actor: PathBuf,
-    running: Cell<Option<File>>,
+    /// On [`RUNNING`] and [`CALLING`].
+    locks: RefCell<Option<[File; 2]>>,
+    sweeper: Cell<Option<Child>>,
     patience: Duration,
     deadline: Cell<Awake>,
 }
@@ -48,23 +53,46 @@ pub struct Finished {
 
 impl Stage {
     pub fn new(patience: Duration) -> Result<Self> {
+        let id = crate::new_id();
+        let stage = Self::named(&id, patience)?;
+        let lock = |name| {
+            let file = File::create(stage.folder.join(name))?;
+            file.lock().map(|()| file)
+        };
+        let prepare = || {
+            let words = ["self-test-sweeper", &id, &patience.as_secs().to_string()];
+            stage.sweeper.set(Some(detach::start_companion(&words, Stdio::null())?));
+            fs::create_dir(&stage.folder)?;
+            files::create_private_dir(&stage.folder)?;
+            duplicate(&stage.ostler, &stage.actor)?;
+            stage.locks.replace(Some([lock(RUNNING)?, lock(CALLING)?]));
+            Ok::<_, std::io::Error>(())
+        };
+        prepare()
+            .inspect_err(|_| drop(fs::remove_dir_all(&stage.folder)))
+            .doing(format_args!("prepare {}", stage.folder.display()))?;
+        Ok(stage)
+    }
+
+    /// It makes nothing.
+    pub fn named(id: &str, patience: Duration) -> Result<Self> {
+        if !lease::is_id(id) {
+            return Err(broken("that is not the id of a self-test"));
+        }
         let deadline = Cell::new(clock::awake() + patience);
         let ostler = env::current_exe().doing("find the path of ostler")?;
-        let folder =
-            std::path::absolute(env::temp_dir().join(format!("ostler-self-test-{}", crate::new_id())))
-                .doing("find the folder for temporary files")?;
+        let folder = std::path::absolute(env::temp_dir().join(format!("ostler-self-test-{id}")))
+            .doing("find the folder for temporary files")?;
         let actor = folder.join(format!("self-test{EXE_SUFFIX}"));
-        let prepare = || {
-            fs::create_dir(&folder)?;
-            files::create_private_dir(&folder)?;
-            duplicate(&ostler, &actor)?;
-            let running = File::create(folder.join(RUNNING))?;
-            running.lock().map(|()| running)
-        };
-        let running = prepare()
-            .inspect_err(|_| drop(fs::remove_dir_all(&folder)))
-            .doing(format_args!("prepare {}", folder.display()))?;
-        Ok(Self { folder, ostler, actor, running: Cell::new(Some(running)), patience, deadline })
+        Ok(Self {
+            folder,
+            ostler,
+            actor,
+            locks: RefCell::default(),
+            sweeper: Cell::default(),
+            patience,
+            deadline,
+        })
     }
 
     fn command(&self, program: &Path) -> Command {
@@ -87,6 +115,9 @@ impl Stage {
         let streams = ["out", "err"].map(|stream| self.folder.join(format!("{id}.{stream}")));
         let mut command = self.command(&self.ostler);
         command.args(arguments);
+        if let Some([_, calling]) = &*self.locks.borrow() {
+            command.stdin(calling.try_clone().doing("share a lock")?);
+        }
         if let Some(role) = role {
             command.arg("--").arg(&self.actor).args(role.words());
         }
@@ -138,20 +169,35 @@ impl Stage {
     }
 
     pub fn clear(&self) -> Result<()> {
+        if !self.folder.exists() {
+            return Ok(());
+        }
         let allow_a_step = || self.deadline.set(clock::awake() + self.patience / TIDYING_SHARE);
         let has_no_lease = || {
             let listed = self.ostler(&["list", "--json"], None).and_then(Finished::json::<Leases>);
             listed.is_ok_and(|it| it.leases.is_empty())
         };
         allow_a_step();
-        drop(self.running.take());
-        let is_any_alive = || Role::value_variants().iter().any(|role| self.is_alive(*role));
+        drop(self.locks.take());
+        let is_any_alive = || {
+            is_locked(self.folder.join(CALLING))
+                || Role::value_variants().iter().any(|role| self.is_alive(*role))
+        };
         let ended = self.wait_until("the test's processes to end", || !is_any_alive() && has_no_lease());
         allow_a_step();
         let stopped = self.ostler(&["daemon", "stop"], None).and_then(Finished::succeeded);
         // On Windows, a process that is just leaving still holds its files.
         let removal = format!("the removal of {}", self.folder.display());
         ended.and(stopped).and(self.wait_until(&removal, || fs::remove_dir_all(&self.folder).is_ok()))
+    }
+}
+
+impl Drop for Stage {
+    /// The sweeper has work left only if the folder is still there, and that is not waited for.
+    fn drop(&mut self) {
+        if let Some(mut sweeper) = self.sweeper.take().filter(|_| !self.folder.exists()) {
+            let _ = sweeper.wait();
+        }
     }
 }
 
