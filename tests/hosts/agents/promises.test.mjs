@@ -170,7 +170,7 @@ for (const [host, background] of [
   });
 }
 
-testOn([gemini, opencode, opencode2], 'a short job that a command leaves is still heard', async (agent, world) => {
+testOn([gemini, opencode, opencode2], 'a short job that a command leaves is still heard', async (agent) => {
   await agent.setUp();
   const steps = [agent.shell('(sleep 0.6; echo late) &'), ({ result }) => assert.match(result, /late$/m)];
   await agent.run(steps, launcherFor(agent));
