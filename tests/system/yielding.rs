@@ -100,7 +100,7 @@ fn priority_comes_back_when_the_daemon_dies_and_with_the_next_one_if_its_resumer
 
 #[test]
 fn a_failure_says_how_long_its_command_waited_for_a_processor() {
-    let world = World::new();
+    let world = World::with_settings("[guard]\nyield_cpu = false\n");
     // Each of the four waits for the others, on the one processor that they share.
     let script = "for i in 1 2 3 4; do until [ -e end ]; do :; done & done; wait; exit 3";
     let id = world.start_job("--cores 1", "crowded", script);
@@ -110,7 +110,7 @@ fn a_failure_says_how_long_its_command_waited_for_a_processor() {
         let result = world.sh(&format!("ostler wait {id} --timeout 0s --json")).exits(124).json();
         assert_eq!(result["notes"], json!([]));
         let [waited, all] = ["cpu_wait_ms", "duration_ms"].map(|field| result[field].as_u64().unwrap());
-        waited >= 1000 && waited * 2 >= all
+        waited >= 2000 && waited * 2 >= all
     });
     world.write("end", "");
     let result = world.sh(&format!("ostler wait {id} --json")).exits(3).json();

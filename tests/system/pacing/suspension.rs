@@ -105,9 +105,9 @@ fn a_command_on_a_terminal_is_suspended_and_hears_ctrl_c() {
 fn commands_take_turns_under_a_cap_that_is_small_for_the_machine() {
     // Memory does not seem to move here, and 128 MiB is small.
     let world = World::with_made_up_memory("");
-    let job = |name| format!("NAME={name} SIZE=90 ostler exec --label {name} -- work");
+    let job = |name| format!("NAME={name} SIZE=120 ostler exec --label {name} -- work");
     let script = format!("{} & await older.full; {} && wait $!", job("older"), job("younger"));
-    let agent = world.spawn(&format!("ostler run --memory 170M -- sh -c '{script}'"));
+    let agent = world.spawn(&format!("ostler run --memory 245M -- sh -c '{script}'"));
     held(&world, "younger", "suspended", 1);
     end(&world, "older");
     end(&world, "younger");
