@@ -189,7 +189,7 @@ impl Keeper {
         self.output.leave_caller();
         self.output.adopt_file_of(self.root);
         tell(&mut self.front, ToFront::Exited(Exit::Code(STILL_RUNNING.into())));
-        let moved = words::moved(short_id(&self.own.lease().id), urls);
+        let moved = words::moved(short_id(&self.own.lease().id), urls, self.output.is_logged());
         tell(
             &mut self.front.take(),
             ToFront::Done(Summary { explanations: vec![moved], ..Summary::default() }),
@@ -198,7 +198,7 @@ impl Keeper {
 
     pub(super) fn dismiss_front(&mut self) {
         let mut front = self.front.take();
-        if self.role == Role::Member {
+        if matches!(self.role, Role::Member | Role::Awaited { .. }) {
             after_suspension(self.own.lease())
                 .into_iter()
                 .for_each(|it| tell(&mut front, ToFront::Paced(it)));
