@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use ostler_core::guard::rules::Rules;
-use ostler_core::hosts::promises::{self, Promises, Reach};
+use ostler_core::hosts::promises::{Promises, Reach};
 use ostler_core::hosts::{self, profile::Profile};
 use ostler_core::model::failure::{Failure, Result};
 use ostler_core::protocol::view::Status;
@@ -180,12 +180,12 @@ fn dsh() -> Option<Check> {
         None if is_set_up => ", on which the plugin has not started yet",
         _ => "",
     };
-    check.message += &format!("\nDSH {version}{remark}");
-    let reach = if check.level == Level::Ok { Reach::Commands } else { Reach::Nothing };
-    if check.level == Level::Ok {
-        check.message += &format!("\n{}", promises::all_hold("dsh"));
-    }
-    Some(Check { promises: (problems.is_empty()).then(|| reach.promises()), ..check })
+    let (reach, verdict) = match check.level {
+        Level::Ok => (Reach::Commands, "; all three promises hold, the second through `run_command`"),
+        Level::Warning | Level::Error => (Reach::Nothing, ""),
+    };
+    check.message += &format!("{verdict}\nDSH {version}{remark}");
+    Some(Check { promises: problems.is_empty().then(|| reach.promises()), ..check })
 }
 
 fn problems_in(dsh::Step { profile, .. }: &dsh::Step) -> Vec<String> {

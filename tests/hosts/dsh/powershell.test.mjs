@@ -15,7 +15,8 @@ const patch = [
 test('the model is told of PowerShell, and its commands run and are leased under their own text', async (world) => {
   const { use, session } = await startWithPlugin(world, { patch, mode: 'danger-full-access' });
   const script = `Set-Content made 'a "b"'; 2 + 3; exit 4`;
-  assert.equal(await use(runCommand(script)), '```\n5\n```\n[exit code: 4]');
+  // PowerShell takes long enough to start that a crowded machine may keep it waiting.
+  assert.match(await use(runCommand(script)), /^```\n5\n```\n(\[ostler: .* for a processor, .*\n)?\[exit code: 4\]$/);
   assert.equal(fs.readFileSync(path.join(world.work, 'made'), 'utf8'), 'a "b"\n');
   assert.equal((await leaseOf(world, script, 'closed')).session, session);
 

@@ -21,13 +21,6 @@ pub enum Reach {
     Commands,
 }
 
-pub fn all_hold(program: &str) -> String {
-    format!(
-        "All three promises hold for plain `{program}`: nothing is left behind, no server blocks the conversation, \
-         and the machine stays usable."
-    )
-}
-
 impl Reach {
     pub fn promises(self) -> Promises {
         let has_leases = self == Self::Commands;
@@ -42,7 +35,10 @@ impl Reach {
         let (name, launcher) = (host.name, format!("`ostler run -- {}`", host.name));
         let hooks = "notices, the memory gate and the guard against broad kills";
         match self {
-            Self::Commands => all_hold(name),
+            Self::Commands => format!(
+                "All three promises hold for plain `{name}`: nothing is left behind, no server blocks the \
+                 conversation, and the machine stays usable."
+            ),
             Self::Hooks if host.needs_launcher() && cfg!(unix) => format!(
                 "Plain `{name}` gets only {hooks}. For the three promises, start it as {launcher}: then nothing is \
                  left behind, the machine stays usable, and a server moves to the background, unless the host runs \
