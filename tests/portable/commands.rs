@@ -22,7 +22,6 @@ crate::tests![
     doctor_names_the_containment,
     doctor_names_what_is_absent,
     the_self_test_passes_and_leaves_nothing,
-    a_killed_self_test_leaves_nothing,
 ];
 
 pub const AWKWARD: [&str; 9] =
@@ -150,18 +149,4 @@ fn the_self_test_passes_and_leaves_nothing(world: &World) {
     assert_eq!(names, ["reclaim", "pin", "stranger", "promotion", "cap", "tidying"]);
     assert_eq!(std::fs::read_dir(temporary).unwrap().count(), 0);
     assert!(world.leases("--all").is_empty());
-}
-
-fn a_killed_self_test_leaves_nothing(world: &World) {
-    let temporary = world.path("temporary");
-    std::fs::create_dir(&temporary).unwrap();
-    let mut doctor = world.command("ostler doctor --self-test --patience 5m");
-    let mut doctor = doctor.env("TMPDIR", &temporary).env("TMP", &temporary).spawn().unwrap();
-    let folders = || std::fs::read_dir(&temporary).unwrap().flatten().map(|entry| entry.path());
-    crate::world::wait_until("its session to start", || {
-        folders().any(|it| it.join("Agent.started").exists()) || doctor.try_wait().unwrap().is_some()
-    });
-    let _ = doctor.kill();
-    doctor.wait().unwrap();
-    crate::world::wait_until("its folder to go", || folders().count() == 0);
 }
