@@ -48,6 +48,20 @@ fn tmux_with_its_panes_and_ssh_agent_go_on_working() {
 }
 
 #[test]
+fn a_shared_program_that_ends_with_the_session_is_not_said_to_be_spared() {
+    let world = World::new();
+    world.write(
+        "script",
+        r#"eval "$(ssh-agent -s)"
+        stop_agent() { ssh-agent -k; while grep -qs ') [^Z]' "/proc/$SSH_AGENT_PID/stat"; do :; done; exit; }
+        (trap stop_agent TERM; idle helper & wait) >/dev/null &
+        await helper.pid"#,
+    );
+    let said = world.ok("ostler run -- sh script").stderr;
+    assert!(said.contains("reclaimed") && !said.contains("spared"), "{said}");
+}
+
+#[test]
 fn what_a_person_detaches_inside_a_spared_tmux_is_spared_too() {
     let world = World::new();
     let launched =

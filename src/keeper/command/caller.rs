@@ -7,7 +7,7 @@ use ostler_core::hosts::words;
 use ostler_core::keeper::signals::{self, Meaning, Root, Route};
 use ostler_core::model::event::Cause;
 use ostler_core::model::lease::{Lease, Reason, short_id};
-use ostler_core::model::process::Exit;
+use ostler_core::model::process::{Exit, Named};
 use ostler_core::output::promotion::STILL_RUNNING;
 use ostler_core::protocol::result;
 use ostler_os::{clock, process, signal};
@@ -142,8 +142,7 @@ impl Keeper {
     fn must_root_stay(&self) -> bool {
         self.own.lease().is_protected()
             || self.own.lease().terms.pins.contains(&self.root)
-            || self.spared.iter().any(|spared| spared.pid == self.root.pid)
-                && self.own.lease().outcome.is_some()
+            || self.spared.iter().any(|spared| spared.id == self.root) && self.own.lease().outcome.is_some()
             || process::read(self.root).is_some_and(|root| {
                 records::claim(&self.own.home, &root)
                     .map_or(true, |it| it.is_some_and(|it| it.is_protected()))
@@ -176,9 +175,11 @@ impl Keeper {
     }
 
     pub(super) fn dismiss_front_if_done(&mut self) {
+        self.spared_settle_at.take_if(|due| *due <= clock::awake());
         let awaits_reclaim =
             self.role == Role::Holder && self.own.order().is_some() && self.own.lease().delay().is_none();
-        let is_awaited = self.awaits_output() || awaits_reclaim || self.group_ends_at.is_some();
+        let is_settling = self.group_ends_at.or(self.spared_settle_at).is_some();
+        let is_awaited = self.awaits_output() || awaits_reclaim || is_settling;
         if self.front.is_some() && self.exit.is_some() && !is_awaited {
             self.dismiss_front();
         }
@@ -211,7 +212,7 @@ impl Keeper {
                 .cloned()
                 .unwrap_or_default(),
             delay: delay.map(|delay| delay.why.clone()),
-            spared: self.spared.clone(),
+            spared: self.spared.iter().filter(|it| process::read(it.id).is_some()).map(Named::from).collect(),
             failure: outcome.and_then(|outcome| outcome.failure.clone()),
             explanations: self.own.lease().explanations(),
             stopped: self.own.lease().command().and_then(|command| command.stopped.clone()),

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use ostler_core::model::event::Cause;
 use ostler_core::model::lease::{Outcome, Reason, State, Stop};
-use ostler_core::model::process::{Exit, Named, ProcessId};
+use ostler_core::model::process::{Exit, Process, ProcessId};
 use ostler_core::model::time::{Awake, earliest};
 use ostler_core::output::promotion::Window;
 use ostler_core::protocol::MAX_REQUEST_BYTES;
@@ -32,7 +32,7 @@ use crate::state::{journal, memory_stops};
 use caller::{Forwarded, pass_on, tell};
 
 /// A program that the command has just sent to the background needs a moment to take its own name,
-/// by which it may be spared.
+/// by which it may be spared. One that it has just asked to end needs a moment for that.
 const SETTLE: Duration = Duration::from_millis(100);
 const MAX_SPARED: usize = 100;
 
@@ -72,7 +72,9 @@ struct Keeper {
     /// It does so in the place of a caller that has that habit.
     ends_group: bool,
     group_ends_at: Option<Awake>,
-    spared: Vec<Named>,
+    spared: Vec<Process>,
+    /// A launcher says what it has spared, so it waits until then to see what stays.
+    spared_settle_at: Option<Awake>,
 }
 
 pub fn keep(parameters: Parameters, task: Task, front: Stream) {
@@ -142,6 +144,7 @@ impl Keeper {
             self.next_step_of_reclaim(),
             self.filters.due(),
             self.group_ends_at,
+            self.spared_settle_at,
             self.stderr_closes_at(),
             (self.is_root_stopped && !child::TELLS_OF_CONTINUING).then(|| clock::awake() + SETTLE),
         ];
@@ -274,7 +277,8 @@ impl Keeper {
         for (spared, process) in tree::spared(snapshot).zip(&snapshot.spared) {
             if command.spared.len() < MAX_SPARED && command.spared.iter().all(|known| known.id != spared.id) {
                 command.spared.push(spared);
-                self.spared.push(process.into());
+                self.spared.push(process.clone());
+                self.spared_settle_at = (self.role == Role::Holder).then_some(self.settled_at);
             }
         }
         command.spared.len() > known

@@ -110,6 +110,7 @@ impl Keeper {
             group_ends_at: None,
             settled_at: Awake::ZERO,
             spared: Vec::new(),
+            spared_settle_at: None,
         })
     }
 }
