@@ -22,6 +22,7 @@ import {
 } from './harness/index.mjs';
 
 const EVERY_HOST = [claude, codex, gemini, opencode, opencode2];
+const MCP_SERVER = path.join(import.meta.dirname, '../harness/mcp-server.mjs');
 const BRIEFING = /ostler looks after the processes[^"]*?`ostler pin ID`\./g;
 const REDIS = /redis-server \*:4300$/;
 const SERVER = `require('node:http').createServer((_, reply) => reply.end('served')).listen(process.argv[2], '127.0.0.1', () => console.log('ready'));
@@ -209,7 +210,7 @@ for (const shell of ['bash', 'zsh']) {
 
 testOn(EVERY_HOST, 'what an MCP server has detached ends with the host', async (agent, world) => {
   await agent.setUp();
-  await agent.host.addServer(agent, world, ['node', path.join(import.meta.dirname, '../harness/mcp-server.mjs'), '303']);
+  await agent.host.addServer(agent, world, ['node', MCP_SERVER, '303']);
   const program = agent.start([
     () => waitFor('the server', () => findProcess('sleep 303')),
     agent.shell('true'),
@@ -221,6 +222,27 @@ testOn(EVERY_HOST, 'what an MCP server has detached ends with the host', async (
   ]);
   await program.exited();
   await eventually(() => assert.deepEqual(sleepers(), []));
+});
+
+testOn([claude], 'a shared program that an MCP server has detached outlives the host', async (agent, world) => {
+  const socket = path.join(world.home, 'agent.socket');
+  world.write(
+    'server.mjs',
+    `import { spawn } from 'node:child_process';
+    spawn('ssh-agent', ['-D', '-a', ${JSON.stringify(socket)}], { detached: true, stdio: 'ignore' }).unref();
+    await import(${JSON.stringify(MCP_SERVER)});`,
+  );
+  await agent.setUp();
+  await agent.host.addServer(agent, world, ['node', path.join(world.work, 'server.mjs'), '303']);
+  const program = agent.start([
+    () => waitFor('the server', () => findProcess('sleep 303') && fs.existsSync(socket)),
+    agent.shell('true'),
+    () => agent.kill(),
+  ]);
+  await program.exited();
+  await eventually(() => assert.deepEqual(sleepers(), []));
+  await eventually(async () => assert.deepEqual((await world.ostler('list')).leases, []));
+  assert.ok(findProcess(`ssh-agent -D -a ${socket}`));
 });
 
 testOn([opencode2], "a launch's exit ends its own conversation's leftovers, and not another's", async (agent, world) => {
