@@ -5,10 +5,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use ostler_core::model::failure::{Code, Failure, Result};
-use ostler_core::model::lease::{Lease, Policy, short_id};
-use ostler_core::model::process::Named;
+use ostler_core::model::lease::{Lease, short_id};
 use ostler_core::model::session::LEASE_VARIABLE;
-use ostler_core::protocol::view::{self, LeaseView, Leases, SessionView, Sessions};
+use ostler_core::project::{Fate, Release};
+use ostler_core::protocol::view::{LeaseView, Leases, Sessions};
 use ostler_core::protocol::{Filter, Request, Target, Until};
 use ostler_core::target::Found;
 use ostler_os::process;
@@ -93,30 +93,19 @@ pub fn release_project(context: &Context, directory: &Path, force: bool) -> Resu
     let Leases { leases } = context.ask(&Request::List(filter))?;
     let Sessions { sessions } = context.ask(&Request::Sessions {})?;
     let (model, own, ancestors) =
-        (owner::model(&context.home)?, std::env::var(LEASE_VARIABLE), owner::ancestors()?);
+        (owner::model(&context.home)?, std::env::var(LEASE_VARIABLE).ok(), owner::ancestors()?);
+    let release =
+        Release { model: model.as_deref(), own_lease: own.as_deref(), ancestors: &ancestors, force };
     let mut aims = Vec::new();
     for view in leases {
         let lease = results::report_of(context, &view.id, Until::Now)?.lease;
-        let why = match view.policy {
-            _ if agent_in(&view, &sessions).is_some() => "an agent runs in it",
-            _ if own.as_ref() == Ok(&view.id) || ancestors.iter().any(|it| view.pids.contains(&it.pid)) => {
-                continue;
+        match release.fate_of(&lease, &view, &sessions, |pid| works_elsewhere(pid, &project)) {
+            Fate::Ends => aims.push(Aim { lease, part: None }),
+            Fate::IsOwn => {}
+            Fate::Stays(why) => {
+                say(format_args!("lease {} was left as it is, since {why}", short_id(&view.id)))
             }
-            _ if lease.command().is_some_and(|command| command.is_service) => "its host needs it",
-            _ if model.as_deref().is_some_and(|model| !view::may_read(model, &lease)) => {
-                "it is another session's"
-            }
-            _ if !view.pids.is_empty() && view.pids.iter().all(|pid| works_elsewhere(*pid, &project)) => {
-                "it has moved to another project"
-            }
-            Policy::System => "it may be serving others",
-            Policy::Pinned if !force => "it is pinned",
-            Policy::Pinned | Policy::Session => {
-                aims.push(Aim { lease, part: None });
-                continue;
-            }
-        };
-        say(format_args!("lease {} was left as it is, since {why}", short_id(&view.id)));
+        }
     }
     Ok(carry_out_all(context, Order::Release { force }, &aims, model))
 }
@@ -165,15 +154,11 @@ fn carry_out_all(context: &Context, order: Order, aims: &[Aim], model: Option<St
     if outcomes.errors.is_empty() { ExitCode::SUCCESS } else { FAILURE.into() }
 }
 
-pub fn agent_in<'a>(lease: &'a LeaseView, sessions: &[SessionView]) -> Option<&'a Named> {
-    lease.processes.iter().find(|it| sessions.iter().any(|session| session.holder_pid == Some(it.pid)))
-}
-
 /// Under the launcher, `list --port` finds a server in the same lease as the agent that started it.
 fn ask_if_it_has_an_agent(context: &Context, id: &str) -> Result<()> {
     let view = results::report_of(context, id, Until::Now)?.view;
     let Sessions { sessions } = context.ask(&Request::Sessions {})?;
-    let Some(agent) = agent_in(&view, &sessions) else { return Ok(()) };
+    let Some(agent) = view.agent(&sessions) else { return Ok(()) };
     let id = short_id(&view.id);
     say(format_args!("the agent {} runs in lease {id}, and would end with it", agent.in_words()));
     let is_anothers = |port: &&u16| register::listener_of(**port).is_ok_and(|it| it.pid != agent.pid);

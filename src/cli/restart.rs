@@ -6,20 +6,19 @@ use std::process::ExitCode;
 
 use ostler_core::model::failure::{Code, Result};
 use ostler_core::model::lease::{Lease, Policy, State, short_id};
-use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::model::process::ProcessId;
 use ostler_core::output::promotion::STILL_RUNNING;
-use ostler_core::protocol::view::{self, LeaseView, Sessions};
+use ostler_core::protocol::view::{LeaseView, Sessions};
 use ostler_core::protocol::{Request, Target, Until};
 use ostler_core::restart::{self, Objection, Plan};
 use ostler_core::settings::Size;
-use ostler_core::target::Found;
 use ostler_core::text;
 use ostler_os::{origins, ports, process};
 
 use super::arguments::{CommandLine, Exec, LeaseOptions, Limits, OwnerOptions, Start};
 use super::limits::Memory;
 use super::targets::{self, Part};
-use super::{Context, FAILURE, launch, leases, orders, owner, question, results};
+use super::{Context, FAILURE, launch, leases, owner, question, results};
 use crate::machine::project;
 use crate::say;
 
@@ -28,22 +27,11 @@ pub fn restart(context: &Context, typed: &str, is_confirmed: bool) -> Result<Exi
     let (part, lease, model) = (Part::of(&found, typed), &found.lease, owner::model(&context.home)?);
     let Sessions { sessions } = context.ask(&Request::Sessions {})?;
     let view = results::report_of(context, &lease.id, Until::Now)?.view;
-    let holds_session = lease.command().is_some_and(|command| command.holds_session);
-    let plan = match (part, lease.command(), lease.root()) {
-        _ if model.as_deref().is_some_and(|model| !view::may_read(model, lease)) => {
-            Err("it is another session's; leave it as it is, and ask the user")
-        }
-        _ if lease.terms.policy == Policy::System => Err("it is a shared program"),
-        (Some(part), ..) => plan_of_process(part.process),
-        _ if holds_session || orders::agent_in(&view, &sessions).is_some() => Err("an agent runs in it"),
-        (_, Some(command), _) => restart::of_command(command),
-        (_, _, Some(root)) => plan_of_process(root),
-        _ => Err("it is not a command"),
-    };
+    let plan = restart::of_found(&found, &view, &sessions, model.as_deref(), plan_of_process);
     let name = if part.is_some() { typed.to_owned() } else { format!("lease {}", short_id(&lease.id)) };
     let refusal = |why: &str| Code::Refused.because(format!("cannot restart {name}, since {why}"));
     let plan = plan.and_then(|plan| check_place(plan, lease)).map_err(refusal)?;
-    if let Some(why) = harm_to_others(&found, &view) {
+    if let Some(why) = restart::harm_to_others(&found, &view, |port| is_served_by_a_copy(port, &view)) {
         return Err(refusal(&why));
     }
 
@@ -97,23 +85,11 @@ fn check_place(plan: Plan, lease: &Lease) -> std::result::Result<Plan, Objection
     Ok(plan)
 }
 
-/// A restart must neither stop a server that was not named, nor start a second copy of one.
-fn harm_to_others(found: &Found, view: &LeaseView) -> Option<String> {
-    let id = short_id(&view.id);
-    if found.part.is_some() {
-        let reloader = found.reloader.as_ref()?.in_words();
-        return Some(format!("{reloader} runs it, and would start a second one"));
-    }
-    if let Some(port) = view.ports.first().filter(|_| found.is_past) {
-        return Some(format!("it still listens on :{port}; `ostler restart {id}` restarts all of it"));
-    }
-    let is_a_copy = |listener: &Process| {
+fn is_served_by_a_copy(port: u16, view: &LeaseView) -> bool {
+    ports::listeners(port).iter().any(|listener| {
         !view.pids.contains(&listener.id.pid)
             && project::origin_of_process(listener.id).map(|it| it.project) == view.project
-    };
-    let had = found.lease.command()?.seen_ports.iter().filter(|port| !view.ports.contains(port));
-    let taken = had.copied().find(|port| ports::listeners(*port).iter().any(is_a_copy))?;
-    Some(format!("another process of its project now listens on its port {taken}"))
+    })
 }
 
 fn stop(context: &Context, lease: &Lease, part: Option<Part>, model_session: Option<String>) -> Result<()> {

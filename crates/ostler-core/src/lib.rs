@@ -10,6 +10,7 @@ pub mod leftovers;
 pub mod lifecycle;
 pub mod model;
 pub mod output;
+pub mod project;
 pub mod protocol;
 pub mod restart;
 pub mod settings;

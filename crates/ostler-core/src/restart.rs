@@ -1,7 +1,10 @@
 //! What a restart would run. It refuses before anything is stopped, unless it has the whole command.
 
 use crate::guard::broad_kill;
-use crate::model::lease::{Command, Recipe};
+use crate::model::lease::{Command, Policy, Recipe, short_id};
+use crate::model::process::ProcessId;
+use crate::protocol::view::{self, LeaseView, SessionView};
+use crate::target::Found;
 use crate::text::{self, secrets};
 
 #[derive(Debug, PartialEq, Eq)]
@@ -19,7 +22,48 @@ pub type Objection = &'static str;
 
 const MASKED: Objection = "its command has a credential, which ostler masks and never stores";
 
-pub fn of_command(command: &Command) -> Result<Plan, Objection> {
+/// `model` is the session of the model that asks, if one does.
+pub fn of_found(
+    Found { lease, part, .. }: &Found,
+    view: &LeaseView,
+    sessions: &[SessionView],
+    model: Option<&str>,
+    read: impl FnOnce(ProcessId) -> Result<Plan, Objection>,
+) -> Result<Plan, Objection> {
+    let holds_session = lease.command().is_some_and(|command| command.holds_session);
+    match (*part, lease.command(), lease.root()) {
+        _ if model.is_some_and(|model| !view::may_read(model, lease)) => {
+            Err("it is another session's; leave it as it is, and ask the user")
+        }
+        _ if lease.terms.policy == Policy::System => Err("it is a shared program"),
+        (Some(part), ..) => read(part),
+        _ if holds_session || view.agent(sessions).is_some() => Err("an agent runs in it"),
+        (_, Some(command), _) => of_command(command),
+        (_, _, Some(root)) => read(root),
+        _ => Err("it is not a command"),
+    }
+}
+
+/// A restart must neither stop a server that was not named, nor start a second copy of one.
+pub fn harm_to_others(
+    found: &Found,
+    view: &LeaseView,
+    is_served_by_a_copy: impl Fn(u16) -> bool,
+) -> Option<String> {
+    let id = short_id(&view.id);
+    if found.part.is_some() {
+        let reloader = found.reloader.as_ref()?.in_words();
+        return Some(format!("{reloader} runs it, and would start a second one"));
+    }
+    if let Some(port) = view.ports.first().filter(|_| found.is_past) {
+        return Some(format!("it still listens on :{port}; `ostler restart {id}` restarts all of it"));
+    }
+    let had = found.lease.command()?.seen_ports.iter().filter(|port| !view.ports.contains(port));
+    let taken = had.copied().find(|port| is_served_by_a_copy(*port))?;
+    Some(format!("another process of its project now listens on its port {taken}"))
+}
+
+fn of_command(command: &Command) -> Result<Plan, Objection> {
     if command.is_service {
         return Err("its host started it for itself");
     }

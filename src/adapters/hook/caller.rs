@@ -139,6 +139,11 @@ pub fn named_pid(host: &Profile) -> Option<u32> {
     env::var(host.variables.own_pid?).ok()?.parse().ok()
 }
 
+/// Whether this host runs under a launcher.
+pub fn is_launched(host: &Process) -> bool {
+    process::ancestry(host.id).iter().any(Process::is_keeper)
+}
+
 fn has_open_launch(host: &Profile) -> bool {
     process::all().iter().any(|it| {
         it.name.starts_with(host.name)

@@ -5,9 +5,9 @@ use ostler_core::model::failure::Result;
 use ostler_core::model::process::Process;
 use ostler_core::model::session::Owner;
 use ostler_core::protocol::{Registration, Request};
-use ostler_os::process;
 use serde::de::IgnoredAny;
 
+use super::caller::is_launched;
 use crate::ipc::client::Connection;
 use crate::machine::project;
 use crate::machine::tree::Machine;
@@ -17,7 +17,7 @@ use crate::state::records;
 /// `owner` is a session that `host` holds for as long as it runs.
 pub fn lease(home: &Home, daemon: &mut Connection, host: &Process, owner: &Owner) -> Result<()> {
     // A launcher owns all of it already.
-    if owner.inherited.is_some() && process::ancestry(host.id).iter().any(Process::is_keeper) {
+    if owner.inherited.is_some() && is_launched(host) {
         return Ok(());
     }
     let spare = home.settings().0.spare;

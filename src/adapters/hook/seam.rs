@@ -10,10 +10,10 @@ use ostler_core::hosts::calls::{self, Note, Waiter};
 use ostler_core::hosts::profile::Profile;
 use ostler_core::hosts::start_up::Shell;
 use ostler_core::model::failure::Result;
-use ostler_core::model::process::{Process, ProcessId};
+use ostler_core::model::process::ProcessId;
 use ostler_os::process;
 
-use super::caller::{Caller, named_pid};
+use super::caller::{Caller, is_launched, named_pid};
 use crate::cli::arguments::{CommandLine, Exec, OwnerOptions};
 use crate::cli::{launch, output};
 use crate::keeper::Role;
@@ -64,10 +64,8 @@ pub fn run(
 pub fn offer_restart(host: &'static Profile) -> ExitCode {
     let arguments = parent().map(process::arguments).unwrap_or_default();
     // Codex's sandbox has a process of the same name, but no launcher above that.
-    let is_host = |Caller { process: it, .. }| {
-        hosts::is_host(&it, &process::arguments(it.id))
-            && process::ancestry(it.id).iter().any(Process::is_keeper)
-    };
+    let is_host =
+        |Caller { process: it, .. }| hosts::is_host(&it, &process::arguments(it.id)) && is_launched(&it);
     let option = || {
         let shell =
             Shell::at(arguments.first()?).filter(|it| *it == Shell::Bash || shell::may_zsh_start_twice())?;

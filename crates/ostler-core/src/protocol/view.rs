@@ -74,6 +74,11 @@ pub struct LeaseView {
 }
 
 impl LeaseView {
+    /// The one of its processes that holds a session.
+    pub fn agent(&self, sessions: &[SessionView]) -> Option<&Named> {
+        self.processes.iter().find(|it| sessions.iter().any(|session| session.holder_pid == Some(it.pid)))
+    }
+
     pub fn new(lease: &Lease, usage: Usage, now: Moment) -> Self {
         let (outcome, origin) = (lease.outcome.as_ref(), lease.origin.as_ref());
         let exit = lease.command().and_then(|command| command.exit);
