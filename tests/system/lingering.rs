@@ -54,7 +54,7 @@ fn a_default_ttl_ends_only_what_is_idle_and_one_that_was_given_is_hard() {
     let world = World::with_settings("[leases]\ncommand_ttl = \"2s\"\ndefault_ttl = \"2s\"\n");
     let holder = world.start_idle("holder").pid;
     world.ok(&format!("ostler register --session s --holder {holder} --on-release 'touch removed'"));
-    let busy = "exec python3 -c 'import time\nwhile True: sum(range(10 ** 6)); time.sleep(0.05)'";
+    let busy = "exec python3 -c 'import time\nwhile True: sum(range(10 ** 7)); time.sleep(0.01)'";
     world.start_job("", "working", busy);
     world.start_job("", "printing", "while echo step; do sleep 0.5; done");
     world.start_job("", "serving", "exec serve serving");

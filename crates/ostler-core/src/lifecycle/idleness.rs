@@ -38,8 +38,11 @@ pub fn confirm(step: &mut Step<impl Machine>, id: &str) -> bool {
     let counters = Counters::read(&found, senses, now.awake);
     let is_busy = |last| counters.show_work_since(last);
     let is_due = lease.deadline().is_some_and(|deadline| deadline <= now.awake);
+    // Only the last look asks, since one among many would catch an idle server at its timers.
+    let is_starved = is_due && found.workload().any(|member| senses.manner(member.id).is_runnable);
     // With nothing to compare with, as after a new daemon's start, it is not known to be idle.
     let is_active = care.idleness.and_then(|watch| watch.last).map_or(is_due, is_busy)
+        || is_starved
         || found.doubt().is_some()
         || found.workload().any(|member| senses.was_called_lately(member.id));
     let watch = Watch { next_look: now.awake + pause, last: Some(counters) };

@@ -1,9 +1,12 @@
+use std::time::Duration;
+
 use super::rig::*;
 use crate::lifecycle::{Action, Input};
 use crate::model::lease::{Policy, State};
 use crate::model::session::LEASE_VARIABLE;
 use crate::protocol::Request;
 use crate::tree::reclaim::Signal;
+use crate::tree::senses::Manner;
 
 type Mishap = fn(&mut Rig);
 
@@ -11,6 +14,21 @@ fn with_command(rows: &[(u32, u32, &str)]) -> (Rig, String) {
     let mut rig = Rig::new(&[&[(10, 1, KEEPER), (11, 10, "sh")], rows].concat());
     let command = rig.attach(10, owner("s", None));
     (rig, command)
+}
+
+#[test]
+fn a_process_that_waits_for_a_processor_is_not_idle() {
+    let mut rig = Rig::new(&[(20, 1, "starved"), (30, 1, "asleep")]);
+    rig.world.manners.insert(20, Manner { is_runnable: true, ..Manner::default() });
+    for pid in [20, 30] {
+        let mut request = registration(owner("s", None), pid, false);
+        if let Request::Register(it) = &mut request {
+            (it.ttl, it.counts_idle_time) = (Some(Duration::from_secs(60)), true);
+        }
+        rig.ask(request).unwrap().unwrap();
+    }
+    rig.pass(200_000);
+    assert_eq!(rig.signalled(Signal::Terminate), [30]);
 }
 
 #[test]
