@@ -6,6 +6,12 @@ use crate::harness::*;
 
 const ORIGINAL: &str = "{\r\n\t\"theme\": \"dark\"\r\n}\r\n";
 
+/// Another test's Claude Code shows no environment while it starts or exits, and then counts as this home's.
+fn among_no_claude(set_up: impl Fn() -> Ran) -> String {
+    let sees_none = |said: &String| !said.contains("a Claude Code that is running");
+    wait_for("a setup that sees no Claude Code", || Some(set_up().stdout).filter(sees_none))
+}
+
 #[test]
 fn setup_records_the_link_that_an_upgrade_moves() {
     let world = World::new();
@@ -34,8 +40,10 @@ fn the_first_releases_settings_become_todays_and_can_be_removed() {
     for (host, file) in FILES {
         let options = if host == "claude" { "--status-line" } else { "" };
         let after = |script: String| {
-            world.write(file, ORIGINAL);
-            world.ok(&format!("set -e; {script}"));
+            among_no_claude(|| {
+                world.write(file, ORIGINAL);
+                world.ok(&format!("set -e; {script}"))
+            });
             assert!(!world.path(".claude/ostler-shell").exists());
             text_of(&world, file)
         };
@@ -53,8 +61,8 @@ fn the_old_shell_prefix_stays_and_works_while_something_may_call_it() {
     world.ok("ostler setup claude; cp /bin/sleep bin/claude");
     world.upgrade();
     assert_contains(doctor_on(&world, "claude")["message"].as_str().unwrap(), "again");
-    let chained = world.ok("CLAUDE_CODE_SHELL_PREFIX=/audit ostler setup claude");
-    assert_contains(&chained.stdout, "your own shell prefix");
+    let chained = among_no_claude(|| world.ok("CLAUDE_CODE_SHELL_PREFIX=/audit ostler setup claude"));
+    assert_contains(&chained, "your own shell prefix");
 
     world.spawn("exec mark host claude 300");
     let host = world.process("host");
@@ -69,7 +77,7 @@ fn the_old_shell_prefix_stays_and_works_while_something_may_call_it() {
     world.lease("exit 7", "closed");
 
     host.kill();
-    world.ok("ostler setup claude --remove");
+    among_no_claude(|| world.ok("ostler setup claude --remove"));
     assert!(!world.path(".claude/ostler-shell").exists());
 }
 

@@ -172,8 +172,7 @@ fn a_command_nested_in_a_running_one_does_not_wait_for_it() {
     end(&world, "first");
     first.finish();
     end(&world, "inner");
-    let script =
-        "NAME=outer work >/dev/null & await outer.full; NAME=inner ostler exec -- work; touch outer.end";
+    let script = "NAME=outer work >/dev/null & await outer.full; NAME=inner ostler exec -- work; touch outer.end; wait";
     let ran = world.ok(&format!("ostler exec -- sh -c '{script}'"));
     assert_eq!((ran.stdout.as_str(), ran.stderr.as_str()), ("done\n", ""));
 }
