@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use ostler_core::model::time::Awake;
 use ostler_core::tree::filters::{Leftover, Progress};
+use ostler_core::tree::senses::Senses;
+use ostler_os::senses::SystemSenses;
 use ostler_os::{clock, pipes, process};
 
 use super::own_lease::OwnLease;
@@ -50,18 +52,20 @@ impl Filters {
     pub fn look_if_due(&mut self, own: &mut OwnLease, is_held_up: bool) {
         let now = clock::awake();
         let Some(mut watch) = self.watch.take_if(|watch| watch.next_look <= now) else { return };
-        let snapshot = own.snapshot(own.order());
+        let (snapshot, senses) = (own.snapshot(own.order()), SystemSenses::default());
         let leftover = |process: ostler_core::model::process::Process| {
             let mut pipes = pipes::of(process.id);
             pipes.inputs.retain(|pipe, _| Some(*pipe) != self.input);
             let arguments = if pipes.inputs.is_empty() { Vec::new() } else { process::arguments(process.id) };
-            Leftover { process, pipes, arguments }
+            Leftover { is_runnable: senses.manner(process.id).is_runnable, process, pipes, arguments }
         };
         let leftovers: Vec<_> = snapshot.members.into_iter().chain(snapshot.awaited).map(leftover).collect();
-        if !watch.progress.observe(&leftovers, is_held_up, now) {
+        let is_at_work = watch.progress.observe(&leftovers, is_held_up, now);
+        if !is_at_work && !watch.progress.is_too_early(&leftovers, now) {
             return;
         }
-        (watch.next_look, watch.has_seen_work) = (clock::awake() + LOOK_PERIOD, true);
+        (watch.next_look, watch.has_seen_work) =
+            (clock::awake() + LOOK_PERIOD, watch.has_seen_work || is_at_work);
         self.watch = Some(watch);
         let asked_until = own.lease().command().and_then(|command| command.filters_until);
         if asked_until.is_none_or(|until| until < now + EXTENSION / 2) {

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use crate::hosts::is_go_between;
 use crate::model::process::{Process, ProcessId};
 use crate::model::time::Awake;
 
@@ -17,6 +18,8 @@ const LONGEST_WORK: Duration = Duration::from_secs(60);
 const CATCHING_UP: Duration = Duration::from_secs(1);
 /// One that has caught up gets this long, since its writer may be just about to exit.
 const WRITER_EXIT: Duration = Duration::from_millis(250);
+/// How long a filter may wait for its first turn on a processor.
+const STARTING: Duration = Duration::from_secs(2);
 /// An idle server's timers take less.
 const LEAST_WORK: Duration = Duration::from_millis(30);
 const INTERPRETERS: [&str; 9] = ["python", "node", "ruby", "perl", "php", "sh", "bash", "dash", "zsh"];
@@ -35,6 +38,7 @@ pub struct Leftover {
     pub process: Process,
     pub pipes: Pipes,
     pub arguments: Vec<String>,
+    pub is_runnable: bool,
 }
 
 impl Leftover {
@@ -56,6 +60,7 @@ struct Traces {
 
 #[derive(Debug)]
 pub struct Progress {
+    began: Awake,
     traces: Traces,
     cpu_time: Duration,
     worked_at: Awake,
@@ -66,7 +71,14 @@ pub struct Progress {
 impl Progress {
     pub fn since(exit: Awake) -> Self {
         let (traces, cpu_time) = Default::default();
-        Self { traces, cpu_time, worked_at: exit, least_unread: u64::MAX, read_at: exit }
+        Self { began: exit, traces, cpu_time, worked_at: exit, least_unread: u64::MAX, read_at: exit }
+    }
+
+    /// Whether a shell's child has yet to get a processor, and so to take the pipe that would make it a filter.
+    pub fn is_too_early(&self, leftovers: &[Leftover], now: Awake) -> bool {
+        let is_unstarted =
+            |it: &Leftover| it.is_runnable && it.process.cpu_time.is_zero() && is_go_between(&it.process);
+        now < self.began + STARTING && leftovers.iter().any(is_unstarted)
     }
 
     /// Returns whether a filter is at work. `is_held_up` says that the caller is behind with reading.
@@ -128,7 +140,7 @@ mod tests {
             outputs: output.into_iter().collect(),
             written_bytes: 0,
         };
-        Leftover { process: process(pid, 1, &arguments[0]), pipes, arguments }
+        Leftover { process: process(pid, 1, &arguments[0]), pipes, arguments, is_runnable: false }
     }
 
     /// The first second at which nothing counts as being at work.
@@ -159,6 +171,20 @@ mod tests {
         };
         assert_eq!(given_up_at(false, |second| busy(0, second)), Some(60));
         assert_eq!(given_up_at(false, |second| busy(300_u64.saturating_sub(second), second)), Some(360));
+    }
+
+    #[test]
+    fn a_shell_that_has_not_run_yet_is_waited_for_and_a_busy_one_is_not() {
+        let is_too_early = |name, cpu_seconds, second| {
+            let mut child = Leftover { is_runnable: true, ..leftover(2, name, None, None) };
+            child.process.cpu_time = at(cpu_seconds).awake;
+            Progress::since(at(0).awake).is_too_early(&[child], at(second).awake)
+        };
+        assert!(is_too_early("bash", 0, 1));
+        assert_eq!(
+            [is_too_early("bash", 0, 2), is_too_early("bash", 1, 1), is_too_early("node", 0, 1)],
+            [false; 3]
+        );
     }
 
     #[test]
