@@ -37,7 +37,7 @@ pub fn print(options: &Options, output: Output) -> Result<ExitCode> {
         return Err(Code::System.because(&failure.message));
     }
     failures.into_iter().for_each(warn);
-    let session = owner::current();
+    let session = owner::current_in_haste();
     let found = Events { events: events.into_iter().map(|it| it.shown_to(session.as_deref())).collect() };
     let line = |event: &Event| format!("{:.0} {}", event.at, event.in_words());
     Ok(output.show(&found, || match found.events.as_slice() {

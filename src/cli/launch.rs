@@ -11,6 +11,7 @@ use ostler_core::model::failure::{Code, Doing, Failure, Result};
 use ostler_core::model::lease::{self, Policy, Reason, Stop};
 use ostler_core::model::process::{Exit, Process};
 use ostler_core::model::session::{self, DEFAULT_SESSION, LEASE_VARIABLE, Owner, SESSION_VARIABLE};
+use ostler_core::model::time::Awake;
 use ostler_core::output::unattended;
 use ostler_core::protocol::Until;
 use ostler_core::settings::{Settings, Size};
@@ -31,6 +32,19 @@ use crate::{new_id, say, warn};
 
 /// A command starts within a second, whatever is wrong with the daemon.
 const DAEMON_PATIENCE: Duration = Duration::from_millis(800);
+
+/// How long a command waits for the daemon, over all that it has to ask.
+pub struct Patience {
+    needs_daemon: bool,
+    deadline: Awake,
+}
+
+impl Patience {
+    pub fn new(needs_daemon: bool) -> Self {
+        let deadline = clock::awake() + if needs_daemon { client::START_PATIENCE } else { DAEMON_PATIENCE };
+        Self { needs_daemon, deadline }
+    }
+}
 
 pub fn run(mut options: Run, output: Output) -> Result<ExitCode> {
     if let Some(mebibytes) = options.cap {
@@ -56,7 +70,8 @@ pub fn run(mut options: Run, output: Output) -> Result<ExitCode> {
     }
     let owner = Owner { session: session.clone(), holder: None, parent: None, inherited: owner::inherited() };
     let terms = LeaseOptions { ttl: None, label: None, pin: false };
-    let mut parameters = parameters(home.clone(), settings, owner, terms, Duration::ZERO, false);
+    let mut parameters =
+        parameters(home.clone(), settings, owner, terms, Duration::ZERO, Patience::new(false));
     parameters.limit = options.limits.of_session(&parameters.settings);
     let mut launch = launch(&parameters, words, &options.limits);
     launch.variables.extend(start_up::variables(&home, &launch.arguments).unwrap_or_default());
@@ -158,9 +173,10 @@ fn prepare(
     options: Exec,
     needs_daemon: bool,
 ) -> Result<(Parameters, Launch)> {
-    let owner = owner::resolve(options.owner)?;
+    let patience = Patience::new(needs_daemon);
+    let owner = owner::resolve_by(options.owner, patience.deadline)?;
     let default_ttl = settings.command_ttl;
-    let mut parameters = parameters(home, settings, owner, options.lease, default_ttl, needs_daemon);
+    let mut parameters = parameters(home, settings, owner, options.lease, default_ttl, patience);
     if let Some(id) = options.lease_id {
         parameters.id = Some(id)
             .filter(|id| lease::is_id(id))
@@ -220,9 +236,8 @@ pub fn parameters(
     owner: Owner,
     terms: LeaseOptions,
     default_ttl: Duration,
-    needs_daemon: bool,
+    Patience { needs_daemon, deadline }: Patience,
 ) -> Parameters {
-    let deadline = clock::awake() + if needs_daemon { client::START_PATIENCE } else { DAEMON_PATIENCE };
     Parameters {
         is_models_pin: terms.pin && owner::is_surely_a_model(&home),
         habits: Default::default(),

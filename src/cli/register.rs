@@ -80,7 +80,7 @@ fn leave_keeper(
         owner,
         terms,
         context.settings.default_ttl,
-        true,
+        launch::Patience::new(true),
     );
     let id = parameters.id.clone();
     let (pid, mut keeper) = keeper::start(parameters, Work::CleanUp(script))?;

@@ -19,7 +19,7 @@ use crate::state::folders;
 use crate::state::home::Home;
 
 /// After this much silence the daemon is pinged, and after as much again it counts as hung.
-const PATIENCE: Duration = Duration::from_millis(2500);
+pub const PATIENCE: Duration = Duration::from_millis(2500);
 const RETRY_PAUSE: Duration = Duration::from_millis(3);
 /// Once it has answered a ping, the reply is known to take long.
 const LONG_SILENCE: Duration = Duration::from_secs(60);

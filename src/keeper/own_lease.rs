@@ -1,5 +1,7 @@
 //! What every keeper has around its lease: the record, the line to the daemon, the holders and the tree.
 
+use std::time::Duration;
+
 use ostler_core::activity::diagnosis::diagnose;
 use ostler_core::guard::processor::waits;
 use ostler_core::guard::victim::MemoryStop;
@@ -37,6 +39,8 @@ use crate::state::records::{self, Record};
 /// The keeper itself follows any number.
 const MAX_RECORDED_ORPHANS: usize = 1000;
 const LARGE_TREE: usize = 32;
+/// However long the keeper itself has taken to start, the daemon gets this long to admit the lease.
+const LEAST_TO_ANSWER: Duration = Duration::from_millis(150);
 
 pub struct OwnLease {
     pub state: KeeperState,
@@ -69,6 +73,7 @@ impl OwnLease {
         }
         // Making a file takes about as long as the daemon does to answer.
         let record = Record::open(&home, keeper);
+        let deadline = deadline.max(clock::awake() + LEAST_TO_ANSWER);
         let answer = daemon
             .as_mut()
             .map_err(|failure| failure.clone())

@@ -39,7 +39,7 @@ pub fn print(context: &Context) -> ExitCode {
 pub fn look(context: &Context) -> Overview {
     let daemon = Connection::if_running(&context.home, clock::awake() + PATIENCE);
     let ask = |mut daemon: Connection| -> Result<Overview> {
-        let model_session = daemon.ask(&Request::ModelBehind { named: owner::current() })?;
+        let model_session = daemon.ask(&Request::ModelBehind { named: owner::current_in_haste() })?;
         daemon.ask(&Request::Overview { model_session })
     };
     let complain = |failure| warn(format_args!("{failure}; this is what the state folder says"));

@@ -24,6 +24,24 @@ fn a_command_joins_its_hosts_session_only_once_a_hook_has_opened_that() {
 }
 
 #[test]
+fn a_job_joins_its_hosts_session_though_the_daemon_is_slow_to_name_it() {
+    let world = World::new();
+    let job = "ostler start --wait 0s --label job -- idle job";
+    world.write(
+        "script",
+        format!("{START} gemini; echo >opened; await go; {job} & sleep .5; echo >late; wait"),
+    );
+    world.spawn(&format!("GEMINI_CLI=1 mark host {MOCK} 'sh script'"));
+    world.read("opened");
+    let daemon = world.daemon();
+    daemon.signal(Signal::STOP);
+    world.write("go", "\n");
+    world.read("late");
+    daemon.signal(Signal::CONT);
+    assert_contains(world.lease("job", "active")["session"].as_str().unwrap(), "gemini-");
+}
+
+#[test]
 fn an_end_hook_ends_the_session_only_if_the_host_is_leaving() {
     let world = World::new();
     let host = Host::start(&world, "claude");
