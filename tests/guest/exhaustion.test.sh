@@ -45,6 +45,7 @@ a_stranger_that_fills_the_machine_closes_the_gate_and_nothing_is_killed() {
   hog $(($(available_mib) - 60)) >stranger.out &
   eventually grep -qs holding stranger.out
   while (($(available_mib) >= 16)); do
+    rm stranger.out
     hog 2 >stranger.out &
     eventually grep -qs holding stranger.out
   done

@@ -65,6 +65,7 @@ fn leftovers_stay_leased_and_close_by_themselves(world: &World) {
 }
 
 fn a_command_gets_to_clean_up_and_a_stubborn_one_is_killed(world: &World) {
+    world.lengthen_grace();
     for kind in ["polite", "stubborn"] {
         world
             .run(&format!("ostler start --wait 0s --session s -- act {kind} {kind}.asked idle {kind}"))
@@ -137,6 +138,7 @@ fn a_clean_up_command_runs_at_the_end(world: &World) {
 }
 
 fn the_journal_says_who_killed_a_process_and_why(world: &World) {
+    world.lengthen_grace();
     world.run("ostler start --wait 0s --session s --label job -- act stubborn asked idle job").exits(124);
     let (job, id) = (world.actor("job"), world.lease_id("job"));
     world.json(&format!("release {id}"));

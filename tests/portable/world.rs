@@ -53,7 +53,16 @@ impl World {
 
     /// Sets lines of `[guard]`. Only the guest may write cgroups.
     pub fn configure(&self, guard: &str) {
-        let text = format!("[leases]\ngrace = \"1s\"\n[guard]\nkernel_cap = {}\n{guard}", cfg!(windows));
+        self.write_settings("1s", guard);
+    }
+
+    /// For an actor that has to answer the request to end, and is then killed all the same.
+    pub fn lengthen_grace(&self) {
+        self.write_settings("8s", "");
+    }
+
+    fn write_settings(&self, grace: &str, guard: &str) {
+        let text = format!("[leases]\ngrace = \"{grace}\"\n[guard]\nkernel_cap = {}\n{guard}", cfg!(windows));
         fs::write(self.path("home/config.toml"), text).unwrap();
     }
 

@@ -10,7 +10,7 @@ const NO_DAEMON: &str = "mkdir -p ostler/state/daemon.lock";
 fn a_command_over_its_cap_is_stopped_whole_and_says_why() {
     let world = World::new();
     let neighbour = world.leave_idle("", "neighbour");
-    let script = "sh -c 'echo began; setsid idle helper & hog hog 300; touch went-on'";
+    let script = "sh -c 'echo began; setsid idle helper & await helper.pid; hog hog 300; touch went-on'";
     let result =
         world.sh(&format!("ostler start --wait 1h --memory 48M --json -- {script}")).exits(137).json();
     assert_fields(&result, json!({"stopped_by": "memory_cap", "signal": 9, "output": "began\n"}));
@@ -108,7 +108,9 @@ fn a_job_stopped_by_its_sessions_cap_has_a_notice_that_says_so() {
 #[test]
 fn an_agent_that_is_over_the_cap_by_itself_is_stopped_and_nothing_is_left() {
     let world = World::new();
-    let ran = world.sh("ostler run --memory 48M -- sh -c 'setsid idle left & exec hog agent 300'; exit $?");
+    let ran = world.sh(
+        "ostler run --memory 48M -- sh -c 'setsid idle left & await left.pid; exec hog agent 300'; exit $?",
+    );
     assert_explains(&ran.exits(137).stderr, "memory cap of 48");
     assert!(!world.process("left").is_alive());
 }

@@ -44,7 +44,7 @@ fn a_command_that_ends_by_itself_writes_nothing() {
 
 #[test]
 fn each_signal_has_its_target_sender_and_cause() {
-    let world = World::with_short_grace();
+    let world = World::new();
     let id = world.start_job("--session s", "job", "exec witness deaf");
     let (deaf, keeper) = (world.process("deaf"), world.process("deaf").keeper());
     let program = deaf.name();

@@ -108,6 +108,7 @@ fn commands_folders_and_output_stay_text() {
     world.sh(r"mkdir $'\e[2J' && cd $'\e[2J' && ostler start --wait 0s -- sh ../noisy $'\e]2;taken\a\r'");
     world.process("noisy");
     let id = id_of(&world.leases("")[0]).to_owned();
+    world.read(&format!("ostler/state/logs/{id}.log"));
     let shown = world
         .ok(&format!("ostler; ostler list; ostler show {id}; ostler restart {id} 2>&1; ostler targets"))
         .stdout;

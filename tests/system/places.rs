@@ -54,7 +54,8 @@ impl<'a> Place<'a> {
 
 const SAME_NAME: &str = "true";
 const OTHER_NAME: &str = "python3 -ISc 'import socket; socket.sethostname(\"other\")'";
-const LEAVES_ONE: &str = "ostler exec --session s --label theirs -- sh -c 'sleep 300 >/dev/null 2>&1 &'";
+const LEAVES_ONE: &str =
+    "ostler exec --session s --label theirs -- sh -c 'exec >/dev/null 2>&1; sleep 300 &'";
 
 /// The other place starts a daemon while ours is away, and ends a session of the same name.
 #[track_caller]
@@ -184,7 +185,7 @@ fn what_the_first_release_runs_in_a_container_is_found_after_an_upgrade_there() 
     let world = World::with_first_release("");
     let container = Place::new(&world, "container", CONTAINER);
     container.sh(&format!(
-        "{LEAVES_ONE}; ostler exec --pin --label pinned -- sh -c 'sleep 300 >/dev/null 2>&1 &'"
+        "{LEAVES_ONE}; ostler exec --pin --label pinned -- sh -c 'exec >/dev/null 2>&1; sleep 300 &'"
     ));
     world.upgrade();
     assert_eq!(world.leases("--all").len(), 0);

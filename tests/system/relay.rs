@@ -96,7 +96,7 @@ fn what_only_looks_like_a_filter_does_not_hold_the_caller() {
 #[test]
 fn one_line_says_where_later_output_goes_only_if_there_can_be_any() {
     let world = World::new();
-    assert_eq!(world.ok("ostler exec -- sh -c 'idle apart >/dev/null 2>&1 &'").stderr, "");
+    assert_eq!(world.ok("ostler exec -- sh -c 'idle apart >/dev/null 2>&1 & await apart.pid'").stderr, "");
     let said = world.ok("ostler exec -- sh -c '(await go; echo late) &'").stderr;
     assert_eq!(said.lines().count(), 1, "{said}");
     world.write("go", "\n");

@@ -10,7 +10,7 @@ fn of_a_hog_two_small_jobs_and_the_host_only_the_hog_is_stopped() {
     world.write(
         "host",
         "ostler start --wait 0s -- hog one 5; ostler start --wait 0s -- hog two 5
-        (await go; ostler start --wait 1h --json -- sh -c 'idle helper & hog runaway 300; touch went-on' >result) &
+        (await go; ostler start --wait 1h --json -- sh -c 'idle helper & await helper.pid; hog runaway 300; touch went-on' >result) &
         exec hog host 150",
     );
     world.spawn("exec ostler run -- sh host");

@@ -60,8 +60,8 @@ fn with_no_daemon_to_be_had_start_fails_and_runs_nothing() {
 #[test]
 fn wait_gives_up_at_its_timeout_and_every_other_waiter_gets_the_result() {
     let world = World::new();
-    let id = world.start_job("", "job", "echo early; echo >spoke; await go; echo late; exit 5");
-    world.read("spoke");
+    let id = world.start_job("", "job", "echo early; await go; echo late; exit 5");
+    world.read(&format!("ostler/state/logs/{id}.log"));
     let waiters: Vec<Running> = (0..3).map(|_| world.spawn(&format!("ostler wait {id}"))).collect();
     let impatient = world.sh(&format!("ostler wait {id} --timeout 50ms --json")).exits(124).json();
     assert_fields(&impatient, json!({"status": "running", "exit_code": null, "output": "early\n"}));

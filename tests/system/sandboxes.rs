@@ -3,7 +3,8 @@
 use crate::harness::*;
 
 const BWRAP: &str = "bwrap --dev-bind / / --die-with-parent";
-const SAVER: &str = "trap 'sleep 0.3; echo saved >>saved; exit' TERM; echo >ready; sleep 300 & wait";
+const SAVER: &str =
+    "trap 'sleep 0.3; echo saved >>saved; exit' TERM; { echo >ready; exec sleep 300; } & wait";
 
 /// In each, a shell that dies at once stands between the sandbox and what has to save.
 fn sandboxed_savers() -> [String; 5] {

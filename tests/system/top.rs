@@ -91,7 +91,10 @@ fn a_pin_is_not_overridden_unless_the_person_was_told_of_it() {
 fn recent_stops_say_why_and_leave_out_what_ended_by_itself() {
     let world = World::new();
     world.ok("ostler exec --label quick -- true");
-    world.leave_idle("--ttl 100ms", "expired").wait_until_gone();
+    world.ok(
+        "ostler exec --ttl 100ms --label expired -- sh -c 'idle expired >/dev/null 2>&1 & await expired.pid'",
+    );
+    world.process("expired").wait_until_gone();
     world.write("greedy.py", "import time; held = b'x' * (80 << 20); time.sleep(9)");
     world.sh("ostler exec --memory 40M --label greedy -- python3 greedy.py");
     let pane = Pane::with_top(&world);

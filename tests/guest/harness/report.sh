@@ -45,6 +45,10 @@ scenario() {
 
 if [[ -d /run/systemd/system ]]; then
   systemctl start user@0.service user@1000.service || ((++failed))
+  # ostler gives systemd one second, and the first question also has to start the user's bus.
+  for name in root user; do
+    runuser --login "$name" --command 'busctl --user status' </dev/null &>/dev/null
+  done
 fi
 if bash -n /guest/scenarios.sh 2>&1; then
   # A misspelt line must not pass for a file without failures.

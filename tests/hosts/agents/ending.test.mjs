@@ -13,7 +13,7 @@ for (const [how, launcher] of [
 ]) {
   testOn([claude], `${how}, leases follow a conversation that moves to the background`, async (agent, world) => {
     await agent.setUp();
-    const steps = [inBackground('sleep 301'), agent.shell('setsid -f sleep 302 >/dev/null 2>&1'), 'Now idle.'];
+    const steps = [inBackground('sleep 301'), agent.shell('setsid --wait sh -c "sleep 302 >/dev/null 2>&1 &"'), 'Now idle.'];
     const terminal = agent.open(steps, launcher);
     await terminal.shows('Now idle.');
     const [{ session }] = (await world.ostler('list')).leases.filter(({ label }) => label === 'sleep 301');

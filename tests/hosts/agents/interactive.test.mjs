@@ -34,7 +34,7 @@ testOn(
       [
         agent.shell('ostler start --wait 0s --label server -- sleep 301'),
         agent.shell('ostler start --wait 0s --label kept --pin -- sleep 302'),
-        agent.shell('setsid -f sleep 303 >/dev/null 2>&1'),
+        agent.shell('setsid --wait sh -c "sleep 303 >/dev/null 2>&1 &"'),
         agent.shell(build.command),
         'Now idle.',
         ...hears,
@@ -142,7 +142,7 @@ testOn([codex], 'launches keep their commands apart, and none ends the shared da
   await plain.shows('Plain is up.');
   const tests = job(world, 'tests');
   const launched = agent.open(
-    [agent.shell('setsid -f sleep 303 >/dev/null 2>&1'), agent.shell(tests.command), 'Third is up.', 'Third woke.'],
+    [agent.shell('setsid --wait sh -c "sleep 303 >/dev/null 2>&1 &"'), agent.shell(tests.command), 'Third is up.', 'Third woke.'],
     LAUNCHER,
   );
   await launched.shows('Third is up.');

@@ -154,7 +154,7 @@ test('a command that ends as its window does is reported once, with nothing lost
       assert.deepEqual([reply, notices], [`${output}\n[exit code: 5]`, []]);
     }
   }
-  assert.deepEqual((await world.ostler('notices')).notices, []);
+  await eventually(async () => assert.deepEqual((await world.ostler('notices')).notices, []));
 });
 
 test('a denial in the background is named in the notice and in the last read', async (world) => {
@@ -234,6 +234,7 @@ for (const [setting, signal] of [
     const { host, session, use, ask } = await startWithPlugin(world, { ...windowOf(0), ...options });
     const archived = await converse(world, host);
     await archived.ask('lease_pin', { leaseId: leaseIdIn(await archived.use(runCommand(server(8001)))) });
+    await eventually(() => assertServes(8001));
     await archived.use(runCommand('sleep 601'));
     const leaseId = leaseIdIn(await use(runCommand(`${until('go')}; echo survived`, { description: 'Long' })));
     await ask('lease_pin', { leaseId });

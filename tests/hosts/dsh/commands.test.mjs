@@ -127,7 +127,7 @@ test("what run_code and an MCP server detach ends with the host, under the launc
     const { spawn } = await import('node:child_process');
     const child = spawn('sleep', ['608'], { detached: true, stdio: 'ignore' });
     await new Promise((resolve) => child.on('spawn', resolve).unref());
-    await tools.bash({ command: 'sleep 609 &', description: 'Leave a sleeper' });`;
+    await tools.bash({ command: 'sleep 609 & until grep -qx sleep /proc/$!/comm; do :; done', description: 'Leave a sleeper' });`;
   const steps = [
     call('run_code', { code, description: 'Start sleepers' }),
     ({ result }) => assert.match(result, /still running: sleep/),

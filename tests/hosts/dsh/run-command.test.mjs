@@ -21,7 +21,7 @@ test('a short command answers with its merged, cleaned output and its exit code'
   world.write('a folder/file', '');
   assert.match(await use(runCommand('pwd', { cwd: 'a folder', description: '--where' })), /\/work\/a folder\n/);
   assert.equal((await leaseOf(world, '--where', 'closed')).session, session);
-  assert.match(await use(runCommand('sleep 601 & echo ok')), /ok\n```\n\[ostler: still running: sleep .*\n\[exit code: 0\]$/);
+  assert.match(await use(runCommand('sleep 601 & until grep -qx sleep /proc/$!/comm; do :; done; echo ok')), /ok\n```\n\[ostler: still running: sleep .*\n\[exit code: 0\]$/);
   assert.equal(await use(call('job_list')), '(no background jobs)');
 });
 

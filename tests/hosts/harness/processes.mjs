@@ -70,7 +70,7 @@ function readProcess(pid) {
  * @template T
  * @param {() => T} action on a process that may exit at any moment
  */
-function unlessGone(action) {
+export function unlessGone(action) {
   try {
     return action();
   } catch (error) {

@@ -109,7 +109,14 @@ for (const [runner, reloads] of [
     world.write('package.json', '{"scripts": {"dev": "nodemon app.js"}}');
     world.write('supervisord.conf', '[supervisord]\n[program:app]\ncommand=node app.js\nautorestart=false\n');
     world.write('detaching-runner.js', DETACHING_RUNNER);
-    const reload = (text) => reloads && world.write(path.join(world.work, 'app.js'), server(text)) && answers(text);
+    const reload = async (text) => {
+      if (!reloads) return;
+      const save = () => world.write(path.join(world.work, 'app.js'), server(text));
+      save();
+      // A runner may start its program before it watches the files.
+      const again = setInterval(save, 8000);
+      await answers(text).finally(() => clearInterval(again));
+    };
     const agent = await session(world, `setsid -f sh -c 'sleep 301 & ${runner}' >log 2>&1`);
     await answers('first');
     await appears('sleep 301');

@@ -26,8 +26,11 @@ fn a_first_look_tells_work_from_rest_with_the_default_settings() {
     let resting = lease_with(&world, "resting", "activity", "idle");
     assert_fields(&resting, json!({"waiting_for": null, "stalled": false, "lost_ports": []}));
     assert!(resting["quiet_ms"].as_u64().unwrap() >= 500 && resting["cpu_percent"].as_f64().unwrap() < 5.0);
-    let busy = lease_with(&world, "busy", "activity", "working");
-    assert!(busy["cpu_percent"].as_f64().unwrap() > 0.0 && busy["quiet_ms"] == 0, "{busy:#}");
+    let busy = wait_for("a share of a processor", || {
+        Some(lease_with(&world, "busy", "activity", "working"))
+            .filter(|it| it["cpu_percent"].as_f64() > Some(0.0))
+    });
+    assert_eq!(busy["quiet_ms"], 0, "{busy:#}");
     assert_fields(&world.json("register --on-release true"), json!({"activity": null, "cpu_percent": null}));
 }
 

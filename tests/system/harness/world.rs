@@ -1,6 +1,7 @@
 //! One test's folder, user and processes.
 
 use std::fs;
+use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -78,8 +79,10 @@ impl World {
     }
 
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        fs::write(self.path(name), contents).unwrap();
+        // Whoever waits for the contents may move the file at once.
+        let mut file = fs::File::create(self.path(name)).unwrap();
         self.give_to_user(&self.path(name));
+        file.write_all(contents.as_ref()).unwrap();
     }
 
     /// Waits until a file ends in a whole line, and gives it without the last line feed.

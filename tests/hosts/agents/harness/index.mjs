@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
 import { test as nodeTest } from 'node:test';
-import { processes } from '../../harness/processes.mjs';
+import { processes, unlessGone } from '../../harness/processes.mjs';
 import { waitFor } from '../../harness/wait.mjs';
 import { test } from '../../harness/world.mjs';
 import { Terminal } from './terminal.mjs';
@@ -117,7 +117,7 @@ export class Agent {
   kill() {
     const own = processes().filter(({ command }) => this.host.ownProcesses.test(command));
     assert.notEqual(own.length, 0);
-    for (const { pid } of own.reverse()) process.kill(pid, 'SIGKILL');
+    for (const { pid } of own.reverse()) unlessGone(() => process.kill(pid, 'SIGKILL'));
   }
 }
 
