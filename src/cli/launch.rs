@@ -32,6 +32,8 @@ use crate::{new_id, say, warn};
 
 /// A command starts within a second, whatever is wrong with the daemon.
 const DAEMON_PATIENCE: Duration = Duration::from_millis(800);
+/// The part of that which the question for its session may not use up.
+const KEPT_FOR_THE_LEASE: Duration = Duration::from_millis(300);
 
 /// How long a command waits for the daemon, over all that it has to ask.
 pub struct Patience {
@@ -174,7 +176,7 @@ fn prepare(
     needs_daemon: bool,
 ) -> Result<(Parameters, Launch)> {
     let patience = Patience::new(needs_daemon);
-    let owner = owner::resolve_by(options.owner, patience.deadline)?;
+    let owner = owner::resolve_by(options.owner, patience.deadline.saturating_sub(KEPT_FOR_THE_LEASE))?;
     let default_ttl = settings.command_ttl;
     let mut parameters = parameters(home, settings, owner, options.lease, default_ttl, patience);
     if let Some(id) = options.lease_id {

@@ -169,7 +169,7 @@ fn dispatch(command: Option<Command>, output: Output) -> Result<ExitCode> {
         Command::Leftovers(options) => leftovers::run(&options, output),
         Command::Status => guard::status(&context()?),
         Command::Gate { tool, command, session } => {
-            let session = session.or_else(owner::current);
+            let session = session.or_else(owner::current_in_haste);
             Ok(guard::gate(ToolCall { tool, command, session, kills: Vec::new() }, output))
         }
         Command::FindKills => Ok(crate::adapters::gate::find_kills()),
