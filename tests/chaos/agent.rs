@@ -6,7 +6,7 @@ use std::time::Duration;
 use fastrand::Rng;
 
 use crate::checks::comes_true;
-use crate::harness::{Process, Running, Signal};
+use crate::harness::{Process, Running};
 use crate::model::{Fate, Host, Lease};
 use crate::stage::Stage;
 use crate::tally::{Fault, Tally};
@@ -50,9 +50,11 @@ impl<'a> Agent<'a> {
                 scope.spawn(move || {
                     std::thread::sleep(delay);
                     // Its death would cut another trouble short.
-                    for daemon in stage.daemons().iter().filter(|_| !stage.excuse.is_under_way()) {
-                        daemon.signal(Signal::KILL);
-                        stage.tally.note("daemons killed");
+                    for daemon in stage.daemons() {
+                        stage.excuse.unless_under_way(|| {
+                            daemon.kill();
+                            stage.tally.note("daemons killed");
+                        });
                     }
                 });
             }

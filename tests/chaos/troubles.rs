@@ -29,8 +29,12 @@ impl Excuse {
         result
     }
 
-    pub fn is_under_way(&self) -> bool {
-        self.0.lock().unwrap().0
+    /// No trouble begins meanwhile.
+    pub fn unless_under_way(&self, act: impl FnOnce()) {
+        let state = self.0.lock().unwrap();
+        if !state.0 {
+            act();
+        }
     }
 
     pub fn covers_an_order_of(&self, time: Instant) -> bool {
