@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use ostler_core::model::time::Awake;
 use ostler_core::tree::filters::{Leftover, Progress};
-use ostler_core::tree::senses::Senses;
 use ostler_os::senses::SystemSenses;
 use ostler_os::{clock, pipes, process};
 
@@ -52,16 +51,16 @@ impl Filters {
     pub fn look_if_due(&mut self, own: &mut OwnLease, is_held_up: bool) {
         let now = clock::awake();
         let Some(mut watch) = self.watch.take_if(|watch| watch.next_look <= now) else { return };
-        let (snapshot, senses) = (own.snapshot(own.order()), SystemSenses::default());
+        let snapshot = own.snapshot(own.order());
         let leftover = |process: ostler_core::model::process::Process| {
             let mut pipes = pipes::of(process.id);
             pipes.inputs.retain(|pipe, _| Some(*pipe) != self.input);
             let arguments = if pipes.inputs.is_empty() { Vec::new() } else { process::arguments(process.id) };
-            Leftover { is_runnable: senses.manner(process.id).is_runnable, process, pipes, arguments }
+            Leftover { process, pipes, arguments }
         };
         let leftovers: Vec<_> = snapshot.members.into_iter().chain(snapshot.awaited).map(leftover).collect();
         let is_at_work = watch.progress.observe(&leftovers, is_held_up, now);
-        if !is_at_work && !watch.progress.is_too_early(&leftovers, now) {
+        if !is_at_work && !watch.progress.is_too_early(&SystemSenses::default(), &leftovers, now) {
             return;
         }
         (watch.next_look, watch.has_seen_work) =

@@ -9,6 +9,7 @@ use std::time::Duration;
 use crate::hosts::is_go_between;
 use crate::model::process::{Process, ProcessId};
 use crate::model::time::Awake;
+use crate::tree::senses::Senses;
 
 /// How long filters may do nothing, as when one waits for a server to take what it has read.
 const PAUSE: Duration = Duration::from_secs(5);
@@ -38,7 +39,6 @@ pub struct Leftover {
     pub process: Process,
     pub pipes: Pipes,
     pub arguments: Vec<String>,
-    pub is_runnable: bool,
 }
 
 impl Leftover {
@@ -75,10 +75,10 @@ impl Progress {
     }
 
     /// Whether a shell's child has yet to get a processor, and so to take the pipe that would make it a filter.
-    pub fn is_too_early(&self, leftovers: &[Leftover], now: Awake) -> bool {
+    pub fn is_too_early(&self, senses: &impl Senses, leftovers: &[Leftover], now: Awake) -> bool {
         let is_unstarted =
-            |it: &Leftover| it.is_runnable && it.process.cpu_time.is_zero() && is_go_between(&it.process);
-        now < self.began + STARTING && leftovers.iter().any(is_unstarted)
+            |it: &Process| it.cpu_time.is_zero() && is_go_between(it) && senses.manner(it.id).is_runnable;
+        now < self.began + STARTING && leftovers.iter().any(|it| is_unstarted(&it.process))
     }
 
     /// Returns whether a filter is at work. `is_held_up` says that the caller is behind with reading.
@@ -131,7 +131,8 @@ fn among<'a>(leftovers: &'a [Leftover], known: &[ProcessId]) -> Vec<&'a Leftover
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::fixtures::{at, process};
+    use crate::fixtures::{FakeWorld, at, process};
+    use crate::tree::senses::Manner;
 
     fn leftover(pid: u32, line: &str, input: Option<(u64, u64)>, output: Option<u64>) -> Leftover {
         let arguments: Vec<String> = line.split(' ').map(str::to_owned).collect();
@@ -140,7 +141,7 @@ mod tests {
             outputs: output.into_iter().collect(),
             written_bytes: 0,
         };
-        Leftover { process: process(pid, 1, &arguments[0]), pipes, arguments, is_runnable: false }
+        Leftover { process: process(pid, 1, &arguments[0]), pipes, arguments }
     }
 
     /// The first second at which nothing counts as being at work.
@@ -175,10 +176,12 @@ mod tests {
 
     #[test]
     fn a_shell_that_has_not_run_yet_is_waited_for_and_a_busy_one_is_not() {
+        let mut world = FakeWorld::default();
+        world.manners.insert(2, Manner { is_runnable: true, ..Manner::default() });
         let is_too_early = |name, cpu_seconds, second| {
-            let mut child = Leftover { is_runnable: true, ..leftover(2, name, None, None) };
+            let mut child = leftover(2, name, None, None);
             child.process.cpu_time = at(cpu_seconds).awake;
-            Progress::since(at(0).awake).is_too_early(&[child], at(second).awake)
+            Progress::since(at(0).awake).is_too_early(&world, &[child], at(second).awake)
         };
         assert!(is_too_early("bash", 0, 1));
         assert_eq!(
