@@ -89,6 +89,10 @@ pub fn is_telling(waited: Duration, duration: Duration) -> bool {
 
 /// Each wait that is stored costs a write, so it has to pass the last by about a quarter.
 pub fn is_news(stored_ms: u64, waited_ms: u64) -> bool {
-    let step = |millis: u64| (millis.max(250) as f64).log(1.25) as u32;
+    // A logarithm would make every command load libm.
+    let step = |millis: u64| {
+        let powers = std::iter::successors(Some(1.25), |power| Some(power * 1.25));
+        powers.take_while(|power| *power <= millis.max(250) as f64).count()
+    };
     step(waited_ms) > step(stored_ms)
 }
