@@ -72,9 +72,9 @@ test('archiving a conversation reclaims its leases and no others', async (world)
   await other.use(bash('setsid sleep 603 &'));
 
   await host.archive(session);
-  for (const label of ['setsid sleep 601 &', 'sleep 602']) {
-    assert.equal((await leaseOf(world, label, 'closed')).close_reason, 'session_end');
-  }
+  assert.equal((await leaseOf(world, 'setsid sleep 601 &', 'closed')).close_reason, 'session_end');
+  // DSH kills the conversation's jobs as it announces the archiving, and either may reach the keeper first.
+  assert.match((await leaseOf(world, 'sleep 602', 'closed')).close_reason, /^(session_end|cancelled)$/);
   assert.deepEqual([601, 602, 603].filter((n) => findProcess(`sleep ${n}`)), [603]);
 });
 
