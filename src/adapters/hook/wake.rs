@@ -35,13 +35,15 @@ pub fn watch(caller: &Caller, input: &Input) -> Result<ExitCode> {
     loop {
         // In this order, a command that ends meanwhile is in one or the other.
         let running = running_commands(caller)?;
+        let has_news = can_be_woken && unheard_news(caller)?.is_some();
+        // Only now, since news that came after the next turn began belongs to that turn's hooks.
         if watcher.is_dismissed() {
             return Ok(ExitCode::SUCCESS);
         }
         if watcher.is_deserted(input) {
             return caller.end(None).map(|()| ExitCode::SUCCESS);
         }
-        if can_be_woken && unheard_news(caller)?.is_some() {
+        if has_news {
             // Another hook may be telling it, or may have done so since the first look.
             let woken =
                 turns::alone(caller, || unheard_news(caller)?.map(|it| wake(caller, input, it)).transpose());
