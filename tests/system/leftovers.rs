@@ -164,7 +164,7 @@ fn a_stopped_leftover_is_woken_and_gets_one_term_to_clean_up() {
     witnesses[2].stop();
     world.process("host").kill();
     for name in names {
-        assert_contains(&world.read(&format!("{name}.signals")), "TERM");
+        wait_until(name, || world.read(&format!("{name}.signals")).contains("TERM"));
     }
     // Several more looks at the tree are taken while ostler answers this.
     assert_eq!(world.json("sweep --dry-run")["leases"].as_array().unwrap().len(), 3);
