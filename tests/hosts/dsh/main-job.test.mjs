@@ -10,6 +10,7 @@ import {
   leaseIdIn,
   leaveServer,
   noticeOf,
+  noticesOf,
   server,
   UNCONFINED,
   until,
@@ -18,6 +19,8 @@ import {
 } from '../harness/plugin.mjs';
 
 const options = { ...UNCONFINED, patch: withSettings({ waitMsBeforeAsync: 500, commandMemoryMb: 64 }) };
+/** `ostler release` returns once the processes are gone, which may be before the host has heard of it. */
+const awaitJob = (world) => call('job_output', { job_id: jobId(world), wait: true });
 
 for (const build of ['executable', 'rc.8']) {
   testOn(build)(`a leak, a long command and a runaway, and the conversation goes on (${build})`, async (world) => {
@@ -44,6 +47,7 @@ for (const build of ['executable', 'rc.8']) {
 
     // This notice is ostler's own message, which the host has to store and read again.
     await world.ostler('release', leaseIdIn(await use(runCommand('sleep 601'))));
+    await use(awaitJob(world));
     await assertGoesOn();
     await noticeOf(world, /has ended\. Stopped by /);
     await use(bash(leaveServer(8002)));
@@ -62,8 +66,9 @@ for (const build of ['executable', 'rc.8']) {
     const steps = [
       runCommand('sleep 601'),
       ({ result }) => world.ostler('release', leaseIdIn(result)),
+      () => awaitJob(world),
       call('job_list'),
-      ({ notices }) => assert.match(notices.join('\n'), /has ended\. Stopped by /),
+      () => assert.equal(noticesOf(world, /has ended\. Stopped by /).length, 1),
       'All finished',
     ];
     assert.match((await runHeadless(world, steps, { patch: options.patch })).stdout, /All finished/);
