@@ -192,17 +192,20 @@ for (const shell of ['bash', 'zsh']) {
     world.env.ZDOTDIR = `${world.home}/zsh`;
     world.write(`${world.home}/zsh/.zshenv`, 'export LIST=env:$LIST; own=kept\n');
     for (const file of ['zsh/.zprofile', '.profile']) world.write(`${world.home}/${file}`, 'export LIST=profile:$LIST\n');
+    const snapshots = () => fs.globSync(`${world.home}/.codex/shell_snapshots/*.sh`);
     const observe = async (launcher) => {
-      const seen = [];
-      const steps = [true, false].flatMap((login) => [
+      const [seen, earlier] = [[], snapshots()];
+      // Codex takes its snapshot of the shell in the background, and starts a login shell until it has one.
+      const awaitSnapshot = () => waitFor('the snapshot', () => snapshots().some((it) => !earlier.includes(it)));
+      const steps = [false, true].flatMap((login) => [
         codex.shell(command, { login, shell: world.env.SHELL }),
         ({ result }) => void seen.push(result.split('Output:')[1]),
       ]);
-      await agent.run(steps, launcher);
+      await agent.run([awaitSnapshot, ...steps], launcher);
       return seen;
     };
     const bare = await observe([]);
-    assert.match(bare[0], /profile:/);
+    assert.match(bare[1], /profile:/);
     assert.deepEqual(await observe(LAUNCHER), bare);
     assert.equal((await world.ostler('list', '--all')).leases.filter(({ label }) => label === command).length, 2);
   });
