@@ -164,6 +164,8 @@ export const opencode = {
     const options = { baseURL: `${url}/v1`, apiKey: 'dummy' };
     put(world, '.config/opencode/opencode.json', {
       model: 'fake/fake',
+      // Version 2's terminal may send the first prompt before it has read `model`, to the first model that it knows.
+      enabled_providers: ['fake'],
       autoupdate: false,
       provider: { fake: { npm: '@ai-sdk/openai-compatible', options, models: { fake: {} } } },
       permission: hasRules ? { bash: { '*': 'ask', 'touch *': 'allow', 'mkdir *': 'deny' } } : 'allow',
