@@ -21,7 +21,7 @@ autostart=false
 for (const [name, byAgent, byPerson] of [
   ['pm2', 'pm2 list', 'pm2 start app.sh'],
   ['pueue', 'pueued -d; until pueue status; do sleep 0.1; done', 'pueue add sh app.sh'],
-  ['zellij', 'zellij attach --create-background work', 'zellij --session work run -- sh app.sh'],
+  ['zellij', 'zellij attach --create-background work', 'until zellij --session work run -- sh app.sh; do sleep 0.1; done'],
   ['supervisord', 'supervisord -c supervisord.conf', 'until supervisorctl -c supervisord.conf start app; do sleep 0.1; done'],
   ['dtach', 'dtach -n socket sh', 'echo sh app.sh | dtach -p socket'],
 ]) {
